@@ -1,0 +1,1 @@
+"""Starwheel calls Soroban contracts on a schedule."""

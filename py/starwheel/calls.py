@@ -1,0 +1,49 @@
+"""The messages between the scheduler and the submitter.
+
+They are plain JSON and free of stellar-sdk, which only the Soroban worker loads. Times are epoch
+milliseconds and amounts are stroops.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+STROOPS_PER_XLM = 10_000_000
+
+
+class Network(TypedDict):
+    name: str
+    url: str  # May hold an API key, so it never goes into a message for the operator.
+    passphrase: str
+
+
+class Call(TypedDict):
+    id: str  # Submitting one id again never makes a second call.
+    kind: Literal["invoke", "keep_alive", "open_channels", "close_channels"]
+    network: Network
+    signer: str  # The identity's G address.
+    contract: str  # A C address: the page resolves aliases.
+    function: str
+    args: dict[str, Any]
+    due: int
+    max_fee: int  # For the whole call, restores and failed attempts included.
+    daily_budget: int  # For the signer's fees on this network, per UTC day.
+    approved: list[str]  # Sub-calls that the operator approved, as the dry run spelled them.
+    channels: int  # How many channel accounts the signer has on this network.
+
+
+class Progress(TypedDict):
+    id: str
+    stage: str  # A few words for the operator: "queued behind 3 calls", "sent".
+    hash: NotRequired[str]
+
+
+class Outcome(TypedDict):
+    #: `failed` and `withdrawn` are proven not to have taken effect; `unknown` may have.
+    status: Literal["succeeded", "failed", "unknown", "withdrawn"]
+    fee: int
+    hash: NotRequired[str]
+    ledger: NotRequired[int]
+    sent_at: NotRequired[int]
+    value: NotRequired[Any]  # Left out when the network's metadata cannot be decoded.
+    cause: NotRequired[str]
+    code: NotRequired[int]  # The contract's error number.
+    wrong_network: NotRequired[bool]  # Another passphrase, or a reset: the network's jobs must pause.

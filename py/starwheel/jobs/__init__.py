@@ -1,0 +1,1 @@
+"""Jobs, their runs, and the scheduler that accounts for every due time."""

@@ -1,0 +1,68 @@
+"""Virtual time and storage, so that months of scheduling are an ordinary unit test."""
+
+import asyncio
+import selectors
+from collections import defaultdict
+
+from starwheel.errors import StorageFailed
+
+
+class _LeapingSelector(selectors.SelectSelector):
+    """Moves the clock instead of sleeping."""
+
+    seconds = 0.0
+
+    def select(self, timeout=None):
+        assert timeout is not None, "every task is waiting, and no timer is set"
+        self.seconds += timeout
+        return []
+
+
+class VirtualLoop(asyncio.SelectorEventLoop):
+    def __init__(self):
+        self._leaper = _LeapingSelector()
+        super().__init__(self._leaper)
+        # The default nanosecond vanishes when added to months of seconds, and timers would never be due.
+        self._clock_resolution = 1e-6
+
+    def time(self):
+        return self._leaper.seconds
+
+
+def run_virtual(coroutine):
+    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+        return runner.run(coroutine)
+
+
+class MemoryStorage:
+    """Commits each write a moment after it began, as IndexedDB does."""
+
+    def __init__(self, tables=None):
+        self.tables = defaultdict(dict) if tables is None else tables
+        self.failing = False
+
+    async def read(self, table):
+        return dict(self.tables[table])
+
+    def write(self, changes):
+        loop = asyncio.get_running_loop()
+        committed = loop.create_future()
+        loop.call_soon(self._commit, list(changes), committed)
+        return committed
+
+    def _commit(self, changes, committed):
+        if not self.failing:
+            self.apply(changes)
+        if committed.cancelled():
+            return
+        if self.failing:
+            committed.set_exception(StorageFailed("the disk is full"))
+        else:
+            committed.set_result(None)
+
+    def apply(self, changes):
+        for table, key, text in changes:
+            if text is None:
+                self.tables[table].pop(key, None)
+            else:
+                self.tables[table][key] = text
