@@ -1,0 +1,24 @@
+"""When a job is due. An instant is an int of epoch milliseconds."""
+
+from starwheel.schedules.cron_fields import ALL, mkcron
+from starwheel.schedules.dates import parse_instant
+from starwheel.schedules.instants import to_datetime, to_instant, to_iso
+from starwheel.schedules.parsing import parse_schedule
+from starwheel.schedules.schedule import Schedule
+from starwheel.schedules.steps import Steps
+from starwheel.schedules.zones import zone, zone_name, zone_names
+
+__all__ = [
+    "ALL",
+    "Schedule",
+    "Steps",
+    "mkcron",
+    "parse_instant",
+    "parse_schedule",
+    "to_datetime",
+    "to_instant",
+    "to_iso",
+    "zone",
+    "zone_name",
+    "zone_names",
+]

@@ -1,0 +1,90 @@
+"""Dates and times as text: ISO 8601, and the spellings of spreadsheets where they have one meaning."""
+
+import re
+from datetime import UTC, date, datetime, time
+
+from starwheel.errors import Refused
+from starwheel.schedules.instants import instants_showing, reading_of, to_datetime, to_instant
+from starwheel.schedules.wording import MONTHS, quoted
+from starwheel.schedules.zones import zone
+
+_LONGEST = 80
+_ADVICE = "Write it as 2027-01-31T09:00."
+_TIME = re.compile(
+    r"""(?:T|,?\ )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?
+    (?:\ ?(?P<half>[AP])M)?
+    (?:\ ?(?P<offset>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?$""",
+    re.VERBOSE | re.ASCII,
+)
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", re.ASCII)
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})", re.ASCII)
+_DAY_AND_NAME = re.compile(r"(?P<day>\d\d?)[- ](?P<month>[A-Z]{3,9})[- ](?P<year>\d{4})", re.ASCII)
+_NAME_AND_DAY = re.compile(r"(?P<month>[A-Z]{3,9}) (?P<day>\d\d?),? (?P<year>\d{4})", re.ASCII)
+
+
+def parse_instant(text: str, timezone: str = "UTC") -> int:
+    """The one instant that the text names. Without an offset it is read in the zone."""
+    tz = zone(timezone)
+    tidy = " ".join(text.upper().split())
+    if len(tidy) > _LONGEST:
+        raise Refused(f"{quoted(text)} is too long for a date. {_ADVICE}")
+    clock = _TIME.search(tidy)
+    year, month, day = _date(tidy[: clock.start()] if clock else tidy, text)
+    try:
+        shown = datetime.combine(date(year, month, day), _time(clock) if clock else time(), UTC)
+    except ValueError as error:
+        raise Refused(f"{quoted(text)} is not a real date and time: {error}.") from None
+    if not 1970 <= year <= 2199:
+        raise Refused(f"{quoted(text)} is not in the years 1970 to 2199.")
+    reading = reading_of(shown)
+    if clock and (fraction := clock["fraction"]):
+        reading += -(-int(fraction) * 1000 // 10 ** len(fraction))
+    if clock and clock["offset"]:
+        tz = zone(_offset_name(clock["offset"]))
+
+    instants = instants_showing(reading, tz)
+    if not instants:
+        raise Refused(f"{quoted(text)} is skipped in {timezone}: the clocks go forward over it.")
+    if len(instants) > 1:
+        first, second = (to_datetime(instant, timezone).isoformat()[-6:] for instant in instants)
+        raise Refused(
+            f"{quoted(text)} is ambiguous in {timezone}: the clocks go back, so it happens twice. "
+            f"Add {first} for the first time or {second} for the second."
+        )
+    return to_instant(instants[0])
+
+
+def _date(part: str, text: str) -> tuple[int, int, int]:
+    if match := _YEAR_FIRST.fullmatch(part):
+        return int(match[1]), int(match[2]), int(match[3])
+    if match := _YEAR_LAST.fullmatch(part):
+        month, day = sorted((int(match[1]), int(match[2])))
+        if 0 < month < day <= 12:
+            raise Refused(
+                f"{quoted(text)} is ambiguous: it could be {day} {MONTHS[month - 1]} or "
+                f"{month} {MONTHS[day - 1]}. Write the year first, as {match[3]}-{month:02}-{day:02} "
+                f"or {match[3]}-{day:02}-{month:02}."
+            )
+        return int(match[3]), month, day
+    if match := _DAY_AND_NAME.fullmatch(part) or _NAME_AND_DAY.fullmatch(part):
+        for month, name in enumerate(MONTHS, 1):
+            if name.upper().startswith(match["month"]):
+                return int(match["year"]), month, int(match["day"])
+    if re.fullmatch(r"\d\d?[-/. ]\w+[-/. ]\d\d", part):
+        raise Refused(f"{quoted(text)} is ambiguous: its year has two digits. {_ADVICE}")
+    if re.fullmatch(r"\d{5}([.,]\d+)?", part):
+        raise Refused(f"{quoted(text)} looks like a date that a spreadsheet turned into a number. {_ADVICE}")
+    raise Refused(f"{quoted(text)} is not a date and time. {_ADVICE}")
+
+
+def _time(clock: re.Match[str]) -> time:
+    hour = int(clock["hour"])
+    if clock["half"]:
+        if not 1 <= hour <= 12:
+            raise ValueError("with AM or PM, the hour must be in 1..12")
+        hour = hour % 12 + (12 if clock["half"] == "P" else 0)
+    return time(hour, int(clock["minute"]), int(clock["second"] or 0))
+
+
+def _offset_name(offset: str) -> str:
+    return "UTC" if offset.isalpha() else f"{offset[:3]}:{offset[3:].lstrip(':') or '00'}"

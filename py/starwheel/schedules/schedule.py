@@ -1,0 +1,79 @@
+"""What every schedule can answer, and the two simplest kinds."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from starwheel.schedules.instants import reading_of, time_of_day, to_datetime
+
+
+class Schedule(ABC):
+    """A fixed set of instants. Spans are (after, until], so consecutive ones never share a time."""
+
+    @property
+    def recurring(self) -> bool:
+        return True
+
+    @abstractmethod
+    def next_after(self, instant: int) -> int | None:
+        """The first time strictly after the instant, if there is one."""
+
+    @abstractmethod
+    def count(self, after: int, until: int) -> int:
+        """How many times lie in the span, found without visiting them."""
+
+    @abstractmethod
+    def latest(self, after: int, until: int, n: int) -> list[int]:
+        """The span's last n times, ascending."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The rule as an English sentence."""
+
+
+@dataclass(frozen=True)
+class Once(Schedule):
+    at: int
+    timezone: str
+
+    @property
+    def recurring(self) -> bool:
+        return False
+
+    def next_after(self, instant: int) -> int | None:
+        return self.at if instant < self.at else None
+
+    def count(self, after: int, until: int) -> int:
+        return int(after < self.at <= until)
+
+    def latest(self, after: int, until: int, n: int) -> list[int]:
+        return [self.at] if n > 0 and after < self.at <= until else []
+
+    def describe(self) -> str:
+        local = to_datetime(self.at, self.timezone)
+        return f"Once, on {local.date()} at {time_of_day(reading_of(local))} ({self.timezone})"
+
+
+@dataclass(frozen=True)
+class Bounded(Schedule):
+    """The times of a rule from start to end, both included."""
+
+    rule: Schedule
+    start: int
+    end: int
+
+    @property
+    def recurring(self) -> bool:
+        return self.rule.recurring
+
+    def next_after(self, instant: int) -> int | None:
+        time = self.rule.next_after(max(instant, self.start - 1))
+        return time if time is not None and time <= self.end else None
+
+    def count(self, after: int, until: int) -> int:
+        return self.rule.count(max(after, self.start - 1), min(until, self.end))
+
+    def latest(self, after: int, until: int, n: int) -> list[int]:
+        return self.rule.latest(max(after, self.start - 1), min(until, self.end), n)
+
+    def describe(self) -> str:
+        return self.rule.describe()
