@@ -1,0 +1,1 @@
+"""Contract calls: arguments, fees and the life of one transaction."""

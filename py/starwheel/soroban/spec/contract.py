@@ -1,0 +1,73 @@
+"""A contract's spec, and all that the rest of Starwheel asks of it."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+from stellar_sdk import xdr
+from stellar_sdk.sep import contract_spec
+from stellar_sdk.sep.exceptions import InvalidWasmError
+
+from starwheel.errors import Refused
+from starwheel.soroban.spec.asset import STELLAR_ASSET
+from starwheel.soroban.spec.decode import Decoder, Mismatch
+from starwheel.soroban.spec.describe import describe
+from starwheel.soroban.spec.encode import Encoder
+from starwheel.soroban.spec.entries import read_entries
+from starwheel.soroban.spec.place import listed, shown
+from starwheel.soroban.spec.untyped import decode_untyped
+
+
+class ContractSpec:
+    def __init__(self, entries: Iterable[xdr.SCSpecEntry]) -> None:
+        self._interface = read_entries(entries)
+
+    @classmethod
+    def from_wasm(cls, wasm: bytes) -> Self:
+        try:
+            entries = contract_spec.ContractSpec.from_wasm(wasm).entries
+        except InvalidWasmError as error:
+            raise Refused(f"The contract's spec cannot be read. {error}", "contract") from error
+        if not entries:
+            raise Refused("The contract was built without a spec, so its functions are unknown.", "contract")
+        return cls(entries)
+
+    @classmethod
+    def stellar_asset(cls) -> Self:
+        spec = cls([])
+        spec._interface = STELLAR_ASSET
+        return spec
+
+    def encode_args(self, function: str, args: dict[str, Any]) -> list[xdr.SCVal]:
+        """The arguments in the function's order. A refusal's field is a path, such as `args.rates[2].kwh`."""
+        functions = self._interface.functions
+        if function not in functions:
+            message = f"The contract has no function {shown(function)}. It has {listed(sorted(functions))}."
+            raise Refused(message, "function")
+        return Encoder(self._interface).arguments(functions[function], args)
+
+    def decode_result(self, function: str, value: xdr.SCVal) -> Any:
+        """The result, spelled as an argument of its type.
+
+        The call has landed by now, so this refuses nothing. A result that the spec does not describe, as
+        after an upgrade, comes back untyped.
+        """
+        if function not in self._interface.functions:
+            return decode_untyped(value)
+        try:
+            return Decoder(self._interface).value(self._interface.functions[function].output, value)
+        except Mismatch:
+            return decode_untyped(value)
+
+    def error_name(self, code: int) -> str | None:
+        """What the contract calls an error. A failure tells only the number, which enums may share."""
+        cases = list(dict.fromkeys(case for case in self._interface.errors if case.code == code))
+        names = []
+        for case in cases:
+            name = f"{case.enum}.{case.name}" if len(cases) > 1 else case.name
+            doc = " ".join(case.doc.split())
+            names.append(f"{name} ({doc})" if doc else name)
+        return " or ".join(names) or None
+
+    def describe(self) -> dict[str, Any]:
+        """The functions that can be called, with a widget and an example for each input."""
+        return describe(self._interface)

@@ -1,0 +1,86 @@
+"""Values with no type in a spec: a plain spelling to read, and a tagged one (SEP-51) that loses nothing."""
+
+from typing import Any
+
+from stellar_sdk import scval, xdr
+from stellar_sdk.address import Address
+
+from starwheel.soroban.spec.maps import build_map, spell_key
+from starwheel.soroban.spec.model import Scalar
+from starwheel.soroban.spec.place import Place, listed
+from starwheel.soroban.spec.scalars import INTEGERS, encode_scalar, read_escaped, tag_of
+
+_INTEGER_ARMS = {xdr.SCValType[f"SCV_{type_.name}"]: integer for type_, integer in INTEGERS.items()}
+_SCALAR_TAGS = {
+    **{type_.lower(): type_ for type_ in (Scalar.BOOL, *INTEGERS, Scalar.BYTES, Scalar.SYMBOL)},
+    "address": Scalar.MUXED_ADDRESS,
+}
+
+
+def decode_untyped(value: xdr.SCVal) -> Any:
+    """Any value as JSON for a person to read. Types are dropped, so it does not encode back."""
+    if integer := _INTEGER_ARMS.get(value.type):
+        return integer.spell(integer.unpack(value))
+    if value.vec:
+        return [decode_untyped(item) for item in value.vec.sc_vec]
+    if value.map:
+        pairs = [[decode_untyped(entry.key), decode_untyped(entry.val)] for entry in value.map.sc_map]
+        spelled = {key if isinstance(key, str) else spell_key(Scalar.VAL, key): item for key, item in pairs}
+        return spelled if len(spelled) == len(pairs) else pairs  # The keys 1 and "1" must both be seen.
+    if value.bytes:
+        return value.bytes.sc_bytes.hex()
+    if value.str:
+        return value.str.sc_string.decode(errors="backslashreplace")
+    if value.sym:
+        return value.sym.sc_symbol.decode(errors="backslashreplace")
+    if value.address:
+        return Address.from_xdr_sc_address(value.address).address
+    if value.type is xdr.SCValType.SCV_BOOL:
+        return value.b
+    if value.type in (xdr.SCValType.SCV_VOID, xdr.SCValType.SCV_VEC, xdr.SCValType.SCV_MAP):
+        return None
+    return decode_tagged(value)
+
+
+def decode_tagged(value: xdr.SCVal) -> Any:
+    """Any value with its type, such as `{"u32": 1}`: the spelling of `Val`."""
+    # XDR lets a vec or a map be absent, which the SDK's own spelling fails on.
+    if value.type is xdr.SCValType.SCV_VEC:
+        return {"vec": value.vec and [decode_tagged(item) for item in value.vec.sc_vec]}
+    if value.type is xdr.SCValType.SCV_MAP:
+        entries = value.map and [
+            {"key": decode_tagged(entry.key), "val": decode_tagged(entry.val)} for entry in value.map.sc_map
+        ]
+        return {"map": entries}
+    return value.to_json_dict()  # type: ignore[no-untyped-call]
+
+
+def encode_tagged(value: object, at: Place) -> xdr.SCVal:
+    """The inverse of `decode_tagged`, for the values that a contract can be given."""
+    if value is None or value == "void":
+        return scval.to_void()
+    match tag_of(value):
+        case str(tag), content if tag in _SCALAR_TAGS:
+            return encode_scalar(_SCALAR_TAGS[tag], content, at)
+        case "string", content:
+            return scval.to_string(read_escaped(content, at))
+        case "executable_tag", content:
+            return scval.to_executable_tag(read_escaped(content, at))
+        case "error", _:
+            return encode_scalar(Scalar.ERROR, value, at)
+        case "vec", list(items):
+            return scval.to_vec([encode_tagged(item, at.item(index)) for index, item in enumerate(items)])
+        case "map", list(entries):
+            return build_map([_tagged_entry(entry, at.item(index)) for index, entry in enumerate(entries)])
+        case "vec" | "map" as tag, content:
+            raise at.needs(f'an array under "{tag}"', content)
+    tags = listed([*_SCALAR_TAGS, "string", "error", "vec", "map"])
+    raise at.refuse(
+        f'is a Val, which needs "void" or a tagged value such as {{"u32": 1}}; the tags are {tags}'
+    )
+
+
+def _tagged_entry(entry: object, at: Place) -> tuple[xdr.SCVal, xdr.SCVal, Place]:
+    if not isinstance(entry, dict) or entry.keys() != {"key", "val"}:
+        raise at.refuse('needs an object with "key" and "val"')
+    return encode_tagged(entry["key"], at.field("key")), encode_tagged(entry["val"], at.field("val")), at
