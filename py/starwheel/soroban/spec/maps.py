@@ -17,7 +17,7 @@ _SPELLED_AS_TEXT = {Scalar.STRING, Scalar.SYMBOL, Scalar.BYTES, *_WIDE_INTEGERS}
 
 
 def build_map(entries: Iterable[tuple[xdr.SCVal, xdr.SCVal, Place]]) -> xdr.SCVal:
-    """`scval.to_map` takes a dict, which would hide a repeated key."""
+    """`scval.to_map` takes a dict, which hides a repeated key and cannot hold a vec or a map as one."""
     ranked = sorted(((_rank(key), key, value, at) for key, value, at in entries), key=lambda entry: entry[0])
     for (rank, *_), (next_rank, _, _, at) in pairwise(ranked):
         if rank == next_rank:
@@ -71,14 +71,16 @@ def spell_key(type_: Type, key: object) -> str | None:
     """The inverse of `read_key`. None for a string that is not UTF-8, which no object's key can hold."""
     if _is_text(type_):
         return key if isinstance(key, str) else None
-    if isinstance(key, str) and not _is_json(key):
+    if isinstance(key, str) and not _looks_like_json(key):
         return key
     return json.dumps(key, ensure_ascii=False, separators=(",", ":"))
 
 
-def _is_json(text: str) -> bool:
+def _looks_like_json(text: str) -> bool:
+    if text.lstrip().startswith(("{", "[")):  # Even if broken: `read_key` may refuse it for a repeated key.
+        return True
     try:
         json.loads(text)
-    except (ValueError, RecursionError):
-        return text.startswith(("{", "["))  # Broken JSON may still be refused for a repeated key.
+    except ValueError:
+        return False
     return True

@@ -44,15 +44,21 @@ def decode_untyped(value: xdr.SCVal) -> Any:
 
 def decode_tagged(value: xdr.SCVal) -> Any:
     """Any value with its type, such as `{"u32": 1}`: the spelling of `Val`."""
-    # XDR lets a vec or a map be absent, which the SDK's own spelling fails on.
+    # The SDK's own spelling fails on an absent vec or map and on a W address, however deep they lie.
     if value.type is xdr.SCValType.SCV_VEC:
         return {"vec": value.vec and [decode_tagged(item) for item in value.vec.sc_vec]}
     if value.type is xdr.SCValType.SCV_MAP:
-        entries = value.map and [
-            {"key": decode_tagged(entry.key), "val": decode_tagged(entry.val)} for entry in value.map.sc_map
-        ]
-        return {"map": entries}
+        return {"map": _decode_entries(value.map)}
+    if value.address:
+        return {"address": decode_untyped(value)}
+    if instance := value.instance:
+        executable = instance.executable.to_json_dict()  # type: ignore[no-untyped-call]
+        return {"contract_instance": {"executable": executable, "storage": _decode_entries(instance.storage)}}
     return value.to_json_dict()  # type: ignore[no-untyped-call]
+
+
+def _decode_entries(map_: xdr.SCMap | None) -> Any:
+    return map_ and [{"key": decode_tagged(e.key), "val": decode_tagged(e.val)} for e in map_.sc_map]
 
 
 def encode_tagged(value: object, at: Place) -> xdr.SCVal:
