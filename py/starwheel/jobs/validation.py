@@ -8,6 +8,7 @@ from binascii import crc_hqx
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
 from functools import partial
+from itertools import accumulate
 from typing import Any, get_args
 
 from starwheel.errors import Refused
@@ -29,7 +30,8 @@ _SECRET_SEED = re.compile(r"(?<![A-Z2-7])S[A-D][A-Z2-7]{54}(?![A-Z2-7])")
 _NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _ALIAS = re.compile(r"\w[\w .-]{0,39}")
 _SYMBOL = re.compile(r"[A-Za-z0-9_]{1,32}")
-_JSON_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]', re.DOTALL)
+_ALL_BUT_BRACKETS = re.compile(r'(?:"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++)++', re.DOTALL)
+_DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
 def read_definition(fields: Mapping[str, Any]) -> Definition:
@@ -79,11 +81,9 @@ def parse_args(text: str) -> Any:
 
 def parse_json(text: str, max_depth: int) -> Any:
     """JSON with one meaning: no key twice, no NaN, and no nesting that could exhaust the stack."""
-    depth = 0
-    for token in _JSON_STRING_OR_BRACKET.finditer(text):
-        depth += (token[0] in "[{") - (token[0] in "]}")
-        if depth > max_depth:
-            raise Refused(f"The JSON is nested more than {max_depth} levels deep.")
+    brackets = _ALL_BUT_BRACKETS.sub("", text)
+    if max(accumulate(map(_DEPTH_CHANGE.__getitem__, brackets)), default=0) > max_depth:
+        raise Refused(f"The JSON is nested more than {max_depth} levels deep.")
     try:
         return json.loads(text, object_pairs_hook=_object, parse_int=_integer, parse_constant=_constant)
     except json.JSONDecodeError as error:

@@ -1,0 +1,41 @@
+"""CSV for a spreadsheet, in which text stays text.
+
+Quoting does not stop a spreadsheet from running a formula, rounding a long number or seeing a date
+in "1-2". A leading apostrophe does, so cells at risk get one.
+"""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+_BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel does not read UTF-8.
+_FORMULA_SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+
+# From twelve digits on, Excel shows 1.23457E+11, and saves that.
+_SAFE_NUMBER = re.compile(r"(?=.{1,16}\Z)-?(?:0|[1-9][0-9]{0,10})(?:\.[0-9]+)?")
+_REINTERPRETED = re.compile(
+    rf"""[\t\r\n'] | [\s\x00-\x1f]*{_FORMULA_SIGN} | (?:true|false)\Z
+    | (?=\D*\d) (?:[\d\s.,:/%()$€£+-] | {_MONTH} | [ap]m | e(?=[+-]?\d+\Z))*+ \Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Where the list separator is a semicolon, a spreadsheet starts a new cell at each one, quoted or not.
+_FORMULA_INSIDE = re.compile(rf'([;\t\r\n])(?=[ "]*{_FORMULA_SIGN})')
+
+
+def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """The table as CSV text, to be saved as UTF-8. None is an empty cell; lists and dicts become JSON."""
+    text = io.StringIO()
+    csv.writer(text).writerows([_cell(value) for value in row] for row in (header, *rows))
+    return _BYTE_ORDER_MARK + text.getvalue()
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list | bool) else str(value)
+    if _SAFE_NUMBER.fullmatch(text) or isinstance(value, bool | float):
+        return text
+    return ("'" if _REINTERPRETED.match(text) else "") + _FORMULA_INSIDE.sub(r"\1'", text)

@@ -1,0 +1,34 @@
+"""What is wrong with a job file, and where."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from starwheel.errors import Refused
+
+_PROBLEMS_IN_MESSAGE = 20
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    row: int | None = None  # From 1: a table's row as a spreadsheet shows it, or a job's place in a backup.
+    column: str = ""
+    unit: Literal["row", "job"] = "row"
+
+    def __str__(self) -> str:
+        if self.row is None:
+            return self.message
+        column = f", {'column' if self.unit == 'row' else 'field'} {self.column}" if self.column else ""
+        return f"{self.unit.capitalize()} {self.row}{column}: {self.message}"
+
+
+class BadJobFile(Refused):
+    """No job of the file is accepted. `problems` has every cause, and the message the first few."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        lines = [str(problem) for problem in problems[:_PROBLEMS_IN_MESSAGE]]
+        if len(problems) > len(lines):
+            lines.append(f"And {len(problems) - len(lines):,} more.")
+        super().__init__("\n".join(lines))
+        self.problems = list(problems)
