@@ -1,0 +1,3 @@
+from starwheel.host.cli import main
+
+main()

@@ -1,0 +1,45 @@
+"""The `starwheel` command."""
+
+import argparse
+import importlib
+import logging
+import pkgutil
+import signal
+import sys
+from typing import NoReturn
+
+from starwheel.errors import Refused
+from starwheel.host import __version__, commands
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refused(f"{message} (see `{self.prog} --help`)")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="starwheel", description="Calls Soroban contracts on a schedule.")
+    parser.add_argument("--version", action="version", version=f"starwheel {__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for entry in pkgutil.iter_modules(commands.__path__):
+        command = importlib.import_module(f"{commands.__name__}.{entry.name}")
+        about = command.__doc__ or ""
+        subparser = subparsers.add_parser(entry.name, help=about.partition("\n")[0], description=about)
+        subparser.set_defaults(run=command.run)
+        command.add_arguments(subparser)
+    return parser
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("starwheel").setLevel(logging.INFO)
+    # As an exception, SIGTERM ends child processes and removes half-made files, like Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        args = _parser().parse_args()
+        args.run(args)
+    except Refused as refusal:
+        print(f"starwheel: {refusal}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

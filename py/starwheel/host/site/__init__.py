@@ -1,0 +1,1 @@
+"""Builds the static site that `starwheel serve` serves and `starwheel build` writes."""

@@ -1,0 +1,2 @@
+class BadSignatureError(Exception):
+    """Imported by stellar-sdk. Never raised, because nothing here verifies."""

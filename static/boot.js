@@ -1,0 +1,78 @@
+// Starts the wheel worker and PyScript side by side, and says why if the page cannot run.
+import { appUrl, download, downloadPackages, installPackages, runtimeUrl } from "../worker/packages.js";
+
+const settings = JSON.parse(document.querySelector('meta[name="starwheel"]').content);
+
+/** `ready` resolves when the worker's Python is listening, and rejects if it fails before that. */
+function startWorker(name) {
+  const worker = new Worker(appUrl("worker/boot.js"), { type: "module", name });
+  worker.ready = new Promise((resolve, reject) => {
+    worker.addEventListener("message", () => resolve(), { once: true }); // its first message is "ready"
+    worker.addEventListener("error", (event) => {
+      reject(new Error(event.message || `The ${name} worker could not be loaded`));
+    });
+  });
+  worker.ready.catch(() => {}); // the page's Python may ask only later
+  return worker;
+}
+
+function fail(reason) {
+  const status = document.getElementById("boot-status");
+  if (!status) return; // the dashboard has taken over
+  status.textContent = `Starwheel cannot run. ${reason}`;
+  status.setAttribute("role", "alert");
+  status.dataset.failed = "";
+  status.hidden = false;
+}
+
+function obstacle() {
+  if (!isSecureContext) {
+    return "It needs a secure context for its keys and locks: open it over https, or at 127.0.0.1.";
+  }
+  if (top !== self) return "It holds keys, so it does not run inside another page's frame.";
+  if (!globalThis.WebAssembly) return "This browser has WebAssembly turned off.";
+}
+
+async function installHandlers(pyodide, { name, bytes }) {
+  pyodide.FS.writeFile(`${pyodide.FS.cwd()}/${name}`, bytes);
+  if (new TextDecoder().decode(bytes).includes("micropip")) await pyodide.loadPackage("micropip");
+}
+
+async function startPython() {
+  const downloads = Promise.all([
+    downloadPackages("page"),
+    settings.handlers && download(settings.handlers),
+    // Pyodide hangs, and does not fail, when this file is missing.
+    download(runtimeUrl("pyodide/pyodide.asm.wasm"), { method: "HEAD" }),
+  ]);
+  const { hooks } = await import(runtimeUrl("pyscript/core.js"));
+  hooks.main.onReady.add(async ({ interpreter, io }) => {
+    // PyScript hands an exception from py/main.py to stderr, and goes on.
+    io.stderr = (output) => (output instanceof Error ? crash(output) : console.error(output));
+    const [archives, handlers] = await downloads;
+    installPackages(interpreter, archives);
+    if (handlers) await installHandlers(interpreter, handlers);
+  });
+}
+
+function crash(error) {
+  fail(error.message);
+  reportError(error);
+}
+
+const reason = obstacle();
+if (reason) {
+  fail(reason);
+} else {
+  window.starwheel = {
+    site: { ...settings, handlers: Boolean(settings.handlers) },
+    url: appUrl,
+    startWorker,
+    wheelWorker: crossOriginIsolated ? startWorker("wheel") : undefined,
+  };
+  // PyScript starts Pyodide in promises that nobody awaits.
+  const failBoot = (event) => fail(event.reason?.message ?? event.reason);
+  addEventListener("unhandledrejection", failBoot);
+  addEventListener("py:done", () => removeEventListener("unhandledrejection", failBoot));
+  startPython();
+}

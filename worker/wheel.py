@@ -1,0 +1,5 @@
+"""The wheel worker's entry."""
+
+from js import postMessage
+
+postMessage("ready")
