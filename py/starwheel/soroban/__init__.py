@@ -1,1 +1,1 @@
-"""Contract calls: arguments, fees and the life of one transaction."""
+"""Contract calls: from a job's arguments to a proven outcome. `service.Service` is the way in."""

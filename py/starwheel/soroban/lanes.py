@@ -1,0 +1,141 @@
+"""The queue for an identity's accounts. A network holds one transaction per account at a time.
+
+A lane is an account that supplies sequence numbers: 0 is the identity's own, and n is its channel n.
+Calls are served in the order of their due times, then of their arrival.
+"""
+
+import asyncio
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from starwheel.calls import Call
+from starwheel.soroban.channels import MAX_CHANNELS
+
+OWN = range(1)
+ALL = range(MAX_CHANNELS + 1)  # Asking for these means every one of them at once.
+
+ANNOUNCE_EVERY_S = 1.0
+
+
+def lanes_for(call: Call) -> range:
+    if call["kind"] == "close_channels":
+        return ALL
+    if call["kind"] == "open_channels" or call["channels"] < 1:
+        return OWN
+    return range(1, min(call["channels"], MAX_CHANNELS) + 1)
+
+
+@dataclass(eq=False)
+class Ticket:
+    due: int
+    wanted: range
+    tell: Callable[[str], None]
+    #: Set while the holder is only preparing. It must release the ticket.
+    give_way: Callable[[], None] | None = None
+    held: range = range(0)
+    granted: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Pool:
+    def __init__(self) -> None:
+        # A lane has several holders only after a reload that found one call's ending unrecorded.
+        self._holders: dict[int, list[Ticket]] = {}
+        self._queues: dict[range, list[Ticket]] = {}
+        self._dispatching = False
+        self._announcing = False
+
+    def hold(self, ticket: Ticket, lanes: range) -> None:
+        ticket.held = lanes
+        for lane in lanes:
+            self._holders.setdefault(lane, []).append(ticket)
+        ticket.granted.set()
+
+    def take_now(self, ticket: Ticket) -> bool:
+        """Take a lane only if nobody has to wait for it."""
+        return not self._queues and self._grant(ticket)
+
+    def join(self, ticket: Ticket) -> None:
+        queue = self._queues.setdefault(ticket.wanted, [])
+        place = bisect_right(queue, ticket.due, key=lambda each: each.due)
+        queue.insert(place, ticket)
+        self._dispatch()
+        if not ticket.held:
+            ticket.tell(_queued(place + self._running()))
+            self._announce_soon()
+
+    def release(self, ticket: Ticket) -> None:
+        if not ticket.held and ticket in self._queues.get(ticket.wanted, ()):
+            self._leave_queue(ticket)
+        for lane in ticket.held:
+            self._holders[lane].remove(ticket)
+            if not self._holders[lane]:
+                del self._holders[lane]
+        ticket.held = range(0)
+        self._dispatch()
+
+    def _dispatch(self) -> None:
+        while not self._dispatching and (ticket := self._grant_next()):
+            self._leave_queue(ticket)
+
+    def _grant_next(self) -> Ticket | None:
+        for ticket in sorted((queue[0] for queue in self._queues.values()), key=lambda each: each.due):
+            if self._grant(ticket):
+                return ticket
+            if ticket.wanted == ALL:
+                break  # Or a stream of later calls would keep the channels busy for ever.
+        return None
+
+    def _grant(self, ticket: Ticket) -> bool:
+        if ticket.wanted == ALL:
+            for holder in self._preparing_later(ticket):
+                self._evict(holder)
+            lanes = None if self._holders else ALL
+        else:
+            lanes = self._free(ticket.wanted)
+            if not lanes and (later := self._preparing_later(ticket)):
+                self._evict(max(later, key=lambda holder: holder.due))
+                lanes = self._free(ticket.wanted)
+        if lanes:
+            self.hold(ticket, lanes)
+        return bool(lanes)
+
+    def _free(self, wanted: range) -> range | None:
+        return next((range(lane, lane + 1) for lane in wanted if lane not in self._holders), None)
+
+    def _preparing_later(self, ticket: Ticket) -> list[Ticket]:
+        holders = (holders[0] for lane, holders in self._holders.items() if lane in ticket.wanted)
+        return [holder for holder in holders if holder.give_way and holder.due > ticket.due]
+
+    def _evict(self, holder: Ticket) -> None:
+        assert holder.give_way is not None
+        self._dispatching = True  # The lane that it releases is spoken for.
+        holder.give_way()
+        self._dispatching = False
+
+    def _leave_queue(self, ticket: Ticket) -> None:
+        self._queues[ticket.wanted].remove(ticket)
+        if not self._queues[ticket.wanted]:
+            del self._queues[ticket.wanted]
+
+    def _running(self) -> int:
+        return len({holders[0] for holders in self._holders.values()})
+
+    def _announce_soon(self) -> None:
+        if not self._announcing:
+            self._announcing = True
+            asyncio.get_running_loop().call_later(ANNOUNCE_EVERY_S, self._announce)
+
+    def _announce(self) -> None:
+        self._announcing = False
+        for queue in self._queues.values():
+            for ahead, ticket in enumerate(queue, self._running()):
+                ticket.tell(_queued(ahead))
+            self._announce_soon()
+
+
+def _queued(ahead: int) -> str:
+    """Large numbers are rounded, so that a queue of 1,000 does not send 1,000 messages a ledger."""
+    if ahead <= 1:
+        return "queued behind 1 call"
+    return f"queued behind {ahead} calls" if ahead < 100 else f"queued behind {ahead // 100 * 100}+ calls"

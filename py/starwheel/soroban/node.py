@@ -1,0 +1,129 @@
+"""A network as one RPC server shows it: whether it is the right one, and how far it has come."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from starwheel.calls import Network
+from starwheel.errors import StorageFailed
+from starwheel.ports import Clock, Storage
+from starwheel.soroban import records
+from starwheel.soroban.faults import Passing, WrongNetwork
+from starwheel.soroban.ports import Http
+from starwheel.soroban.replies import Entries, NetworkInfo, Simulated, SimulationError, Tip
+from starwheel.soroban.rpc import Rpc
+from starwheel.soroban.sharing import Shared
+
+CHECK_KEEPS_S = 2.0
+BID_KEEPS_S = 10.0
+SLOWEST_PACE_S = 6.0
+SHORTEST_POLL_S = 0.03
+
+LAGGING = "The RPC server is behind the network."
+
+
+class Node:
+    def __init__(self, network: Network, http: Http, storage: Storage, clock: Clock) -> None:
+        self.network = network
+        self.rpc = Rpc(http, network["url"])
+        self.tip = Tip(0, 0)
+        #: The last ledger known to have changed one of our accounts. Nothing is built on older state.
+        self.settled = 0
+        self._storage = storage
+        self._clock = clock
+        self._shared = Shared()
+        self._mark_key = f"ledger/{network['name']}/{network['passphrase']}"
+        self._pace_s = 0.5  # Between ledgers. Learned, from a guess that errs toward polling too often.
+        self._advanced_at = 0.0
+
+    async def identify(self) -> NetworkInfo:
+        info = await self.rpc.network()
+        if info.passphrase != self.network["passphrase"]:
+            self._forget()
+            raise WrongNetwork(
+                f"The RPC server of {self.network['name']} serves another network: "
+                f"its passphrase is not “{self.network['passphrase']}”."
+            )
+        return info
+
+    async def check(self) -> None:
+        await self._shared.get("check", self.check_now, CHECK_KEEPS_S)
+
+    async def check_now(self) -> None:
+        """Raise `WrongNetwork` unless this is the job's network, and the chain that we last saw."""
+        _, tip = await asyncio.gather(self.identify(), self.rpc.tip())
+        # The mark is read each time because any tab may accept a reset.
+        stored = (await self._storage.read("accounts")).get(self._mark_key)
+        mark = Tip(**records.decode(stored)) if stored else Tip(0, 0)
+        if stored is None and tip.contradicts(self.tip):
+            self._forget()
+        self.require_same_chain(tip, max(mark, self.tip))
+        self._observe(tip)
+        if tip.ledger > mark.ledger:
+            with suppress(StorageFailed):
+                await self._storage.write([("accounts", self._mark_key, records.encode(**tip._asdict()))])
+
+    def require_same_chain(self, tip: Tip, seen: Tip) -> None:
+        if tip.contradicts(seen):
+            raise WrongNetwork(
+                f"The network {self.network['name']} was reset: it had reached ledger {seen.ledger}, "
+                f"and is now at {tip.ledger}."
+            )
+
+    async def accept_reset(self) -> None:
+        await self._storage.write([("accounts", self._mark_key, None)])
+
+    async def ledger_after(self, ledger: int) -> None:
+        """Wait for a later ledger. However many wait, there is one poll, and none while nobody does."""
+        while self.tip.ledger <= ledger:
+            await self._shared.get("poll", self._poll)
+
+    async def pause(self) -> None:
+        await asyncio.sleep(max(self._pace_s / 8, SHORTEST_POLL_S))
+
+    async def going_bid(self, soroban: bool) -> int:
+        for_soroban, for_classic = await self._shared.get("bid", self.rpc.going_bid, BID_KEEPS_S)
+        return for_soroban if soroban else for_classic
+
+    def note_settled(self, ledger: int) -> None:
+        self.settled = max(self.settled, ledger)
+
+    async def entries(self, keys: Sequence[str]) -> Entries:
+        settled = self.settled
+
+        async def read() -> Entries:
+            entries = await self.rpc.entries(keys)
+            if entries.ledger < settled:
+                raise Passing(LAGGING)
+            return entries
+
+        return await self._shared.get((settled, *keys), read, self._pace_s / 4)
+
+    async def simulate(self, envelope: str) -> Simulated | SimulationError:
+        settled = self.settled
+        reply = await self.rpc.simulate(envelope)
+        if reply.ledger < settled:
+            raise Passing(LAGGING)
+        return reply
+
+    async def _poll(self) -> None:
+        # No ledger is expected in the first half of the interval since the last one.
+        since_s = (self._clock() - self._advanced_at) / 1000
+        await (asyncio.sleep(self._pace_s / 2) if 0 <= since_s < self._pace_s / 8 else self.pause())
+        tip = await self.rpc.tip()
+        if tip.ledger < self.tip.ledger:
+            await self.check()
+        else:
+            self._observe(tip)
+
+    def _observe(self, tip: Tip) -> None:
+        if tip.ledger <= self.tip.ledger:
+            return
+        now = self._clock()
+        if self.tip.ledger:
+            interval_s = (now - self._advanced_at) / 1000 / (tip.ledger - self.tip.ledger)
+            self._pace_s = (self._pace_s + min(max(interval_s, 0), SLOWEST_PACE_S)) / 2
+        self.tip, self._advanced_at = tip, now
+
+    def _forget(self) -> None:
+        self.tip, self.settled = Tip(0, 0), 0

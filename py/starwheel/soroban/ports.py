@@ -1,0 +1,23 @@
+"""What the submitter asks of the world, besides a clock and storage."""
+
+from typing import Protocol
+
+
+class KeyUnavailable(Exception):
+    """The key is locked or absent. A call that needs it waits."""
+
+
+class Http(Protocol):
+    """Both methods return the status and the body, and raise `OSError` when there is no reply."""
+
+    async def post(self, url: str, body: str) -> tuple[int, str]: ...
+
+    async def get(self, url: str) -> tuple[int, str]: ...
+
+
+class Keys(Protocol):
+    async def sign(self, address: str, payload: bytes) -> bytes:
+        """Return the Ed25519 signature of `payload`, or raise `KeyUnavailable`."""
+
+    async def adopt(self, seed: bytes) -> str:
+        """Hold the key with this 32-byte seed in memory only, and return its G address."""

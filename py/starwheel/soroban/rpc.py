@@ -1,0 +1,81 @@
+"""One request to a Stellar RPC server. Whatever goes wrong is `Passing`, and never shows the URL."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from starwheel.soroban import replies
+from starwheel.soroban.faults import Passing
+from starwheel.soroban.ports import Http
+from starwheel.soroban.replies import Json
+
+T = TypeVar("T")
+
+_LONGEST_QUOTE = 200
+_NO_TRANSACTION = "0" * 64
+
+
+class Rpc:
+    def __init__(self, http: Http, url: str) -> None:
+        self._http = http
+        self._url = url
+
+    async def network(self) -> replies.NetworkInfo:
+        return await self._ask("getNetwork", replies.network)
+
+    async def tip(self) -> replies.Tip:
+        """getLatestLedger would bring a whole ledger's metadata, and getHealth refuses when far behind."""
+        tip = await self._ask("getHealth", replies.health)
+        if tip is not None:
+            return tip
+        nothing = await self.transaction(_NO_TRANSACTION)
+        if isinstance(nothing, replies.Landed):
+            raise Passing("The RPC server found a transaction that cannot exist.")
+        return nothing.tip
+
+    async def going_bid(self) -> tuple[int, int]:
+        return await self._ask("getFeeStats", replies.going_bid)
+
+    async def entries(self, keys: Sequence[str]) -> replies.Entries:
+        return await self._ask("getLedgerEntries", replies.entries, keys=keys)
+
+    async def simulate(self, envelope: str) -> replies.Simulated | replies.SimulationError:
+        reply = await self._ask("simulateTransaction", replies.simulation, transaction=envelope)
+        if isinstance(reply, replies.SimulationError):
+            reply = replace(reply, text=self._quote(reply.text))
+            if not reply.by_host:
+                raise Passing(f"The RPC server could not simulate the call: {reply.text}")
+        return reply
+
+    async def send(self, envelope: str) -> replies.Sent:
+        return await self._ask("sendTransaction", replies.sent, transaction=envelope)
+
+    async def transaction(self, hash: str) -> replies.Landed | replies.NotFound:
+        return await self._ask("getTransaction", replies.transaction, hash=hash)
+
+    async def _ask(self, method: str, read: Callable[[Json], T], **params: object) -> T:
+        request: Json = {"jsonrpc": "2.0", "id": 1, "method": method}
+        if params:
+            request["params"] = params
+        try:
+            status, body = await self._http.post(self._url, json.dumps(request))
+        except OSError:
+            raise Passing("The RPC server did not answer.") from None
+        if status != 200:
+            raise Passing(f"The RPC server answered with HTTP {status}.")
+        try:
+            reply = json.loads(body)
+            if not reply.get("error"):
+                return read(reply["result"])
+            complaint = self._quote(reply["error"]["message"])
+        except replies.UNREADABLE:
+            raise Passing(f"The RPC server's answer to {method} could not be read.") from None
+        raise Passing(f"The RPC server could not answer {method}: {complaint}")
+
+    def _quote(self, text: str) -> str:
+        """A provider may echo the URL, or only the API key, which can be in any part of it."""
+        for secret in (self._url, *re.findall(r"[\w%~+-]{8,}", self._url)):
+            text = text.replace(secret, "…")
+        return " ".join(text.split())[:_LONGEST_QUOTE]
