@@ -1,0 +1,176 @@
+"""A real sandbox inside the test's process, and stock stellar-sdk to drive it.
+
+async with running_sandbox(tmp_path) as sandbox:
+    client = Client(sandbox)
+    assert await client.invoke(METER, "snapshot", scval.to_symbol("m1"), scval.to_uint64(1)) == 1
+"""
+
+import asyncio
+import contextlib
+import json
+import sqlite3
+from hashlib import sha256
+
+import pysoroban
+from stellar_sdk import Address, Keypair, SorobanServerAsync, TransactionBuilder, scval, xdr
+from stellar_sdk.client.response import Response
+
+from starwheel.host.paths import CACHE
+from starwheel.host.sandbox import Sandbox, Settings
+from starwheel.host.sandbox.draft import account_key
+from starwheel.host.sandbox.genesis import METER, NATIVE, OPERATOR, instance_key
+from starwheel.host.sandbox.settings import PASSPHRASE
+
+__all__ = [
+    "METER",
+    "NATIVE",
+    "OPERATOR",
+    "PASSPHRASE",
+    "SHORT_TTLS",
+    "Client",
+    "instance_key",
+    "running_sandbox",
+    "skip_ledgers",
+]
+
+STATE_FILE = "sandbox.sqlite3"
+FRIENDBOT_URL = "http://127.0.0.1/friendbot"
+
+#: Entries, the meter included, are archived 30 ledgers after they are made or restored.
+SHORT_TTLS = Settings(min_persistent_ttl=30, min_temporary_ttl=16)
+
+
+def new_sandbox(directory, *, ledger_seconds=0.1, cache_dir=CACHE, **options):
+    return Sandbox(
+        directory / STATE_FILE,
+        cache_dir,
+        ledger_seconds=ledger_seconds,
+        friendbot_url=FRIENDBOT_URL,
+        **options,
+    )
+
+
+@contextlib.asynccontextmanager
+async def running_sandbox(directory, **options):
+    """A ready sandbox with its state in `directory`. Takes `ledger_seconds` and `settings`."""
+    async with new_sandbox(directory, **options) as sandbox:
+        await sandbox.ready()
+        yield sandbox
+
+
+def skip_ledgers(directory, count):
+    """Age a stopped sandbox: 200,000 ledgers archive the meter, at real rents, and empty the history."""
+    with contextlib.closing(sqlite3.connect(directory / STATE_FILE)) as db, db:
+        db.execute(
+            "UPDATE ledgers SET sequence = sequence + ? WHERE sequence = (SELECT max(sequence) FROM ledgers)",
+            [count],
+        )
+
+
+class _InProcess:
+    """Stands where stellar-sdk expects an HTTP client."""
+
+    def __init__(self, sandbox):
+        self._sandbox = sandbox
+
+    async def post(self, url, json_data):
+        reply = await self._sandbox.rpc(json.dumps(json_data).encode())
+        return Response(200, json.dumps(reply), {}, url)
+
+
+class Client:
+    """Drives a Sandbox, or the one at a URL (then `await client.server.close()`). Signers are Keypairs."""
+
+    def __init__(self, sandbox):
+        if isinstance(sandbox, str):
+            self.server = SorobanServerAsync(sandbox)
+        else:
+            self.server = SorobanServerAsync("http://127.0.0.1/rpc", _InProcess(sandbox))
+
+    async def builder(self, source=OPERATOR, fee=100, bounds=(0, 0)):
+        account = await self.server.load_account(source.public_key)
+        return TransactionBuilder(account, PASSPHRASE, fee).add_time_bounds(*bounds)
+
+    async def prepare(self, builder, *signers):
+        """Build, simulate if it is a Soroban transaction, and sign (by default as the operator)."""
+        envelope = builder.build()
+        if envelope.transaction.is_soroban_transaction():
+            envelope = await self.server.prepare_transaction(envelope)
+        for signer in signers or [OPERATOR]:
+            envelope.sign(signer)
+        return envelope
+
+    async def land(self, envelope):
+        """Send, and return getTransaction's answer once it is SUCCESS or FAILED."""
+        sent = await self.server.send_transaction(envelope)
+        assert sent.status.value == "PENDING", sent
+        return await self.confirm(sent.hash)
+
+    async def confirm(self, transaction_hash):
+        async with asyncio.timeout(60):
+            while (found := await self.server.get_transaction(transaction_hash)).status.value == "NOT_FOUND":
+                await asyncio.sleep(0.01)
+        return found
+
+    async def run(self, builder, *signers):
+        """Prepare and land a transaction that must succeed."""
+        landed = await self.land(await self.prepare(builder, *signers))
+        assert landed.status.value == "SUCCESS", landed
+        return landed
+
+    async def invoke(self, contract, function, *arguments, source=OPERATOR):
+        builder = (await self.builder(source)).append_invoke_contract_function_op(
+            contract, function, arguments
+        )
+        return return_value(await self.run(builder, source))
+
+    async def read(self, contract, function, *arguments):
+        """A function's result, by simulation alone."""
+        builder = (await self.builder()).append_invoke_contract_function_op(contract, function, arguments)
+        simulation = await self.server.simulate_transaction(builder.build())
+        assert not simulation.error, simulation.error
+        return scval.to_native(simulation.results[0].xdr)
+
+    async def count(self, meter, at):
+        return await self.read(METER, "count", scval.to_symbol(meter), scval.to_uint64(at))
+
+    async def deploy(self, python_source, *constructor_arguments):
+        """Compile a pysoroban contract, deploy it and return its address."""
+        wasm = pysoroban.compile_source(python_source).wasm
+        await self.run((await self.builder()).append_upload_contract_wasm_op(wasm))
+        creation = (await self.builder()).append_create_contract_op(
+            sha256(wasm).digest(), OPERATOR.public_key, constructor_arguments
+        )
+        return return_value(await self.run(creation)).address
+
+    async def new_accounts(self, count, xlm="100"):
+        """Up to 100 keys, with accounts paid for by the operator."""
+        keys = [Keypair.random() for _ in range(count)]
+        builder = await self.builder()
+        for key in keys:
+            builder.append_create_account_op(key.public_key, xlm)
+        await self.run(builder)
+        return keys
+
+    async def entry(self, key):
+        """getLedgerEntries' answer for one LedgerKey, or None."""
+        entries = (await self.server.get_ledger_entries([key])).entries
+        return entries[0] if entries else None
+
+    async def balance(self, address):
+        """In stroops, or None without an account."""
+        account_id = Address(address).to_xdr_sc_address().account_id
+        entry = await self.entry(xdr.LedgerKey.from_xdr_bytes(account_key(account_id)))
+        return entry and xdr.LedgerEntryData.from_xdr(entry.xdr).account.balance.int64
+
+    async def ledger(self):
+        return (await self.server.get_health()).latest_ledger
+
+    async def until_ledger(self, sequence):
+        async with asyncio.timeout(60):
+            while await self.ledger() < sequence:
+                await asyncio.sleep(0.01)
+
+
+def return_value(landed):
+    return scval.to_native(xdr.TransactionMeta.from_xdr(landed.result_meta_xdr).v4.soroban_meta.return_value)
