@@ -174,3 +174,57 @@ class Client:
 
 def return_value(landed):
     return scval.to_native(xdr.TransactionMeta.from_xdr(landed.result_meta_xdr).v4.soroban_meta.return_value)
+
+
+class SteppedClient(Client):
+    """For a sandbox whose ledgers close only when the test says so, or waits for a transaction."""
+
+    def __init__(self, sandbox):
+        super().__init__(sandbox)
+        self.sandbox = sandbox
+        self.network = sandbox._methods._network
+        # The margin before a transaction's last valid second stays that of 5 s ledgers.
+        self.network._ledger_seconds = 5
+
+    async def close(self, ledgers=1):
+        for _ in range(ledgers):
+            await self.network.close_ledger()
+
+    async def confirm(self, transaction_hash):
+        await self.close()
+        return await self.server.get_transaction(transaction_hash)
+
+    async def send(self, envelope):
+        """The status, or for an error its result codes."""
+        sent = await self.server.send_transaction(envelope)
+        assert sent.hash == envelope.hash_hex()
+        return codes(sent.error_result_xdr) if sent.error_result_xdr else sent.status.value
+
+    async def outcome(self, envelope):
+        return codes((await self.land(envelope)).result_xdr)
+
+    async def snapshot(self, at=1, source=OPERATOR, **options):
+        """A signed call of the meter, which the operator authorizes as the operation's source."""
+        builder = (await self.builder(source, **options)).append_invoke_contract_function_op(
+            METER, "snapshot", [scval.to_symbol("m"), scval.to_uint64(at)], source=OPERATOR.public_key
+        )
+        return await self.prepare(builder, *([source] if source is OPERATOR else [source, OPERATOR]))
+
+
+def codes(result_xdr):
+    """Such as "txFAILED PAYMENT_UNDERFUNDED"."""
+    result = xdr.TransactionResult.from_xdr(result_xdr).result
+    names = [result.code.name]
+    if result.inner_result_pair:
+        result = result.inner_result_pair.result.result
+        names.append(result.code.name)
+    for operation in result.results or []:
+        arm = getattr(operation.tr, f"{operation.tr.type.name.lower()}_result") if operation.tr else operation
+        names.append(arm.code.name)
+    return " ".join(names)
+
+
+@contextlib.asynccontextmanager
+async def stepped(directory, **options):
+    async with running_sandbox(directory, ledger_seconds=3600, **options) as sandbox:
+        yield SteppedClient(sandbox)

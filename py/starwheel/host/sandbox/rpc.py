@@ -228,7 +228,7 @@ def _simulation_request(transaction: Transaction, auth_mode: str) -> Json:
 def _details(landed: Landed) -> Json:
     meta = xdr.TransactionMeta.from_xdr_bytes(landed.meta).v4
     assert meta
-    details = {
+    details: Json = {
         "status": "SUCCESS" if landed.succeeded else "FAILED",
         "ledger": landed.ledger,
         "createdAt": str(landed.close_time),
@@ -255,7 +255,10 @@ def _param(params: Json, name: str, kind: type[T], default: T | None = None) -> 
 
 
 def _read_transaction(data: bytes) -> Transaction:
-    return Transaction(xdr.TransactionEnvelope.from_xdr_bytes(data))
+    envelope = xdr.TransactionEnvelope.from_xdr_bytes(data)
+    if envelope.to_xdr_bytes() != data:  # the library overlooks bad padding and flags, as a network does not
+        raise ValueError("not canonical XDR")
+    return Transaction(envelope)
 
 
 def _decode(read: Callable[[bytes], T], text: Any, message: str) -> T:

@@ -30,7 +30,7 @@ fn serve() -> Result<()> {
     let network = Network::new(&serde_json::from_str(&settings)?)?;
     while let Some(request) = wire::receive()? {
         let reply = answer(&network, &request);
-        wire::send(&reply.unwrap_or_else(|error| json!({"error": format!("{error:?}")})))?;
+        wire::send(&reply.unwrap_or_else(|error| json!({"error": format!("{error:#}")})))?;
     }
     Ok(())
 }

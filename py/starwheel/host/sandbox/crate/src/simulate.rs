@@ -3,12 +3,14 @@
 
 use std::rc::Rc;
 
-use anyhow::{bail, Error, Result};
+use anyhow::{bail, Result};
 use serde_json::{json, Value};
 use soroban_env_host::e2e_invoke::RecordingInvocationAuthMode as AuthMode;
+use soroban_env_host::events::HostEvent;
 use soroban_env_host::xdr::{
-    Hash, InvokeHostFunctionOp, LedgerFootprint, OperationBody, SorobanTransactionData,
+    DiagnosticEvent, Hash, InvokeHostFunctionOp, LedgerFootprint, OperationBody, SorobanTransactionData,
 };
+use soroban_env_host::HostError;
 use soroban_simulation::simulation::{
     simulate_extend_ttl_op, simulate_invoke_host_function_op, simulate_restore_op, LedgerEntryDiff,
     SimulationAdjustmentConfig,
@@ -65,7 +67,7 @@ fn invoke(network: &Network, request: &Value, operation: InvokeHostFunctionOp) -
     let mut reply = outcome.transaction_data.as_ref().map_or(Ok(json!({})), priced)?;
     match outcome.invoke_result {
         Ok(value) => reply["results"] = json!([{"xdr": encode(&value)?, "auth": encode_all(&outcome.auth)?}]),
-        Err(error) => reply["error"] = format!("{:?}", Error::from(error)).into(),
+        Err(error) => reply["error"] = error_text(&error, &outcome.diagnostic_events).into(),
     }
     if !outcome.diagnostic_events.is_empty() {
         reply["events"] = encode_all(&outcome.diagnostic_events)?.into();
@@ -75,6 +77,19 @@ fn invoke(network: &Network, request: &Value, operation: InvokeHostFunctionOp) -
         reply["stateChanges"] = changes.into();
     }
     Ok(reply)
+}
+
+/// The host writes this log itself only under its `testutils` feature, which lengthens the build.
+fn error_text(error: &HostError, diagnostics: &[DiagnosticEvent]) -> String {
+    let mut text = format!("HostError: {:?}\n", error.error);
+    if !diagnostics.is_empty() {
+        text += "\nEvent log (newest first):\n";
+    }
+    for (index, each) in diagnostics.iter().rev().enumerate() {
+        let event = HostEvent { event: each.event.clone(), failed_call: !each.in_successful_contract_call };
+        text += &format!("   {index}: {event}\n");
+    }
+    text
 }
 
 fn priced(data: &SorobanTransactionData) -> Result<Value> {
