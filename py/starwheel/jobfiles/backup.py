@@ -23,12 +23,17 @@ def write_backup(definitions: Iterable[Definition]) -> str:
 def backup_entries(text: str) -> list[Any]:
     """The backup's jobs, not yet checked."""
     backup = parse_json(text, _MAX_DEPTH)
-    version = backup.get("format") if isinstance(backup, dict) else None
-    if type(version) is int and version > FORMAT:
+    shape = f'A backup is {{"format": {FORMAT}, "jobs": [...]}}.'
+    if not isinstance(backup, dict) or "format" not in backup:
+        raise Refused(f"This JSON has no format, so it is not a Starwheel backup. {shape}")
+    version = backup["format"]
+    if type(version) not in (int, float) or version < FORMAT:
+        raise Refused(f"The format must be the number {FORMAT}, with no quotes, not {quoted(version)}.")
+    if version > FORMAT:
         raise Refused(
-            f"This backup has format {quoted(version)}, from a newer Starwheel. "
+            f"This backup has format {version}, from a newer Starwheel. "
             f"This version reads format {FORMAT}: upgrade it to import the file."
         )
-    if type(version) is not int or version != FORMAT or not isinstance(backup.get("jobs"), list):
-        raise Refused(f'This is not a Starwheel backup, which is {{"format": {FORMAT}, "jobs": [...]}}.')
+    if not isinstance(backup.get("jobs"), list):
+        raise Refused(f"This backup has no list of jobs. {shape}")
     return list(backup["jobs"])

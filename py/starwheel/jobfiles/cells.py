@@ -1,10 +1,12 @@
 """From a cell's text to its field's value, refusing what a spreadsheet has damaged."""
 
 import re
+import unicodedata
 from typing import Any
 
 from starwheel.errors import Refused
 from starwheel.jobs.validation import parse_args
+from starwheel.schedules.dates import iso_spelling, looks_like_a_date
 from starwheel.schedules.wording import quoted
 
 _ROUNDED = r"-?[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+"
@@ -25,7 +27,7 @@ def _value(column: str, text: str) -> Any:
         raise Refused(f"{quoted(text)} is a spreadsheet's error, not a value. {_RETYPE}")
     # Inside the arguments too, where a formula may have joined a number into the JSON.
     if rounded := re.search(rf'(?:^|[:,\[] ?"?)({_ROUNDED})(?:$|"? ?[,\]}}])', text):
-        raise Refused(f"{quoted(rounded[1])} is a number that a spreadsheet has rounded. {_RETYPE}")
+        raise Refused(f"{quoted(rounded[1])} is a number that a spreadsheet has shortened. {_RETYPE}")
     match column:
         case "args" | "approved":
             return parse_args(text)
@@ -35,7 +37,10 @@ def _value(column: str, text: str) -> Any:
             return int(text)
         case "kind" | "missed" | "overlap":
             return text.lower()
-    return text
+        case "schedule" if looks_like_a_date(text):
+            return iso_spelling(text)
+    # A name identifies a job, so names that look the same must be the same.
+    return unicodedata.normalize("NFC", re.sub("[\u00a0\u202f]", " ", text))
 
 
 def _whole_number(text: str, unit: str) -> int:

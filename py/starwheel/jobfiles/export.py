@@ -10,9 +10,11 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
+from starwheel.schedules.wording import MONTHS
+
 _BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel does not read UTF-8.
 _FORMULA_SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_MONTH = "|".join([*MONTHS, "sept", *(month[:3] for month in MONTHS)])
 
 # From twelve digits on, Excel shows 1.23457E+11, and saves that.
 _SAFE_NUMBER = re.compile(r"(?=.{1,16}\Z)-?(?:0|[1-9][0-9]{0,10})(?:\.[0-9]+)?")

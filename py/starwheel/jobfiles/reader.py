@@ -1,5 +1,6 @@
 """From a file's bytes to checked jobs: all of them, or none."""
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any, Literal
@@ -15,13 +16,14 @@ from starwheel.schedules.wording import quoted
 MAX_FILE_BYTES = 10_000_000
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')  # A table's title may begin with "[Draft]".
 
 
 def read_jobs(data: bytes) -> list[Definition]:
     """The jobs of a JSON backup or a CSV table. Raises `BadJobFile` with a problem for each bad job."""
     try:
         text = _text(data)
-        if text.lstrip().startswith(("{", "[")):
+        if _JSON_START.match(text):
             return _read_all(enumerate(backup_entries(text), 1), read_definition, "job")
         table = Table(text)
         return _read_all(table.rows(), lambda cells: read_definition(table.fields(cells)), "row")
@@ -36,7 +38,11 @@ def _text(data: bytes) -> str:
 
     if len(data) > MAX_FILE_BYTES:
         raise Refused(f"The file is larger than {MAX_FILE_BYTES // 1_000_000} MB.")
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    # With the smallest sample, the first encoding that fits all the bytes wins. A larger one is judged
+    # as prose, and a table of cron text and JSON with "€5" in it then passes from UTF-8 to cp1252.
+    match = from_bytes(
+        data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise Refused("This is not a text file. In a spreadsheet, save the table as CSV UTF-8.")
     return str(match)

@@ -20,7 +20,8 @@ _LONGEST_HEADER = 20_000
 _NOTES = "notes"
 _COLUMNS = {
     **{field.replace("_", ""): field for field in FIELDS},
-    **dict.fromkeys(("note", "notes", "comment", "comments", "description"), _NOTES),
+    **{"tz": "timezone", "arguments": "args"},
+    **dict.fromkeys(("note", "notes", "comment", "comments", "remarks", "description"), _NOTES),
 }
 
 

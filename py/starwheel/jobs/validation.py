@@ -156,10 +156,10 @@ def _choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
 
 
 def _whole_number(name: str, value: Any, highest: int = 2**53 - 1) -> int:
-    if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= highest:
+    if type(value) not in (int, float) or not 1 <= value <= highest or value % 1:
         given = f"the text {quoted(value)}" if isinstance(value, str) else quoted(value)
         raise Refused(f"{name} must be a whole number from 1 to {highest:,}, not {given}.")
-    return value
+    return int(value)
 
 
 def _time(name: str, value: Any, timezone: str) -> int:
@@ -241,7 +241,7 @@ def _check_timing(job: Definition) -> None:
     too_fast = (
         isinstance(rule, Steps) and rule.measure == "milliseconds" and rule.length < SHORTEST_CALL_INTERVAL_MS
     )
-    if too_fast and job.kind in ("contract", "keep_alive"):
+    if too_fast and not job.runs_app_code:
         raise Refused("A job that calls the network cannot run more often than once a second.", "schedule")
     if job.start is not None and job.end is not None and job.end < job.start:
         raise Refused(f"The end ({to_iso(job.end)}) is before the start ({to_iso(job.start)}).", "end")
@@ -256,11 +256,12 @@ def _check_action(job: Definition) -> None:
         raise Refused(
             f"{quoted(job.function)} is not a function's name: up to 32 letters, digits and _.", "function"
         )
-    if job.kind == "contract" and not isinstance(job.args, dict):
-        raise Refused('A contract takes its arguments by name, as in {"meter": "m1"}.', "args")
+    if not job.runs_app_code and not isinstance(job.args, dict):
+        raise Refused('A call takes its arguments by name, as in {"meter": "m1"}.', "args")
     if job.kind == "handler" and not isinstance(job.args, list) and job.args != {}:
         raise Refused('A handler takes a list of arguments, as in ["m1"].', "args")
-    fill(job.args, 0, job.timezone)
+    if not job.runs_app_code:  # A handler gets its arguments as they are.
+        fill(job.args, 0, job.timezone)
 
 
 def _check_contract(text: str) -> None:

@@ -13,7 +13,7 @@ ALL = "*"
 Choice = int | str | range | tuple[int | str, int | str]
 Choices = Choice | Sequence[Choice] | None
 
-_TERM = re.compile(r"(?:\*|(?P<first>\w+)(?:-(?P<last>\w+))?)(?:/(?P<step>[0-9]+))?", re.ASCII)
+_TERM = re.compile(r"(?:\*|(?P<first>\w+)(?:-(?P<last>\w+))?)(?:/(?P<step>[0-9]{1,9}))?", re.ASCII)
 
 
 @dataclass(frozen=True)

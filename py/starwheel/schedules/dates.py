@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime, time
 
 from starwheel.errors import Refused
-from starwheel.schedules.instants import instants_showing, reading_of, to_datetime, to_instant
+from starwheel.schedules.instants import instants_showing, reading_of, to_datetime, to_instant, to_iso
 from starwheel.schedules.wording import MONTHS, quoted
 from starwheel.schedules.zones import zone
 
@@ -22,27 +22,23 @@ _DAY_AND_NAME = re.compile(r"(?P<day>\d\d?)[- ](?P<month>[A-Z]{3,9})[- ](?P<year
 _NAME_AND_DAY = re.compile(r"(?P<month>[A-Z]{3,9}) (?P<day>\d\d?),? (?P<year>\d{4})", re.ASCII)
 
 
+def looks_like_a_date(schedule: str) -> bool:
+    """Whether schedule text is meant as an instant, rather than as cron or an interval."""
+    date_or_time = re.search(r"\d:\d\d|\d{4}|^\d+[-/.]\w+[-/.]\d+$", schedule)
+    return bool(date_or_time) and not re.search(r"(?i)[*?=@]|^every", schedule)
+
+
+def iso_spelling(text: str) -> str:
+    """The same date, time and offset (if any), as ISO 8601 writes them."""
+    reading, offset = _reading_and_offset(text)
+    return to_iso(reading).removesuffix("Z") + offset.replace("UTC", "Z")
+
+
 def parse_instant(text: str, timezone: str = "UTC") -> int:
     """The one instant that the text names. Without an offset it is read in the zone."""
     tz = zone(timezone)
-    tidy = " ".join(text.upper().split())
-    if len(tidy) > _LONGEST:
-        raise Refused(f"{quoted(text)} is too long for a date. {_ADVICE}")
-    clock = _TIME.search(tidy)
-    year, month, day = _date(tidy[: clock.start()] if clock else tidy, text)
-    try:
-        shown = datetime.combine(date(year, month, day), _time(clock) if clock else time(), UTC)
-    except ValueError as error:
-        raise Refused(f"{quoted(text)} is not a real date and time: {error}.") from None
-    if not 1970 <= year <= 2199:
-        raise Refused(f"{quoted(text)} is not in the years 1970 to 2199.")
-    reading = reading_of(shown)
-    if clock and (fraction := clock["fraction"]):
-        reading += -(-int(fraction) * 1000 // 10 ** len(fraction))
-    if clock and clock["offset"]:
-        tz = zone(_offset_name(clock["offset"]))
-
-    instants = instants_showing(reading, tz)
+    reading, offset = _reading_and_offset(text)
+    instants = instants_showing(reading, zone(offset) if offset else tz)
     if not instants:
         raise Refused(f"{quoted(text)} is skipped in {timezone}: the clocks go forward over it.")
     if len(instants) > 1:
@@ -52,6 +48,25 @@ def parse_instant(text: str, timezone: str = "UTC") -> int:
             f"Add {first} for the first time or {second} for the second."
         )
     return to_instant(instants[0])
+
+
+def _reading_and_offset(text: str) -> tuple[int, str]:
+    tidy = " ".join(text.upper().split())
+    if len(tidy) > _LONGEST:
+        raise Refused(f"{quoted(text)} is too long for a date. {_ADVICE}")
+    clock = _TIME.search(tidy)
+    year, month, day = _date(tidy[: clock.start()] if clock else tidy, text)
+    if not 1970 <= year <= 2199:
+        raise Refused(f"{quoted(text)} is not in the years 1970 to 2199.")
+    try:
+        shown = datetime.combine(date(year, month, day), _time(clock) if clock else time(), UTC)
+    except ValueError as error:
+        raise Refused(f"{quoted(text)} is not a real date and time: {error}.") from None
+    if not clock:
+        return reading_of(shown), ""
+    fraction = clock["fraction"] or "0"
+    milliseconds: int = -(-int(fraction) * 1000 // 10 ** len(fraction))  # Rounded up: never early.
+    return reading_of(shown) + milliseconds, _offset_name(clock["offset"]) if clock["offset"] else ""
 
 
 def _date(part: str, text: str) -> tuple[int, int, int]:
@@ -72,6 +87,8 @@ def _date(part: str, text: str) -> tuple[int, int, int]:
                 return int(match["year"]), month, int(match["day"])
     if re.fullmatch(r"\d\d?[-/. ]\w+[-/. ]\d\d", part):
         raise Refused(f"{quoted(text)} is ambiguous: its year has two digits. {_ADVICE}")
+    if re.fullmatch(r"\d{10}|\d{13}", part):
+        raise Refused(f"{quoted(text)} looks like a Unix time, not a date. {_ADVICE}")
     if re.fullmatch(r"\d{5}([.,]\d+)?", part):
         raise Refused(f"{quoted(text)} looks like a date that a spreadsheet turned into a number. {_ADVICE}")
     raise Refused(f"{quoted(text)} is not a date and time. {_ADVICE}")

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from starwheel.errors import Refused
-from starwheel.schedules.dates import parse_instant
+from starwheel.schedules.dates import looks_like_a_date, parse_instant
 from starwheel.schedules.instants import LAST_INSTANT
 from starwheel.schedules.schedule import Bounded, Once, Schedule
 from starwheel.schedules.steps import UNITS, Measure, Steps
@@ -14,7 +14,6 @@ from starwheel.schedules.zones import zone, zone_name
 MAX_LENGTH = 1_000
 
 _EXAMPLES = "Write cron text (0 9 * * MON), an interval (every 15m) or a time (2027-01-31T09:00)."
-_DATE_OR_TIME = re.compile(r"\d:\d\d|\d{4}|^\d+[-/.]\w+[-/.]\d+$")
 _AMOUNT_AND_UNIT = r"([0-9]{1,15}) ?([A-Za-z]+)(?:,? and |,? |(?![A-Za-z]))"
 _SHORT_UNITS = {
     **dict.fromkeys(("ms", "msec"), "millisecond"),
@@ -52,7 +51,7 @@ def _rule(text: str, timezone: str, start: int | None) -> Schedule:
         if start is None:
             return Steps.aligned(measure, length, timezone)
         return Steps.starting(start, measure, length, timezone)
-    if _DATE_OR_TIME.search(text) and not re.search(r"[*?=@]", text):
+    if looks_like_a_date(text):
         return Once(parse_instant(text, timezone), timezone)
     if len(words) < 5 and not re.search(r"[*?=@]|^[0-9]+ [0-9]", text):
         raise Refused(f"{quoted(text)} is not a schedule. {_EXAMPLES}")

@@ -67,7 +67,8 @@ class Steps(Schedule):
         tz = zone(timezone)
         if measure == "milliseconds":
             midnight = -offset_at(_OFFSETS_AS_OF, tz)
-            return cls.starting(midnight % -length if length else 0, measure, length, timezone)
+            # Stepped back to before instant 0, which comes before local midnight west of Greenwich.
+            return cls(measure, length, timezone, origin=midnight % -max(length, 1), reading=0, day=1)
         reading = -3 * DAY if measure == "days" and length % 7 == 0 else 0
         return cls.starting(first_reaching(reading, tz), measure, length, timezone)
 

@@ -15,6 +15,8 @@ _PART_OF_A_SEED = re.compile(r"\bS[A-D][A-Z2-7]{24,}", re.IGNORECASE)
 
 def quoted(value: object) -> str:
     """A user's value, fit for a message: short, on one line, and never a secret key."""
+    if value is None:
+        return "null"
     if isinstance(value, int) and value.bit_length() > 256:
         return "a very long number"
     text = _PART_OF_A_SEED.sub("S…", str(value))

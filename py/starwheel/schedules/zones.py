@@ -4,6 +4,7 @@ import re
 from datetime import UTC, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from zoneinfo import ZoneInfo
 
 from starwheel.errors import Refused
@@ -13,8 +14,13 @@ _FIXED_OFFSET = re.compile(r"([+-])([01][0-9]|2[0-3]):([0-5][0-9])")
 
 
 @cache
+def _tzdata() -> Traversable:
+    return files("tzdata")  # In the browser, each call would read the directory of a zip file.
+
+
+@cache
 def _names_by_lower_case() -> dict[str, str]:
-    names = files("tzdata").joinpath("zones").read_text("ascii").split()
+    names = _tzdata().joinpath("zones").read_text("ascii").split()
     return {name.lower(): name for name in sorted(names) if name != "Factory"}
 
 
@@ -39,7 +45,7 @@ def _load(name: str) -> tzinfo:
     key = _names_by_lower_case().get(name.lower())
     if key is None:
         raise Refused(f"Unknown time zone {quoted(name)}.{_advice(name)}", "timezone")
-    with files("tzdata").joinpath(f"zoneinfo/{key}").open("rb") as file:
+    with _tzdata().joinpath(f"zoneinfo/{key}").open("rb") as file:
         return ZoneInfo.from_file(file, key)
 
 

@@ -1,0 +1,60 @@
+"""Runs the examples of docs/schedules.md and docs/job-files.md."""
+
+import doctest
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from starwheel.host.cli import main
+from starwheel.jobfiles import read_jobs
+from starwheel.jobs.placeholders import fill
+from starwheel.jobs.validation import FIELDS
+from starwheel.schedules import parse_instant, parse_schedule
+
+ROOT = Path(__file__).parents[2]
+SCHEDULES, JOB_FILES = (
+    ROOT.joinpath("docs", page).read_text("utf-8") for page in ("schedules.md", "job-files.md")
+)
+
+
+def blocks(page, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert found
+    return found
+
+
+def test_each_schedule_means_what_its_table_says():
+    rows = re.findall(r"^\| `([^`]+)` \| ((?:At|Every|Once)\b[^|]+) \|$", SCHEDULES, re.MULTILINE)
+    assert len(rows) > 10
+    assert [(text, parse_schedule(text).describe().removesuffix(" (UTC)")) for text, _ in rows] == rows
+
+
+def test_python_examples():
+    test = doctest.DocTestParser().get_doctest("\n".join(blocks(SCHEDULES, "pycon")), {}, "schedules", "", 0)
+    assert doctest.DocTestRunner().run(test).failed == 0
+
+
+@pytest.mark.parametrize("session", blocks(SCHEDULES, "console") + blocks(JOB_FILES, "console"))
+def test_commands(session, capsys, monkeypatch):
+    command, _, expected = session.removeprefix("$ ").partition("\n")
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr(sys, "argv", shlex.split(command))
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    main()
+    out, err = capsys.readouterr()
+    assert doctest.OutputChecker().check_output(expected, err + out, doctest.ELLIPSIS), err + out
+
+
+def test_the_table_and_the_backup_hold_the_same_job():
+    [table], [backup] = blocks(JOB_FILES, "csv"), blocks(JOB_FILES, "json")
+    assert read_jobs(table.encode()) == read_jobs(backup.encode()) != []
+
+
+def test_every_field_and_placeholder_is_right():
+    assert [field for field in FIELDS if f"`{field}`" not in JOB_FILES] == []
+    rows = re.findall(r"^\| `(\{\{\w+\}\})` \| `([^`]+)` \|", JOB_FILES, re.MULTILINE)
+    at = parse_instant("2027-01-31T09:00Z")
+    assert [(text, fill(text, at, "UTC")) for text, _ in rows] == rows != []

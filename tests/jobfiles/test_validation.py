@@ -1,0 +1,194 @@
+import json
+import random
+from dataclasses import replace
+
+import pytest
+from stellar_sdk import Keypair, StrKey
+
+from starwheel.errors import Refused
+from starwheel.jobs.definition import Definition
+from starwheel.jobs.placeholders import PLACEHOLDERS, fill
+from starwheel.jobs.validation import FIELDS, parse_args, read_definition, write_definition
+from starwheel.schedules import parse_instant
+
+JOB = {"name": "a", "schedule": "@daily", "contract": "meter", "function": "snapshot"}
+CONTRACT = StrKey.encode_contract(bytes(range(32)))
+KEY = Keypair.from_raw_ed25519_seed(bytes(range(32)))
+
+
+def nested(depth):
+    return json.loads('{"a":' * depth + "1" + "}" * depth)
+
+
+def test_missing_fields_take_their_defaults():
+    assert read_definition(JOB) == Definition(**JOB)
+    assert read_definition({**JOB, "kind": "handler"}).args == []
+
+
+def test_a_definition_round_trips_through_json():
+    job = Definition(
+        **JOB, start=1, end=1_800_000_000_250, timeout_ms=None, approved=("x",), args={"n": 2**255}
+    )
+    for each in (job, replace(job, contract=CONTRACT), replace(job, kind="event", contract="", function="")):
+        assert read_definition(json.loads(json.dumps(write_definition(each)))) == each
+
+
+def test_times_are_read_in_the_jobs_zone_and_an_end_date_is_a_whole_day():
+    job = read_definition({"start": "2027-01-01", "end": "2027-01-01", "timezone": "asia/tokyo", **JOB})
+    assert (job.timezone, job.start) == ("Asia/Tokyo", parse_instant("2026-12-31T15:00Z"))
+    assert job.end == job.start + 86_400_000 - 1
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [
+        ("timezon", "UTC", "Did you mean timezone"),
+        ("name", " ", "missing"),
+        ("name", 5, "must be text"),
+        ("name", "x" * 201, "longer than 200"),
+        ("name", "a\nb", "line break"),
+        ("schedule", "0 24 * * *", "hour field"),
+        ("schedule", "every 999ms", "once a second"),
+        ("timezone", "Mars", "Unknown time zone"),
+        ("kind", "shell", "handler or event, not 'shell'"),
+        ("missed", ["all"], "latest, skip, all or ask"),
+        ("contract", "", "missing"),
+        ("contract", CONTRACT[:9] + "7" + CONTRACT[10:], "checksum"),
+        ("contract", CONTRACT[:-1], "neither"),
+        ("contract", CONTRACT.lower(), "neither"),
+        ("contract", KEY.public_key, "an account"),
+        ("function", "pay now", "not a function's name"),
+        ("args", [1], "by name"),
+        ("args", {"a": ["{{now}}"]}, "Unknown placeholder"),
+        ("args", {"a": float("nan")}, "NaN"),
+        ("args", {"a": b"x"}, "JSON values"),
+        ("args", {1: 2}, "keys"),
+        ("args", nested(17), "16 levels"),
+        ("args", {"a": "x" * 65_536}, "65,536"),
+        ("start", "01/02/2027", "ambiguous"),
+        ("start", 1_800_000_000, "Unix seconds"),
+        ("start", True, "ISO text"),
+        ("end", "2026-01-01", "before the start"),
+        ("max_runs", 0, "whole number"),
+        ("max_runs", True, "whole number"),
+        ("max_fee", "5", "the text '5'"),
+        ("max_fee", 1.5, "whole number"),
+        ("max_failures", None, "not null"),
+        ("approved", "x", "list"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_refusals_name_the_field(field, value, cause):
+    with pytest.raises(Refused, match=cause) as refusal:
+        read_definition({**JOB, "start": "2027-01-01", field: value})
+    assert refusal.value.field == field
+
+
+def test_only_jobs_that_call_the_network_are_held_to_a_second():
+    assert read_definition({**JOB, "schedule": "every 1s"}).schedule == "every 1s"
+    assert read_definition({**JOB, "schedule": "every 50ms", "kind": "handler"}).schedule == "every 50ms"
+    with pytest.raises(Refused, match="once a second"):
+        read_definition({**JOB, "schedule": "every 50ms", "kind": "keep_alive"})
+
+
+@pytest.mark.parametrize("field", [*FIELDS, KEY.secret], ids=lambda field: field[:12])
+def test_a_secret_key_is_refused_anywhere_and_never_echoed(field):
+    for value in (KEY.secret, f"key={KEY.secret};", [KEY.secret], {"a": {KEY.secret: 1}}):
+        with pytest.raises(Refused) as refusal:
+            read_definition({**JOB, field: value})
+        assert KEY.secret[4:16] not in str(refusal.value) + refusal.value.field
+        assert "secret key" in str(refusal.value) or not isinstance(value, str)
+
+
+def test_parse_args_keeps_integers_exact_and_brackets_in_text():
+    assert parse_args(f'{{"n": {2**256 - 1}, "s": "\\"{"[" * 99}"}}') == {
+        "n": 2**256 - 1,
+        "s": '"' + "[" * 99,
+    }
+    assert parse_args(json.dumps(nested(16))) == nested(16)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"a": 1, "a": 2}', "'a' appears twice"),
+        ("[NaN]", "NaN"),
+        ("[1e999]", "80 digits"),
+        ("9" * 5_000, "80 digits"),
+        ("[" * 60_000, "16 levels"),
+        (" " * 70_000, "65,536"),
+        ('["\\ud800"]', "half of a Unicode character"),
+        ("{\u201ca\u201d: 1}", "curly quote"),
+        ('{"a":\n}', "line 2, column 1"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_refused_args(text, cause):
+    with pytest.raises(Refused, match=cause) as refusal:
+        parse_args(text)
+    assert refusal.value.field == "args"
+
+
+def test_any_value_in_any_field_is_accepted_or_refused():
+    rng = random.Random(1)
+    values = [
+        None,
+        True,
+        0,
+        1,
+        -1,
+        1.0,
+        1e308,
+        2**70,
+        "",
+        "x",
+        "all",
+        "handler",
+        "2027-01-01",
+        [],
+        ["x"],
+        {},
+        [{}],
+    ]
+    accepted = 0
+    for _ in range(3_000):
+        try:
+            job = read_definition(JOB | {rng.choice(FIELDS): rng.choice(values) for _ in range(2)})
+        except Refused as refusal:
+            assert refusal.field in FIELDS
+        else:
+            accepted += 1
+            assert read_definition(write_definition(job)) == job
+    assert accepted > 50
+
+
+def test_placeholders_are_filled_at_any_depth():
+    at = parse_instant("2027-01-31T23:30:00.750Z")
+    args = {
+        "{{at}}": [{name: "{{" + name + "}}" for name in PLACEHOLDERS}, "day-{{ date }}!", 5, '{"a":{"b":1}}']
+    }
+    assert fill(args, at, "Europe/Berlin") == {
+        "{{at}}": [
+            {
+                "at": "1801438200",
+                "at_ms": "1801438200750",
+                "date": "2027-02-01",
+                "yyyymmdd": "20270201",
+                "iso": "2027-01-31T23:30:00.750Z",
+            },
+            "day-2027-02-01!",
+            5,
+            '{"a":{"b":1}}',
+        ]
+    }
+    assert args["{{at}}"][1] == "day-{{ date }}!"
+
+
+def test_a_handlers_arguments_hold_no_placeholders():
+    assert read_definition({**JOB, "kind": "handler", "args": ["{{user}}"]}).args == ["{{user}}"]
+
+
+def test_placeholders_are_not_expressions():
+    with pytest.raises(Refused, match=r"Unknown placeholder '\{\{at \+ 1\}\}'") as refusal:
+        fill(["{{at + 1}}"], 0, "UTC")
+    assert refusal.value.field == "args"
