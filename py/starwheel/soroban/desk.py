@@ -90,7 +90,7 @@ class Desk:
         self.spending.hold(call, fee)  # Before any await, or two calls could take the same room.
 
         tip = node.tip
-        max_time = tip.close_time + VALID_FOR_S
+        max_time = tip.time + VALID_FOR_S
         signed = await envelopes.sign(
             self.keys, call, plan.contents, source=source, sequence=sequence, bid=bid, max_time=max_time
         )
@@ -102,7 +102,7 @@ class Desk:
             sequence=sequence,
             max_time=max_time,
             signed_ledger=tip.ledger,
-            signed_time=tip.close_time,
+            signed_time=tip.time,
             fee=fee,
             final=plan.final,
             value=None if call["kind"] == "invoke" else plan.value,
@@ -121,7 +121,7 @@ class Desk:
         except ContractRefused as refusal:
             if refusal.ledger < tip.ledger:
                 raise Passing(LAGGING) from None
-            if tip.close_time * 1000 < call["due"] > self.clock() - LEDGER_GRACE_MS:
+            if tip.time * 1000 < call["due"] and self.clock() < call["due"] + LEDGER_GRACE_MS:
                 raise LedgerTooOld from None
             raise
 

@@ -7,7 +7,7 @@ from starwheel.soroban.faults import Backoff, Passing, WrongNetwork
 from starwheel.soroban.journal import Attempt
 from starwheel.soroban.life import TABLE, Event, State
 from starwheel.soroban.node import LAGGING, Node
-from starwheel.soroban.replies import Landed, NotFound, Tip
+from starwheel.soroban.replies import Close, Landed, Span
 
 #: A node may lose what it accepted, for example by restarting.
 RESEND_AFTER_LEDGERS = 3
@@ -19,6 +19,7 @@ class Follower:
     ) -> None:
         self.state = State.SIGNED
         self.landed: Landed | None = None
+        self.hash = attempt.hashes[0]  # The one under which it can be looked up.
         self.refusal: str | None = None  # The node's answer to the last send, if that was ERROR.
         self.wrong_network: WrongNetwork | None = None
         self._node = node
@@ -93,10 +94,10 @@ class Follower:
             self._tell("sent" if accepted else "sent; the network asks to try again later")
 
     async def _look_up(self) -> Event | None:
-        reply = await self._node.rpc.transaction(self._attempt.hashes[0])
+        reply = await self._node.rpc.transaction(self.hash)
         if isinstance(reply, Landed):
             return self._found(reply)
-        if reply.tip.close_time > self._attempt.max_time:
+        if reply.tip.time > self._attempt.max_time:
             self._last_chance = reply.tip.ledger
             return Event.TIME_UP
         if reply.tip.ledger < self._node.tip.ledger:
@@ -119,16 +120,17 @@ class Follower:
         return Event.SEQUENCE_UNUSED if account else Event.SEQUENCE_USED
 
     async def _search_history(self) -> Event:
-        misses: list[NotFound] = []
+        misses: list[Span] = []
         # Anyone can put our transaction inside a fee bump of their own, so the inner hash counts too.
         for hash in self._attempt.hashes:
             reply = await self._node.rpc.transaction(hash)
             if isinstance(reply, Landed):
+                self.hash = hash
                 return self._found(reply)
             misses.append(reply)
         if any(miss.tip.ledger < self._last_chance for miss in misses):
             raise Passing(LAGGING)
-        if any(miss.oldest_ledger > self._attempt.signed_ledger + 1 for miss in misses):
+        if any(miss.oldest.ledger > self._attempt.signed_ledger + 1 for miss in misses):
             return Event.HISTORY_GONE
         return Event.NOT_IN_HISTORY
 
@@ -138,9 +140,7 @@ class Follower:
         return Event.FOUND_SUCCESS if landed.succeeded else Event.FOUND_FAILURE
 
     async def _check_network(self) -> None:
-        await self._node.check_now()
-        signed_at = Tip(self._attempt.signed_ledger, self._attempt.signed_time)
-        self._node.require_same_chain(self._node.tip, signed_at)
+        await self._node.check_now(Close(self._attempt.signed_ledger, self._attempt.signed_time))
         self._trusts_node = True
 
     async def _wait_out(self, fault: Passing) -> None:

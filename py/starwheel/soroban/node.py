@@ -10,7 +10,7 @@ from starwheel.ports import Clock, Storage
 from starwheel.soroban import records
 from starwheel.soroban.faults import Passing, WrongNetwork
 from starwheel.soroban.ports import Http
-from starwheel.soroban.replies import Entries, NetworkInfo, Simulated, SimulationError, Tip
+from starwheel.soroban.replies import Close, Entries, NetworkInfo, Simulated, SimulationError
 from starwheel.soroban.rpc import Rpc
 from starwheel.soroban.sharing import Shared
 
@@ -21,12 +21,14 @@ SHORTEST_POLL_S = 0.03
 
 LAGGING = "The RPC server is behind the network."
 
+_NOTHING = Close(0, 0)
+
 
 class Node:
     def __init__(self, network: Network, http: Http, storage: Storage, clock: Clock) -> None:
         self.network = network
         self.rpc = Rpc(http, network["url"])
-        self.tip = Tip(0, 0)
+        self.tip = _NOTHING
         #: The last ledger known to have changed one of our accounts. Nothing is built on older state.
         self.settled = 0
         self._storage = storage
@@ -49,26 +51,25 @@ class Node:
     async def check(self) -> None:
         await self._shared.get("check", self.check_now, CHECK_KEEPS_S)
 
-    async def check_now(self) -> None:
+    async def check_now(self, also_saw: Close = _NOTHING) -> None:
         """Raise `WrongNetwork` unless this is the job's network, and the chain that we last saw."""
-        _, tip = await asyncio.gather(self.identify(), self.rpc.tip())
+        _, span = await asyncio.gather(self.identify(), self.rpc.span())
         # The mark is read each time because any tab may accept a reset.
         stored = (await self._storage.read("accounts")).get(self._mark_key)
-        mark = Tip(**records.decode(stored)) if stored else Tip(0, 0)
-        if stored is None and tip.contradicts(self.tip):
+        mark = Close(**records.decode(stored)) if stored else _NOTHING
+        if stored is None and span.contradicts(self.tip):
             self._forget()
-        self.require_same_chain(tip, max(mark, self.tip))
-        self._observe(tip)
-        if tip.ledger > mark.ledger:
+        for seen in (self.tip, mark, also_saw):
+            if span.contradicts(seen):
+                raise WrongNetwork(
+                    f"The network {self.network['name']} was reset after ledger {seen.ledger}. "
+                    f"Its new chain is at ledger {span.tip.ledger}."
+                )
+        self._observe(span.tip)
+        if span.tip.ledger > mark.ledger:
             with suppress(StorageFailed):
-                await self._storage.write([("accounts", self._mark_key, records.encode(**tip._asdict()))])
-
-    def require_same_chain(self, tip: Tip, seen: Tip) -> None:
-        if tip.contradicts(seen):
-            raise WrongNetwork(
-                f"The network {self.network['name']} was reset: it had reached ledger {seen.ledger}, "
-                f"and is now at {tip.ledger}."
-            )
+                record = records.encode(**span.tip._asdict())
+                await self._storage.write([("accounts", self._mark_key, record)])
 
     async def accept_reset(self) -> None:
         await self._storage.write([("accounts", self._mark_key, None)])
@@ -110,13 +111,13 @@ class Node:
         # No ledger is expected in the first half of the interval since the last one.
         since_s = (self._clock() - self._advanced_at) / 1000
         await (asyncio.sleep(self._pace_s / 2) if 0 <= since_s < self._pace_s / 8 else self.pause())
-        tip = await self.rpc.tip()
-        if tip.ledger < self.tip.ledger:
+        span = await self.rpc.span()
+        if span.tip.ledger < self.tip.ledger or span.contradicts(self.tip):
             await self.check()
         else:
-            self._observe(tip)
+            self._observe(span.tip)
 
-    def _observe(self, tip: Tip) -> None:
+    def _observe(self, tip: Close) -> None:
         if tip.ledger <= self.tip.ledger:
             return
         now = self._clock()
@@ -126,4 +127,4 @@ class Node:
         self.tip, self._advanced_at = tip, now
 
     def _forget(self) -> None:
-        self.tip, self.settled = Tip(0, 0), 0
+        self.tip, self.settled = _NOTHING, 0

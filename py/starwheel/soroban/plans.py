@@ -138,9 +138,7 @@ class Planner:
         with suppress(Refused):
             name = (await self._specs.of(node, contract)).error_name(error.code)
         who = "The contract" if contract == call["contract"] else f"A sub-call to {contract}"
-        return (
-            f"{who} refused: {name} (error {error.code})." if name else f"{who} refused: error {error.code}."
-        )
+        return f"{who} refused with error {error.code}{f': {name}' if name else ''}."
 
 
 def _keep_alive_days(args: dict[str, Any]) -> tuple[float, float]:

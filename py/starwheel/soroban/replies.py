@@ -22,15 +22,20 @@ _HOST_ERROR = re.compile(r"HostError: (Error\(\w+, (?:#(\d+)|\w+)\))")
 _HOST_REMARK = re.compile(r'topics:\[error, [^\]]*\], data:\[?"([^"]+)"')
 
 
-class Tip(NamedTuple):
-    """A node's last closed ledger."""
-
+class Close(NamedTuple):
     ledger: int
-    close_time: int  # In seconds.
+    time: int  # In seconds.
 
-    def contradicts(self, seen: "Tip") -> bool:
-        """A lagging node shows a lower ledger that closed earlier. Only a new chain has one closing later."""
-        return self.ledger < seen.ledger and self.close_time > seen.close_time
+
+class Span(NamedTuple):
+    """The ledgers that a node holds."""
+
+    oldest: Close
+    tip: Close
+
+    def contradicts(self, seen: Close) -> bool:
+        """A lagging node's lower ledgers closed earlier. Only on a new chain do they close later."""
+        return any(close.ledger <= seen.ledger and close.time > seen.time for close in self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,19 +104,13 @@ class Landed:
     value: xdr.SCVal | None
 
 
-@dataclass(frozen=True, slots=True)
-class NotFound:
-    tip: Tip
-    oldest_ledger: int
-
-
 def network(reply: Json) -> NetworkInfo:
     return NetworkInfo(reply["passphrase"], int(reply["protocolVersion"]), reply.get("friendbotUrl") or None)
 
 
-def health(reply: Json) -> Tip | None:
-    """Only Stellar RPC 27.1 and later give the close time."""
-    return _tip(reply) if "latestLedgerCloseTime" in reply else None
+def health(reply: Json) -> Span | None:
+    """Only Stellar RPC 27.1 and later give close times."""
+    return _span(reply) if "latestLedgerCloseTime" in reply else None
 
 
 def going_bid(reply: Json) -> tuple[int, int]:
@@ -149,9 +148,10 @@ def sent(reply: Json) -> Sent:
     return Sent(reply["status"], int(reply["latestLedger"]), refusal)
 
 
-def transaction(reply: Json) -> Landed | NotFound:
+def transaction(reply: Json) -> Landed | Span:
+    """The transaction, or the ledgers in which it was not found."""
     if reply["status"] == "NOT_FOUND":
-        return NotFound(_tip(reply), int(reply["oldestLedger"]))
+        return _span(reply)
     return Landed(
         succeeded={"SUCCESS": True, "FAILED": False}[reply["status"]],
         ledger=int(reply["ledger"]),
@@ -160,8 +160,11 @@ def transaction(reply: Json) -> Landed | NotFound:
     )
 
 
-def _tip(reply: Json) -> Tip:
-    return Tip(int(reply["latestLedger"]), int(reply["latestLedgerCloseTime"]))
+def _span(reply: Json) -> Span:
+    return Span(
+        Close(int(reply["oldestLedger"]), int(reply["oldestLedgerCloseTime"])),
+        Close(int(reply["latestLedger"]), int(reply["latestLedgerCloseTime"])),
+    )
 
 
 def _if_readable(read: Callable[[str], T], encoded: str | None) -> T | None:

@@ -25,15 +25,12 @@ class Rpc:
     async def network(self) -> replies.NetworkInfo:
         return await self._ask("getNetwork", replies.network)
 
-    async def tip(self) -> replies.Tip:
+    async def span(self) -> replies.Span:
         """getLatestLedger would bring a whole ledger's metadata, and getHealth refuses when far behind."""
-        tip = await self._ask("getHealth", replies.health)
-        if tip is not None:
-            return tip
-        nothing = await self.transaction(_NO_TRANSACTION)
-        if isinstance(nothing, replies.Landed):
+        span = await self._ask("getHealth", replies.health) or await self.transaction(_NO_TRANSACTION)
+        if isinstance(span, replies.Landed):
             raise Passing("The RPC server found a transaction that cannot exist.")
-        return nothing.tip
+        return span
 
     async def going_bid(self) -> tuple[int, int]:
         return await self._ask("getFeeStats", replies.going_bid)
@@ -52,7 +49,7 @@ class Rpc:
     async def send(self, envelope: str) -> replies.Sent:
         return await self._ask("sendTransaction", replies.sent, transaction=envelope)
 
-    async def transaction(self, hash: str) -> replies.Landed | replies.NotFound:
+    async def transaction(self, hash: str) -> replies.Landed | replies.Span:
         return await self._ask("getTransaction", replies.transaction, hash=hash)
 
     async def _ask(self, method: str, read: Callable[[Json], T], **params: object) -> T:

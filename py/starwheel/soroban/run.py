@@ -158,7 +158,7 @@ class Run:
                 return await self._desk.build(self.entry, lane)
             except LedgerTooOld:
                 self._tell("waiting for the first ledger after the due time")
-                if node.tip.close_time * 1000 < self.entry.call["due"]:
+                if node.tip.time * 1000 < self.entry.call["due"]:
                     await node.ledger_after(node.tip.ledger)
 
     async def _wait_for_lane(self, wanted: range) -> int:
@@ -194,6 +194,8 @@ class Run:
 
         # From here on nothing waits, so the journal never sees the attempt gone but its result missing.
         self._account_for(attempt, state, landed)
+        if landed:
+            entry.hash, entry.ledger = follower.hash, landed.ledger
         if state is State.UNKNOWN:
             return self._unknown(attempt, follower.wrong_network)
         if landed is None:
@@ -210,7 +212,6 @@ class Run:
         if landed:
             fee = landed.result.fee if landed.result else attempt.fee
             entry.fee += fee
-            entry.hash, entry.ledger = attempt.hashes[0], landed.ledger
             spending.charge(entry.call, fee)
         elif state is State.UNKNOWN:
             spending.charge(entry.call, attempt.fee)

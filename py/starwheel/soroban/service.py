@@ -52,7 +52,7 @@ class Service:
         return [{"call": run.entry.call, "prepared": run.entry.prepared} for run in self._runs.values()]
 
     async def submit(self, call: Call, withdrawn: bool = False) -> Outcome:
-        """Return the call's final outcome. Until that is acknowledged, the call's id always gives the same."""
+        """Return the call's final outcome. Its id gives the same one until that is acknowledged."""
         try:
             desk = await self._opened()
         except (Refused, StorageFailed) as error:
@@ -148,11 +148,11 @@ class Service:
         if not _is_web_address(url):
             raise Refused("An RPC server's URL starts with https:// or http://.", "url")
         rpc = Rpc(self._http, url)
-        info, tip = await asyncio.gather(rpc.network(), rpc.tip())
+        info, span = await asyncio.gather(rpc.network(), rpc.span())
         return {
             "passphrase": info.passphrase,
             "protocol": info.protocol,
-            "ledger": tip.ledger,
+            "ledger": span.tip.ledger,
             "friendbot": info.friendbot_url is not None,
         }
 
