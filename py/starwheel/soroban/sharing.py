@@ -15,13 +15,22 @@ class Shared:
         """Join the request under way, or reuse an answer for `keep_s` seconds. Failures are not kept."""
         answer: asyncio.Future[T] | None = self._answers.get(question)
         if answer is None:
-            answer = self._answers[question] = asyncio.ensure_future(ask())
-            answer.add_done_callback(lambda done: self._expire(question, done, keep_s))
+            answer = self._answers[question] = asyncio.create_task(self._ask(question, ask, keep_s))
+            # Everyone who asked may have gone, and asyncio would log a failure that nobody looked at.
+            answer.add_done_callback(lambda done: done.cancelled() or done.exception())
         # One asker's cancellation must not reach the others.
         return await asyncio.shield(answer)
 
-    def _expire(self, question: Hashable, answer: asyncio.Future[Any], keep_s: float) -> None:
-        if answer.cancelled() or answer.exception() or not keep_s:
+    async def _ask(self, question: Hashable, ask: Callable[[], Awaitable[T]], keep_s: float) -> T:
+        # Forgetting is done here and not in a callback: until that ran, a loop that asks again would get
+        # the finished answer without ever yielding.
+        try:
+            answer = await ask()
+        except BaseException:
             del self._answers[question]
-        else:
+            raise
+        if keep_s:
             asyncio.get_running_loop().call_later(keep_s, self._answers.pop, question)
+        else:
+            del self._answers[question]
+        return answer
