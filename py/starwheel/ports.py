@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal, Protocol
 
 #: Wall time, in milliseconds since the epoch.
-Clock = Callable[[], float]
+Clock = Callable[[], int]
 
 Table = Literal["jobs", "claims", "history", "settings", "journal", "accounts"]
 

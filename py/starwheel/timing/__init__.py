@@ -1,0 +1,1 @@
+"""The timer wheel, and how the page and its worker keep time with it."""

@@ -1,0 +1,87 @@
+"""The page's timers. They are the authority: a wheel only says when to look.
+
+Every arming gets a token that is never used again, so it is an id and a generation in one. A token
+that has been cancelled since the wheel posted it is simply no longer here.
+"""
+
+import itertools
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from starwheel.ports import Clock
+from starwheel.timing.link import WorkerLink
+from starwheel.timing.wheel import Wheel, slot_of
+
+POLL_MS = 200
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class Timers:
+    """Timers on the worker's wheel or, while there is no worker, on one that `tick` polls."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self.after_batch: Callable[[], None] = lambda: None
+        self.on_schedule: Callable[[int], None] = lambda deadline: None
+        self._wheel: Wheel | WorkerLink = Wheel()
+        self._pending: dict[int, tuple[int, Callable[[Any], object], Any]] = {}
+        self._tokens = itertools.count(1)
+
+    def schedule(self, deadline: int, callback: Callable[[T], object], argument: T) -> int:
+        token = next(self._tokens)
+        self._pending[token] = (deadline, callback, argument)
+        self._wheel.add(token, deadline)
+        self.on_schedule(deadline)
+        return token
+
+    def after(self, delay_ms: int, callback: Callable[[], object]) -> int:
+        return self.schedule(self.clock() + delay_ms, lambda call: call(), callback)
+
+    def cancel(self, token: int) -> None:
+        if self._pending.pop(token, None):
+            self._wheel.remove(token)
+
+    def tick(self) -> None:
+        """Fire whatever is due, without waiting for the worker to say so."""
+        now = self.clock()
+        if isinstance(self._wheel, Wheel):
+            self.fire(self._wheel.pop_due(now))
+        else:
+            overdue = sorted((timer[0], token) for token, timer in self._pending.items() if timer[0] <= now)
+            self.fire(token for _, token in overdue)
+
+    def fire(self, tokens: Iterable[int]) -> None:
+        now = self.clock()
+        take = self._pending.pop
+        for token in tokens:
+            timer = take(token, None)
+            if timer is None:
+                continue
+            deadline, callback, argument = timer
+            if deadline > now:  # The clock was set back since the wheel looked.
+                self._pending[token] = timer
+                self._wheel.add(token, deadline)
+                continue
+            try:
+                callback(argument)
+            except Exception:
+                log.exception("A timer's callback failed")
+        self.after_batch()
+
+    def move_to(self, wheel: Wheel | WorkerLink) -> None:
+        self._wheel = wheel
+        for token, timer in sorted(self._pending.items(), key=lambda item: item[1][0]):
+            wheel.add(token, timer[0])
+
+    def next_deadline(self) -> int | None:
+        if isinstance(self._wheel, Wheel):
+            return self._wheel.next_deadline()
+        return min([timer[0] for timer in self._pending.values()], default=None)
+
+    def occupancy(self) -> Counter[int]:
+        """How many timers each slot holds."""
+        return Counter(slot_of(timer[0]) for timer in self._pending.values())
