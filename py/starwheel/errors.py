@@ -14,3 +14,12 @@ class Refused(ValueError):
 
 class StorageFailed(Exception):
     """A write did not commit."""
+
+
+class CallFailed(Exception):
+    """Raised by `job.invoke`. Unless `status` is "unknown", the call is proven to have had no effect."""
+
+    def __init__(self, message: str, status: str, code: int) -> None:
+        super().__init__(message)
+        self.status = status  # "failed", "unknown" or "withdrawn".
+        self.code = code  # The contract's error number, or 1.

@@ -7,7 +7,7 @@ from starwheel.calls import STROOPS_PER_XLM
 
 MAX_JOBS = 1_000
 
-Kind = Literal["contract", "keep_alive", "handler", "event"]
+Kind = Literal["contract", "keep_alive", "open_channels", "close_channels", "handler", "event"]
 MissedPolicy = Literal["latest", "skip", "all", "ask"]
 OverlapPolicy = Literal["skip", "queue"]
 
@@ -33,3 +33,8 @@ class Definition:
     max_failures: int = 3  # In a row, before the job pauses.
     max_fee: int = STROOPS_PER_XLM  # For one call.
     approved: tuple[str, ...] = ()  # The sub-calls that its key may authorize.
+
+    @property
+    def runs_app_code(self) -> bool:
+        """Otherwise the job is exactly one call, which can be resumed from its journal."""
+        return self.kind in ("handler", "event")

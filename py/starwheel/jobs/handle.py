@@ -1,0 +1,123 @@
+# The methods follow the design of tasks in ThingsDB.
+"""`Job`: an app's handle on one of its jobs."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from copy import deepcopy
+from datetime import datetime
+from typing import Any
+
+from starwheel.errors import Refused
+from starwheel.jobs.arguments import as_json, checked, padded
+from starwheel.jobs.control import Control
+from starwheel.jobs.invoker import Invoker, Receipt
+from starwheel.jobs.record import JobRecord, Result
+from starwheel.jobs.run import Run
+from starwheel.jobs.runner import activity
+from starwheel.schedules import Steps, to_datetime, to_instant
+
+MIN_REARM_MS = 60_000
+
+
+class Job:
+    def __init__(
+        self,
+        record: JobRecord | None,
+        control: Control,
+        invoker: Invoker,
+        closure_of: Callable[[JobRecord], Callable[..., Any] | None],
+    ) -> None:
+        self._record = record
+        self._control = control
+        self._invoker = invoker
+        self._closure_of = closure_of
+
+    def __bool__(self) -> bool:
+        """False once it has been deleted."""
+        return self._record is not None and self._record.state != "deleted"
+
+    def __repr__(self) -> str:
+        return f"task:{self.id() if self else 'nil'}"
+
+    def id(self) -> int:
+        return self._job.id
+
+    def at(self) -> datetime | None:
+        """The next time or, during a run, that run's. A failed task keeps its time. None if cancelled."""
+        job = self._job
+        if job.run and (job.state != "cancelled" or activity.get() is job.run):
+            at: int | None = job.run.at
+        else:
+            at = job.last_due if job.state == "failed" else job.next_at
+        return None if at is None else to_datetime(at, job.definition.timezone)
+
+    def owner(self) -> str:
+        """The name of the key that signs its calls."""
+        return self._job.definition.owner
+
+    def closure(self) -> Callable[..., Any] | None:
+        return self._closure_of(self._job)
+
+    def err(self) -> Result | None:
+        """None before the first run. After it, `.code` (0 is success) and `.message`."""
+        return self._job.result
+
+    def args(self) -> list[Any]:
+        job, closure = self._job, self.closure()
+        args = job.definition.args if job.page_only else deepcopy(job.definition.args)
+        return padded(closure, args) if closure else list(args)
+
+    def set_args(self, args: Sequence[Any]) -> None:
+        job, closure = self._job, self.closure()
+        if closure is None:
+            raise Refused(f"The handler {job.definition.function!r} is gone.")
+        self._control.change(job, args=checked(closure, args, stored=not job.page_only))
+
+    def set_owner(self, owner: str) -> None:
+        if owner not in self._control.store.settings.identities:
+            raise Refused(f"There is no key named {owner!r}.", "owner")
+        self._control.change(self._job, owner=owner)
+
+    def cancel(self) -> None:
+        """Stop it, but keep it registered."""
+        self._control.cancel(self._job)
+
+    def delete(self) -> None:
+        self._control.delete(self._job)
+
+    def again_at(self, when: datetime | float) -> None:
+        self._again(self._own_run("again_at"), to_instant(when), None)
+
+    def again_in(self, unit: str, amount: int) -> None:
+        """Counted from this run's scheduled time, so lateness never adds up."""
+        job, run = self._job, self._own_run("again_in")
+        steps = Steps.following(run.at, unit, amount, job.definition.timezone, job.steps)
+        at = steps.next_after(run.at)
+        if at is None:
+            raise Refused(f"{amount} {unit} from now is past the end of the calendar.")
+        self._again(run, at, steps)
+
+    def invoke(
+        self, contract: str, function: str, args: Mapping[str, Any] | None = None
+    ) -> Awaitable[Receipt]:
+        """Call a contract, at most once, and wait until it is confirmed. Raises `CallFailed` otherwise."""
+        run = self._own_run("invoke")
+        if not isinstance(args or {}, Mapping):
+            raise Refused("A contract's arguments are given by name, in a dict.", "args")
+        return self._invoker.invoke(self._job, run, contract, function, as_json(dict(args or {})))
+
+    @property
+    def _job(self) -> JobRecord:
+        if not self or self._record is None:
+            raise Refused("This task has been deleted.")
+        return self._record
+
+    def _own_run(self, method: str) -> Run:
+        run = self._job.run
+        if run is None or run.state != "running" or activity.get() is not run:
+            raise Refused(f"{method}() works only inside the job's own run.")
+        return run
+
+    def _again(self, run: Run, at: int, steps: Steps | None) -> None:
+        if at - run.at < MIN_REARM_MS:
+            raise Refused("The next time must be at least a minute after this run's scheduled time.")
+        self._control.rearm(self._job, at, steps)

@@ -1,0 +1,41 @@
+"""Work that can wait a moment, done in short slices so that a job falling due never waits behind it."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from starwheel.ports import Clock
+
+_SLICE_MS = 3
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class Slices:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._queue: deque[tuple[Callable[[Any], None], Any]] = deque()
+        self._planned = False
+
+    def each(self, work: Callable[[T], None], items: Iterable[T]) -> None:
+        self._queue.extend([(work, item) for item in items])
+        self._plan()
+
+    def _plan(self) -> None:
+        if self._queue and not self._planned:
+            self._planned = True
+            asyncio.get_running_loop().call_soon(self._run)
+
+    def _run(self) -> None:
+        began = self._clock()
+        while self._queue and 0 <= self._clock() - began < _SLICE_MS:
+            work, item = self._queue.popleft()
+            try:
+                work(item)
+            except Exception:
+                log.exception("The scheduler could not finish its work on one job")
+        self._planned = False
+        self._plan()

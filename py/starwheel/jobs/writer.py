@@ -1,0 +1,194 @@
+"""Carries the store to storage.
+
+Changes are written behind, in short slices. A job and the runs that it has recorded always share a
+transaction, and stay marked until one commits, so storage never holds a job that has moved past a
+due time without that time's record.
+
+A claim is the exception made for speed: one small record that lists the runs about to start, written
+in place of their jobs. It is dropped once each of those jobs has been saved.
+"""
+
+import asyncio
+import itertools
+import json
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from starwheel.errors import StorageFailed
+from starwheel.jobs.record import JobRecord
+from starwheel.jobs.run import Run
+from starwheel.jobs.store import Store
+from starwheel.ports import Change, Storage, Table
+from starwheel.timing.timers import Timers
+
+RETRY_MS = 1_000
+_JOBS_PER_SLICE = 20
+_MAX_URGENT_WRITES = 4
+_SHARED = 0  # The group of records that belong to no job. It goes with every write.
+
+Marks = dict[tuple[Table, str], int]  # When each record was last changed.
+
+
+class Writer:
+    def __init__(self, store: Store, storage: Storage, timers: Timers) -> None:
+        self.on_commit: Callable[[list[Change]], None] = lambda changes: None
+        self.on_record: Callable[[Run], None] = lambda run: None
+        self._store = store
+        self._storage = storage
+        self._timers = timers
+        self._marked: dict[int, Marks] = {}  # By job id.
+        self._stamps = itertools.count()
+        self._claims: dict[str, list[tuple[JobRecord, int]]] = {}
+        self._waiting: list[tuple[int, int, Callable[[], None]]] = []
+        self._in_flight = 0
+        self._slice_planned = False
+
+    def save(self, job: JobRecord) -> None:
+        self._mark(job.id, "jobs", str(job.id))
+
+    def save_now(self, job: JobRecord) -> None:
+        """Begin the write before returning, so that it survives a handler that never does."""
+        self.save(job)
+        if self._in_flight < _MAX_URGENT_WRITES:
+            self._write([job.id])
+
+    def record(self, run: Run) -> None:
+        """Put a run in the history. Its job must be saved in the same turn, if it has changed."""
+        history = self._store.history
+        history.put(run)
+        self._mark(run.job, "history", run.id)
+        if self._store.history_loaded.is_set():
+            for run_id in history.evict():
+                self._mark(_SHARED, "history", run_id)
+        self.on_record(run)
+
+    def set(self, key: str, value: Any) -> None:
+        self._store.settings.values[key] = value
+        self._mark(_SHARED, "settings", key)
+
+    async def commit(self) -> None:
+        """Write everything that has changed, as one transaction. If it fails, the writer keeps trying."""
+        if self._marked and (failure := await self._write(list(self._marked))):
+            raise StorageFailed(f"Not saved yet: {failure}. Starwheel keeps trying while this tab is open.")
+
+    def when_saved(self, job_id: int, callback: Callable[[], None]) -> None:
+        """Call back once the job, as it is now, has committed."""
+        if job_id in self._marked:
+            self._waiting.append((job_id, next(self._stamps), callback))
+        else:
+            callback()
+
+    def claim(self, jobs: Sequence[JobRecord], start: Callable[[Sequence[JobRecord]], None]) -> None:
+        """Record that each job's run is starting, in one write, and start them when it has committed."""
+        claimed = [(job, job.last_due) for job in jobs if not job.page_only]
+        if not claimed:
+            start(jobs)
+            return
+        key = f"{self._timers.clock()}-{next(self._stamps)}"
+        record: Change = ("claims", key, json.dumps([(job.id, at) for job, at in claimed]))
+        self._claims[key] = claimed
+
+        def committed(write: "asyncio.Future[str | None]") -> None:
+            if write.result() is None:
+                start(jobs)
+                return
+            start([job for job in jobs if job.page_only])
+            for job in jobs:
+                if not job.page_only:
+                    self.save(job)
+                    self.when_saved(job.id, partial(start, [job]))
+
+        # A claim only means something on top of the job's latest state.
+        unsaved = [job.id for job, _ in claimed if job.id in self._marked]
+        self._write(unsaved, [record]).add_done_callback(committed)
+
+    def adopt_claim(self, key: str, claimed: list[tuple[JobRecord, int]]) -> None:
+        self._claims[key] = claimed
+
+    def _mark(self, group: int, table: Table, key: str) -> None:
+        self._marked.setdefault(group, {})[table, key] = next(self._stamps)
+        self._plan_slice()
+
+    def _plan_slice(self) -> None:
+        if self._marked and not self._slice_planned and not self._in_flight:
+            self._slice_planned = True
+            if self._failing:
+                self._timers.after(RETRY_MS, self._write_slice)
+            else:
+                asyncio.get_running_loop().call_soon(self._write_slice)
+
+    def _write_slice(self) -> None:
+        self._slice_planned = False
+        if self._marked and not self._in_flight:
+            # After a failure everything goes at once, so that an import is still all or nothing.
+            groups = list(itertools.islice(self._marked, None if self._failing else _JOBS_PER_SLICE))
+            self._write(groups, self._spent_claims())
+
+    @property
+    def _failing(self) -> bool:
+        return "storage" in self._store.problems
+
+    def _spent_claims(self) -> list[Change]:
+        for claimed in self._claims.values():
+            while claimed and self._is_saved(*claimed[-1]):
+                claimed.pop()
+        return [("claims", key, None) for key, claimed in self._claims.items() if not claimed]
+
+    def _is_saved(self, job: JobRecord, at: int) -> bool:
+        removed = job.id not in self._store.jobs and job.id not in self._marked
+        return removed or (job.saved_due is not None and job.saved_due >= at)
+
+    def _write(self, groups: Iterable[int], claims: Sequence[Change] = ()) -> "asyncio.Future[str | None]":
+        """The future holds the cause if the write failed."""
+        marks = {group: dict(self._marked[group]) for group in (*groups, _SHARED) if group in self._marked}
+        changes = [(*key, self._store.encode(*key)) for marked in marks.values() for key in marked]
+        jobs = [(job, job.last_due) for group in marks if (job := self._store.jobs.get(group))]
+        page_only = {("jobs", str(job.id)) for job, _ in jobs if job.page_only}
+        stored = [change for change in changes if change[:2] not in page_only]
+        began = next(self._stamps)
+        outcome: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+
+        def ended(write: "asyncio.Future[None]") -> None:
+            self._in_flight -= 1
+            failure = write.exception()
+            if not outcome.done():
+                outcome.set_result(str(failure) if failure else None)
+            if failure:
+                self._store.set_problem(
+                    "storage", f"Nothing can be saved, so no stored job will start: {failure}"
+                )
+            else:
+                for job, last_due in jobs:
+                    job.saved_due = last_due
+                self._forget(marks, claims)
+                self._announce(changes, marks, began)
+            self._plan_slice()
+
+        self._in_flight += 1
+        asyncio.ensure_future(self._storage.write([*stored, *claims])).add_done_callback(ended)
+        return outcome
+
+    def _forget(self, written: dict[int, Marks], claims: Sequence[Change]) -> None:
+        for group, marks in written.items():
+            changed_since = self._marked.get(group, {}).items() - marks.items()
+            self._marked.pop(group, None)  # What remains goes to the back, so every job gets its turn.
+            if changed_since:
+                self._marked[group] = dict(changed_since)
+        for _, key, text in claims:
+            if text is None:
+                self._claims.pop(key, None)
+
+    def _announce(self, changes: list[Change], written: dict[int, Marks], began: int) -> None:
+        if not changes:
+            return
+        self._store.set_problem("storage", None)
+        self.on_commit(changes)
+        self._store.notify()
+        waiting, self._waiting = self._waiting, []
+        for waiter in waiting:
+            job_id, since, callback = waiter
+            if job_id not in self._marked or (job_id in written and since < began):
+                callback()
+            else:
+                self._waiting.append(waiter)
