@@ -1,6 +1,5 @@
 """The Soroban worker's entry."""
 
-import stellar_sdk  # noqa: F401
-from js import postMessage
+from starwheel.browser.soroban_worker import serve
 
-postMessage("ready")
+await serve()

@@ -1,0 +1,125 @@
+"""`Storage` on IndexedDB, for the page and for the Soroban worker."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, get_args
+
+import js
+from pyodide.ffi import JsException, create_proxy, to_js
+
+from starwheel.browser.interop import js_object
+from starwheel.errors import Refused, StorageFailed
+from starwheel.ports import Change, Table
+
+NAME = "starwheel"
+
+#: The format of everything stored. As IndexedDB's own version, it keeps older code from opening newer data.
+FORMAT = 1
+
+_KEYS = "keys"  # Holds CryptoKeys and sealed keys, so its records are objects and not text.
+_PAGE_SIZE = 500
+_STRICT = js_object(durability="strict")
+
+
+class Database:
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+        self._waiting: dict[int, asyncio.Future[None]] = {}
+        self._serials = itertools.count()
+        self._on_end = create_proxy(self._ended)  # One proxy for every transaction, so none can leak.
+
+    @classmethod
+    async def open(cls, on_superseded: Callable[[], None] = lambda: None) -> "Database":
+        opened: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        request = js.indexedDB.open(NAME, FORMAT)
+
+        def create_tables(_event: Any) -> None:
+            for table in (*get_args(Table), _KEYS):
+                request.result.createObjectStore(table)
+
+        def make_way(_event: Any) -> None:
+            request.result.close()
+            on_superseded()
+
+        request.onupgradeneeded = create_proxy(create_tables)
+        request.onsuccess = request.onerror = create_proxy(lambda _event: opened.set_result(None))
+        await opened
+        if request.error and request.error.name == "VersionError":
+            raise Refused(
+                "This browser holds data from a newer Starwheel. It is untouched: upgrade to open it."
+            )
+        if request.error:
+            raise Refused(f"The browser's storage cannot be opened: {request.error.message}")
+        request.result.onversionchange = create_proxy(make_way)
+        return cls(request.result)
+
+    async def read(self, table: Table) -> dict[str, str]:
+        """In pages, so that a large table never holds the thread for long."""
+        records: dict[str, str] = {}
+        after = None
+        while True:
+            keys, values = await self._read(table, after, _PAGE_SIZE)
+            records.update(zip(keys.to_py(), values.to_py(), strict=True))
+            if keys.length < _PAGE_SIZE:
+                return records
+            after = js.IDBKeyRange.lowerBound(keys[-1], True)
+
+    def write(self, changes: Sequence[Change]) -> Awaitable[None]:
+        return self._write(changes)
+
+    async def read_keys(self) -> dict[str, Any]:
+        addresses, records = await self._read(_KEYS)
+        return dict(zip(addresses, records, strict=True))
+
+    def write_key(self, address: str, record: Any) -> Awaitable[None]:
+        return self._write([(_KEYS, address, record)])
+
+    async def _read(self, table: str, *bounds: Any) -> tuple[Any, Any]:
+        try:
+            transaction = self._connection.transaction(table)
+        except JsException as error:
+            raise StorageFailed(error.message) from None
+        store = transaction.objectStore(table)
+        keys, values = store.getAllKeys(*bounds), store.getAll(*bounds)
+        await self._completion(transaction)
+        return keys.result, values.result
+
+    def _write(self, changes: Sequence[tuple[str, str, Any]]) -> "asyncio.Future[None]":
+        transaction = None
+        try:
+            tables = {table for table, _, _ in changes} or {"settings"}
+            transaction = self._connection.transaction(to_js(list(tables)), "readwrite", _STRICT)
+            stores = {table: transaction.objectStore(table) for table in tables}
+            for table, key, record in changes:
+                if record is None:
+                    stores[table].delete(key)
+                else:
+                    stores[table].put(record, key)
+            transaction.commit()  # Now, and not when this thread is next idle.
+        except JsException as error:
+            if transaction:
+                transaction.abort()
+            failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+            failed.set_exception(StorageFailed(error.message))
+            return failed
+        return self._completion(transaction)
+
+    def _completion(self, transaction: Any) -> "asyncio.Future[None]":
+        transaction.serial = serial = next(self._serials)
+        completion = self._waiting[serial] = asyncio.get_running_loop().create_future()
+        transaction.oncomplete = transaction.onabort = self._on_end
+        return completion
+
+    def _ended(self, event: Any) -> None:
+        transaction = event.currentTarget
+        completion = self._waiting.pop(transaction.serial)
+        if completion.cancelled():
+            return
+        if event.type == "complete":
+            completion.set_result(None)
+        else:
+            error = transaction.error
+            completion.set_exception(
+                StorageFailed((error.message or error.name) if error else "it was aborted")
+            )

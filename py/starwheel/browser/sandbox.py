@@ -1,0 +1,49 @@
+"""The sandbox as the page sees it: whether it is ready, and its network, key and aliases."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import js
+from pyodide.ffi import JsException
+
+from starwheel.browser.interop import background
+from starwheel.browser.keyring import Keyring, seed_of
+from starwheel.calls import Network
+from starwheel.jobs.configuration import Configuration
+from starwheel.timing.timers import Timers
+
+_POLL_MS = 1_000
+
+
+class SandboxWatch:
+    def __init__(self, timers: Timers, on_change: Callable[[], None]) -> None:
+        self.state = "off"  # Or "building", "ready", "failed".
+        self.detail = ""
+        self._timers = timers
+        self._on_change = on_change
+        self._description: dict[str, Any] = {}
+
+    async def start(self) -> None:
+        if not js.starwheel.site.sandbox:
+            return
+        try:
+            self._description = json.loads(await (await js.fetch(_url("sandbox"))).text())
+            self.state, self.detail = self._description["state"], self._description["detail"]
+        except (JsException, ValueError):
+            self.state, self.detail = "building", "The server is not answering."
+        if self.state == "building":
+            self._timers.after(_POLL_MS, lambda: background(self.start()))
+        self._on_change()
+
+    async def install(self, keyring: Keyring, configuration: Configuration) -> None:
+        if not (sandbox := self._description):
+            return
+        if not keyring.holds(sandbox["operator_address"]):
+            await keyring.add(seed_of(sandbox["operator_seed"]), None)
+        network: Network = {"name": "sandbox", "url": _url("rpc"), "passphrase": sandbox["passphrase"]}
+        configuration.use_sandbox(network, sandbox["operator_address"], sandbox["aliases"])
+
+
+def _url(path: str) -> str:
+    return str(js.URL.new(path, js.location.href).href)
