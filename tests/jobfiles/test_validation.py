@@ -60,7 +60,7 @@ def test_times_are_read_in_the_jobs_zone_and_an_end_date_is_a_whole_day():
         ("function", "pay now", "not a function's name"),
         ("args", [1], "by name"),
         ("args", {"a": ["{{now}}"]}, "Unknown placeholder"),
-        ("args", {"a": float("nan")}, "NaN"),
+        ("args", {"a": float("nan")}, "nan is not an exact number"),
         ("args", {"a": b"x"}, "JSON values"),
         ("args", {1: 2}, "keys"),
         ("args", nested(17), "16 levels"),
@@ -113,7 +113,8 @@ def test_parse_args_keeps_integers_exact_and_brackets_in_text():
     [
         ('{"a": 1, "a": 2}', "'a' appears twice"),
         ("[NaN]", "NaN"),
-        ("[1e999]", "80 digits"),
+        ("[1e999]", "not an exact number"),
+        ("[9007199254740993.0]", "not an exact number"),
         ("9" * 5_000, "80 digits"),
         ("[" * 60_000, "16 levels"),
         (" " * 70_000, "65,536"),

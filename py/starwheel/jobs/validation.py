@@ -26,6 +26,7 @@ MAX_APPROVED = 100
 MAX_DIGITS = 80  # A u256 has 78.
 SHORTEST_CALL_INTERVAL_MS = 1_000
 
+_TOO_MANY_DIGITS = 10**MAX_DIGITS
 _SECRET_SEED = re.compile(r"(?<![A-Z2-7])S[A-D][A-Z2-7]{54}(?![A-Z2-7])")
 _NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _ALIAS = re.compile(r"\w[\w .-]{0,39}")
@@ -207,9 +208,12 @@ def _plain_json(value: Any, depth: int) -> Any:
         _refuse_secret(value)
         if re.search("[\ud800-\udfff]", value):
             raise Refused(f"The text {quoted(value)} holds half of a Unicode character.")
-    elif isinstance(value, int | float):
-        if abs(value) >= 10**MAX_DIGITS or math.isnan(value):
-            raise Refused(f"A number in the arguments is NaN, or has more than {MAX_DIGITS} digits.")
+    elif isinstance(value, int):
+        if abs(value) >= _TOO_MANY_DIGITS:
+            raise Refused(f"A number has more than {MAX_DIGITS} digits.")
+    elif isinstance(value, float):
+        if math.isnan(value) or abs(value) >= 2**53:
+            raise Refused(f"{value} is not an exact number. Write all its digits, with no point or exponent.")
     elif value is not None:
         raise Refused(f"The arguments must be JSON values, not {type(value).__name__}.")
     return value

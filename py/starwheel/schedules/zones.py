@@ -49,6 +49,7 @@ def _load(name: str) -> tzinfo:
         return ZoneInfo.from_file(file, key)
 
 
+@lru_cache(maxsize=64)  # A table may repeat one mistake in a thousand rows.
 def _advice(name: str) -> str:
     general = " Use a name such as Europe/Berlin, or an offset such as +02:00."
     if re.search(r"[+-][0-9]", name):
