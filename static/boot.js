@@ -18,7 +18,8 @@ function startWorker(name) {
 
 function fail(reason) {
   const status = document.getElementById("boot-status");
-  if (!status) return; // the dashboard has taken over
+  // Without it, the dashboard has taken over. Of several failures, the first is the cause.
+  if (!status || "failed" in status.dataset) return;
   status.textContent = `Starwheel cannot run. ${reason}`;
   status.setAttribute("role", "alert");
   status.dataset.failed = "";
@@ -39,12 +40,7 @@ async function installHandlers(pyodide, { name, bytes }) {
 }
 
 async function startPython() {
-  const downloads = Promise.all([
-    downloadPackages("page"),
-    settings.handlers && download(settings.handlers),
-    // Pyodide hangs, and does not fail, when this file is missing.
-    download(runtimeUrl("pyodide/pyodide.asm.wasm"), { method: "HEAD" }),
-  ]);
+  const downloads = Promise.all([downloadPackages("page"), settings.handlers && download(settings.handlers)]);
   const { hooks } = await import(runtimeUrl("pyscript/core.js"));
   hooks.main.onReady.add(async ({ interpreter, io }) => {
     // PyScript hands an exception from py/main.py to stderr, and goes on.
@@ -73,6 +69,6 @@ if (reason) {
   // PyScript starts Pyodide in promises that nobody awaits.
   const failBoot = (event) => fail(event.reason?.message ?? event.reason);
   addEventListener("unhandledrejection", failBoot);
-  addEventListener("py:done", () => removeEventListener("unhandledrejection", failBoot));
+  addEventListener("py:ready", () => removeEventListener("unhandledrejection", failBoot));
   startPython();
 }

@@ -6,8 +6,6 @@ async function boot(name) {
     import(runtimeUrl("pyodide/pyodide.mjs")).then(({ loadPyodide }) => loadPyodide()),
     downloadPackages(name),
     download(appUrl(`worker/${name}.py`)),
-    // Pyodide hangs, and does not fail, when this file is missing.
-    download(runtimeUrl("pyodide/pyodide.asm.wasm"), { method: "HEAD" }),
   ]);
   installPackages(pyodide, archives);
   await pyodide.runPythonAsync(new TextDecoder().decode(entry.bytes), { filename: `worker/${name}.py` });

@@ -16,7 +16,16 @@ export async function download(url, options) {
   return { name: url.split("/").pop(), bytes: new Uint8Array(await response.arrayBuffer()) };
 }
 
-export const downloadPackages = (thread) => Promise.all(PACKAGES[thread].map((url) => download(url)));
+// When one of these is missing, Pyodide hangs or fails without naming it.
+const INTERPRETER = ["pyodide.asm.wasm", "python_stdlib.zip"].map((name) => runtimeUrl(`pyodide/${name}`));
+
+export async function downloadPackages(thread) {
+  const [archives] = await Promise.all([
+    Promise.all(PACKAGES[thread].map((url) => download(url))),
+    ...INTERPRETER.map((url) => download(url, { method: "HEAD" })),
+  ]);
+  return archives;
+}
 
 export function installPackages(pyodide, archives) {
   const sys = pyodide.pyimport("sys");

@@ -91,7 +91,8 @@ class Server:
             return json.load(response)
 
     def wait_for_sandbox(self, timeout=900):
-        """Returns the sandbox's description, once its RPC answers."""
-        health = {"jsonrpc": "2.0", "id": 1, "method": "getHealth"}
-        until(lambda: "result" in self.json("rpc", health), timeout, "the sandbox")
-        return self.json("sandbox")
+        """Returns the sandbox's description, once it is ready."""
+        until(lambda: self.json("sandbox")["state"] != "building", timeout, "the sandbox")
+        description = self.json("sandbox")
+        assert description["state"] == "ready", description["detail"]
+        return description

@@ -1,37 +1,25 @@
 """Browsers and JavaScript libraries that the tests and the benchmark use, fetched when first needed."""
 
+import asyncio
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from starwheel.host import paths
+from starwheel.host.sandbox.build import ensure_engine
 from starwheel.host.site import runtime
 from starwheel.host.site.cache import cached
-from starwheel.host.site.downloads import PYODIDE, PYSCRIPT, NpmPackage, run
-from starwheel.host.site.files import fingerprint
-
-_AXE = NpmPackage(
-    "axe-core",
-    "4.14.1",
-    "sha512-FHfa+lmNjQZfJz1q8wKqIDwC6DExcHt/pkjNQb09a3NPjCKg2rhu5qb2S4r76ASyFNNtuFooJpZe37OgudVGtQ==",
-)
-_CRONER = NpmPackage(
-    "croner",
-    "11.2.0",
-    "sha512-+Aq6/3KuXdJLKVS7sjykUMyqgfIOogCJwcaqhB/6QU/toTrOnEWNhr5EPblhms5Wx+rlOr63N9m7al6lQR0NrQ==",
-)
-_WORKER_TIMERS = NpmPackage(
-    "worker-timers",
-    "8.0.36",
-    "sha512-wItYRUt2Mgkhiy2usQ72CdhPhItozKVJpD5AlZLi6kOYg1FkwuDwoXeo4r8saFqBUfIXVQ+rYBVzVOJ2WKfRtA==",
-)
+from starwheel.host.site.downloads import PYODIDE, PYSCRIPT, node_tool, run
+from starwheel.host.site.files import fingerprint, read_tree, write_tree
 
 
 def prepare():
     """Fetches everything now, so that no test needs the network."""
-    for need in (chromium, firefox, axe, croner, worker_timers, wheelhouse, runtime.folder):
+    for need in (chromium, firefox, _node_modules, wheelhouse, runtime.folder):
         need()
+    asyncio.run(ensure_engine(paths.CACHE, print))
 
 
 def wheelhouse():
@@ -51,18 +39,30 @@ def wheelhouse():
     )
 
 
+def _node_modules():
+    manifest = read_tree(Path(__file__).with_name("npm"), "package*.json")
+
+    def install(folder):
+        write_tree(manifest, folder)
+        run([node_tool("npm"), "ci", "--ignore-scripts", "--no-audit"], folder, "fetch the test tools")
+        run([node_tool("npm"), "run", "bundle"], folder, "bundle worker-timers")
+
+    return cached("test-tools", fingerprint(manifest), install) / "node_modules"
+
+
 def axe():
     """A classic script that defines `axe`."""
-    return _AXE.unpacked() / "axe.min.js"
+    return _node_modules() / "axe-core/axe.min.js"
 
 
 def croner():
     """An ES module that exports `Cron`."""
-    return _CRONER.unpacked() / "dist" / "croner.js"
+    return _node_modules() / "croner/dist/croner.js"
 
 
 def worker_timers():
-    return _WORKER_TIMERS.unpacked() / "build/es5/bundle.js"
+    """An ES module that exports `setTimeout` and its kin. It starts its worker from a blob: URL."""
+    return _node_modules().with_name("worker-timers.js")
 
 
 def bare_pyodide():

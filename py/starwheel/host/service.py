@@ -5,6 +5,7 @@ import contextlib
 import errno
 import signal
 import socket
+import sys
 import threading
 import webbrowser
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ async def _serve(listener: socket.socket, site: Site, options: Options) -> None:
 
             sandbox = Sandbox(
                 paths.DATA / f"sandbox-{options.port}.state",
-                paths.CACHE / "sandbox",
+                paths.CACHE,
                 ledger_seconds=options.ledger_seconds,
                 friendbot_url=f"{url}friendbot",
             )
@@ -77,6 +78,9 @@ async def _serve(listener: socket.socket, site: Site, options: Options) -> None:
 
 def _stop_on_signals() -> asyncio.Event:
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup sets it
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
         signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set))
     return stop

@@ -49,10 +49,10 @@ def _write(files: Files, folder: Path) -> None:
 def _earlier_builds(folder: Path) -> list[Build]:
     if not (folder / RECORD).exists():
         return []
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(TypeError, ValueError):
         match json.loads((folder / RECORD).read_bytes()):
             case {"format": version, "builds": list(builds)} if version == FORMAT:
-                return builds
+                return [dict(build) for build in builds]
     raise Refused(f"{folder / RECORD} is damaged or from a newer Starwheel. Build into another folder.")
 
 
