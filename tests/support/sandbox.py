@@ -11,6 +11,7 @@ import json
 import sqlite3
 from hashlib import sha256
 
+import aiohttp
 import pysoroban
 from stellar_sdk import Address, Keypair, SorobanServerAsync, TransactionBuilder, scval, xdr
 from stellar_sdk.client.response import Response
@@ -28,9 +29,13 @@ __all__ = [
     "PASSPHRASE",
     "SHORT_TTLS",
     "Client",
+    "codes",
     "instance_key",
+    "new_sandbox",
+    "return_value",
     "running_sandbox",
     "skip_ledgers",
+    "stepped",
 ]
 
 STATE_FILE = "sandbox.sqlite3"
@@ -78,12 +83,20 @@ class _InProcess:
         return Response(200, json.dumps(reply), {}, url)
 
 
+class _OverHttp:
+    """stellar-sdk's own asynchronous client needs a package that nothing else here does."""
+
+    async def post(self, url, json_data):
+        async with aiohttp.request("POST", url, json=json_data) as reply:
+            return Response(reply.status, await reply.text(), {}, url)
+
+
 class Client:
-    """Drives a Sandbox, or the one at a URL (then `await client.server.close()`). Signers are Keypairs."""
+    """Drives a Sandbox, or the one at an RPC URL. Signers are Keypairs."""
 
     def __init__(self, sandbox):
         if isinstance(sandbox, str):
-            self.server = SorobanServerAsync(sandbox)
+            self.server = SorobanServerAsync(sandbox, _OverHttp())
         else:
             self.server = SorobanServerAsync("http://127.0.0.1/rpc", _InProcess(sandbox))
 

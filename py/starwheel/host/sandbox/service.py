@@ -119,11 +119,11 @@ class Sandbox:
 
     async def _close_ledgers(self, network: Network) -> None:
         clock = asyncio.get_running_loop().time
-        due = clock()
+        due = clock() + self._ledger_seconds
         while True:
-            # After a stall there is one late ledger, not a burst of them.
-            due = max(due + self._ledger_seconds, clock())
             await asyncio.sleep(due - clock())
+            # Counted from now, so that a stall is followed by one late ledger and not by a burst.
+            due = clock() + self._ledger_seconds
             self._friendbot.before_close()
             await network.close_ledger()
             self._friendbot.after_close()
