@@ -8,7 +8,7 @@ from starwheel.errors import Refused
 from starwheel.jobs.definition import Definition
 from starwheel.jobs.invoker import Invoker
 from starwheel.jobs.policies import MAX_BACKLOG
-from starwheel.jobs.record import JobRecord, schedule_of
+from starwheel.jobs.record import IMPORTED, JobRecord, schedule_of
 from starwheel.jobs.roster import Roster
 from starwheel.jobs.runner import activity
 from starwheel.jobs.scheduler import Actions, Scheduler
@@ -58,7 +58,7 @@ class Control:
         self.roster.check_room(len(new))
         jobs = [self.roster.add(definition, self._first_time(definition)) for definition in new.values()]
         for job in jobs:
-            job.state, job.note = "paused", "Imported. Resume it once you have checked it."
+            job.state, job.note = "paused", IMPORTED
             if job.next_at is None:
                 self.roster.retire(job, "cancelled")
                 job.note = "Its time had passed when it was imported."

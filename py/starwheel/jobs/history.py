@@ -24,6 +24,10 @@ class History:
     def __len__(self) -> int:
         return sum(map(len, self._shelves))
 
+    def trouble_since(self, instant: int) -> list[Run]:
+        """The runs that went wrong after an instant, oldest first. Unresolved ones are not among them."""
+        return [run for run in self._trouble.values() if (run.ended or run.at) > instant]
+
     def get(self, run_id: str) -> Run | None:
         return next((shelf[run_id] for shelf in self._shelves if run_id in shelf), None)
 

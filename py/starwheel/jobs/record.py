@@ -22,6 +22,9 @@ class Result(NamedTuple):
 
 SUCCESS = Result(0, "success")
 
+#: The one note on a paused job that is not a fault.
+IMPORTED = "Imported. Resume it once you have checked it."
+
 
 def schedule_of(definition: Definition) -> Schedule:
     return parse_schedule(definition.schedule, definition.timezone, definition.start, definition.end)
