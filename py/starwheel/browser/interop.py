@@ -23,9 +23,9 @@ def js_object(**fields: Any) -> Any:
     return to_js(fields, dict_converter=js.Object.fromEntries)
 
 
-def listen(target: Any, event: str, callback: Callable[[Any], object]) -> None:
+def listen(target: Any, event: str, callback: Callable[[Any], object], capture: bool = False) -> None:
     """For as long as the page lives."""
-    target.addEventListener(event, create_proxy(callback))
+    target.addEventListener(event, create_proxy(callback), capture)
 
 
 def start_task(work: Coroutine[Any, Any, Any]) -> "asyncio.Task[Any]":
@@ -39,13 +39,14 @@ def background(work: Coroutine[Any, Any, Any]) -> None:
     task.add_done_callback(_running.discard)
 
 
-async def hold_lock(name: str, mode: str = "exclusive") -> None:
-    """Wait for a Web Lock, and keep it until this page or worker ends."""
-    granted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+async def hold_lock(name: str) -> Callable[[], object]:
+    """Wait for a Web Lock. It is kept until the result is called, or until this page or worker ends."""
+    granted, released = js.Promise.withResolvers(), js.Promise.withResolvers()
 
     def keep(_lock: Any) -> Any:
-        granted.set_result(None)
-        return js.Promise.race(js.Array.new())  # Never settles.
+        granted.resolve()
+        return released.promise
 
-    js.navigator.locks.request(name, js_object(mode=mode), create_once_callable(keep))
-    await granted
+    js.navigator.locks.request(name, create_once_callable(keep))
+    await granted.promise
+    return lambda: released.resolve()

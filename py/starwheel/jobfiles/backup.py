@@ -1,7 +1,7 @@
 """The JSON backup: {"format": 1, "jobs": [...]}."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from starwheel.errors import Refused
@@ -16,8 +16,15 @@ _MAX_DEPTH = 64  # Above the limit for arguments, so that their refusal can name
 
 def write_backup(definitions: Iterable[Definition]) -> str:
     """One job a line, so that two backups can be compared. ASCII, so that any editor keeps it intact."""
-    lines = ",".join(f"\n  {json.dumps(write_definition(definition))}" for definition in definitions)
-    return f'{{"format": {FORMAT}, "jobs": [{lines}\n]}}\n'
+    return "".join(backup_of(map(write_definition, definitions)))
+
+
+def backup_of(jobs: Iterable[dict[str, Any]]) -> Iterator[str]:
+    """The same text a job at a time, for the page, which must not be busy for long."""
+    yield f'{{"format": {FORMAT}, "jobs": ['
+    for index, job in enumerate(jobs):
+        yield f"{',' if index else ''}\n  {json.dumps(job)}"
+    yield "\n]}\n"
 
 
 def backup_entries(text: str) -> list[Any]:

@@ -8,7 +8,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from starwheel.schedules.wording import MONTHS
 
@@ -29,9 +30,16 @@ _FORMULA_INSIDE = re.compile(rf'([;\t\r\n])(?=[ "]*{_FORMULA_SIGN})')
 
 def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """The table as CSV text, to be saved as UTF-8. None is an empty cell; lists and dicts become JSON."""
-    text = io.StringIO()
-    csv.writer(text).writerows([_cell(value) for value in row] for row in (header, *rows))
-    return _BYTE_ORDER_MARK + text.getvalue()
+    return "".join(csv_lines(header, rows))
+
+
+def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """The same text a row at a time, for the page, which must not be busy for long."""
+    yield _BYTE_ORDER_MARK
+    for row in chain([header], rows):
+        text = io.StringIO()
+        csv.writer(text).writerow(map(_cell, row))
+        yield text.getvalue()
 
 
 def _cell(value: object) -> str:

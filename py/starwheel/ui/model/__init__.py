@@ -1,0 +1,1 @@
+"""What the dashboard says, worked out without a DOM."""

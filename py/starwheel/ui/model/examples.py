@@ -1,0 +1,31 @@
+"""The jobs behind "Load examples". They call the sandbox's meter contract."""
+
+from typing import Any
+
+APP = "examples"
+
+
+def examples(now: int, zone: str) -> list[dict[str, Any]]:
+    snapshot = {"function": "snapshot", "args": {"meter": "m1", "at": "{{at}}"}}
+    jobs: list[dict[str, Any]] = [
+        {"name": "Meter snapshot", "schedule": "every 10s", "start": now, **snapshot},
+        {
+            "name": "Nightly snapshot",
+            "schedule": "0 2 * * *",
+            "function": "snapshot",
+            "args": {"meter": "nightly", "at": "{{at}}"},
+        },
+        {
+            "name": "Weekly tariff change",
+            "schedule": "0 9 * * MON",
+            "function": "recalculate_tariff",
+            "args": {"rate": 42, "opens_at": "{{at}}"},
+        },
+        {
+            "name": "Keep the meter alive",
+            "schedule": "every 1 day",
+            "start": now + 1_000,
+            "kind": "keep_alive",
+        },
+    ]
+    return [{"app": APP, "contract": "meter", "timezone": zone, **job} for job in jobs]

@@ -1,0 +1,60 @@
+"""The dashboard shares its thread with the scheduler, so it works in slices and gives way between them."""
+
+import asyncio
+import importlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from time import monotonic
+from typing import Any, TypeVar
+
+SLICE_S = 0.003
+
+T = TypeVar("T")
+
+# One budget for all of the dashboard: two loops in a row must not get a slice each.
+_slice_ends = 0.0
+
+
+async def give_way() -> None:
+    global _slice_ends
+    if monotonic() >= _slice_ends:
+        await asyncio.sleep(0)
+        _slice_ends = monotonic() + SLICE_S
+
+
+async def paced(items: Iterable[T]) -> AsyncIterator[T]:
+    """The scheduler may run between two items, so pass a copy of anything that it changes."""
+    for item in items:
+        if monotonic() >= _slice_ends:
+            await give_way()
+        yield item
+
+
+async def load(*modules: str) -> Any:
+    """Import modules of the dashboard a slice apart, and return the last."""
+    return [importlib.import_module(f"starwheel.ui.{name}") async for name in paced(modules)][-1]
+
+
+class Latest:
+    """Runs one piece of work at a time. Any number of requests meanwhile make one more run."""
+
+    def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
+        self._work = work
+        self._wanted = False
+        self._task: asyncio.Future[None] | None = None
+
+    def request(self) -> None:
+        self._wanted = True
+        if self._task is None:
+            self._task = asyncio.ensure_future(self._run())
+
+    async def done(self) -> None:
+        if self._task:
+            await asyncio.shield(self._task)
+
+    async def _run(self) -> None:
+        try:
+            while self._wanted:
+                self._wanted = False
+                await self._work()
+        finally:
+            self._task = None

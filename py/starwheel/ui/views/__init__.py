@@ -1,0 +1,1 @@
+"""The pages behind the navigation. Each is imported when it is first shown."""

@@ -1,0 +1,191 @@
+"""The jobs table, with its filters, its selection and the menu of a row."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import js
+
+from starwheel.browser.interop import now
+from starwheel.jobs.record import JobRecord
+from starwheel.ui.dom import Element, document, set_options
+from starwheel.ui.grid import Grid, Row
+from starwheel.ui.model import words
+from starwheel.ui.model.listing import JobQuery, list_jobs
+from starwheel.ui.model.status import RUN_STATUS, actions_for, glance_at, job_status, last_run_of
+from starwheel.ui.screen import View
+
+if TYPE_CHECKING:
+    from starwheel.ui.dashboard import Dashboard
+
+_FILTERS = ("search", "group", "app", "network")
+
+
+class JobsView(View):
+    def __init__(self, page: "Dashboard", root: Element) -> None:
+        super().__init__(page, root)
+        self._query = JobQuery()
+        self._listed_for = self._query
+        self._selected: set[int] = set()
+        self._choices: dict[str, list[str]] = {}
+        self._grid: Grid[int] = Grid(self.parts["scroller"].element, "job-row", self._paint)
+
+    def enter(self, query: dict[str, str]) -> None:
+        if "group" in query:
+            self._set_filters(group=query["group"])
+
+    def edited(self, control: Element) -> None:
+        if control.name in _FILTERS:
+            self._query = replace(self._query, **{control.name: control.value})
+        elif control.name == "all":
+            self._selected = set(self._grid.keys) if control.checked else set()
+        else:
+            choose = self._selected.add if control.checked else self._selected.discard
+            choose(int(control.closest("tr").dataset.key))
+        self.redraw.request()
+
+    def pressed(self, event: Any) -> None:
+        target = event.target
+        if event.key == "/" and not target.matches("input[type=search], select"):
+            event.preventDefault()
+            self.parts["search"].element.focus()
+        elif event.key in ("ArrowDown", "ArrowUp") and (menu := target.closest("[popover]")):
+            event.preventDefault()
+            items = [*menu.querySelectorAll("button:not([hidden])")]
+            items[(items.index(target) + (1 if event.key == "ArrowDown" else -1)) % len(items)].focus()
+        else:
+            self._grid.pressed(event)
+
+    async def draw(self) -> None:
+        jobs = self.store.listed()
+        self._offer("app", "All apps", {job.definition.app for job in jobs})
+        self._offer("network", "All networks", {job.definition.network for job in jobs})
+        query = self._query
+        ids = await list_jobs(self.store, query)
+        if replace(query, order="", reverse=False) != replace(self._listed_for, order="", reverse=False):
+            self._selected &= set(ids)  # A bulk action must not reach jobs that a filter has hidden.
+        if query != self._listed_for:
+            self._listed_for = query
+            self._grid.rewind()
+        if self._selected:
+            self._selected &= {job.id for job in jobs}
+        self._draw_selection(ids)
+        total = words.counted(len(jobs), "job")
+        self.parts["count"].text(total if len(ids) == len(jobs) else f"{len(ids):,} of {total}")
+        self.parts["empty"].set(hidden=bool(jobs))
+        self.parts["examples"].set(hidden=not jobs)
+        self.parts["no-match"].set(hidden=bool(ids) or not jobs)
+        await self._grid.show(ids)
+
+    async def do_sort(self, order: str) -> None:
+        """Ascending, descending, and then back to the order of creation."""
+        old = self._query
+        again = order == old.order
+        self._query = replace(
+            old, order="" if again and old.reverse else order, reverse=again and not old.reverse
+        )
+        for sorter in self.root.querySelectorAll("[data-action=sort]"):
+            direction = "descending" if self._query.reverse else "ascending"
+            sorter.parentElement.ariaSort = direction if sorter.value == self._query.order else "none"
+
+    async def do_clear_filters(self, _: str) -> None:
+        self._set_filters()
+        self.parts["search"].element.focus()
+
+    async def do_clear_selection(self, _: str) -> None:
+        self._selected.clear()
+        self.parts["all"].element.focus()
+
+    async def do_menu(self, job_id: str) -> None:
+        menu, job = self.parts["menu"].element, self.store.jobs.get(int(job_id))
+        if job is None:
+            return
+        opener = self.root.querySelector(f'tr[data-key="{job_id}"] [data-part=more]')
+        offered = actions_for(job) | {"open_job"}
+        for item in menu.children:
+            item.hidden = item.dataset.action not in offered
+        menu.dataset.key = job_id
+        menu.showPopover()
+        box, height = opener.getBoundingClientRect(), menu.offsetHeight
+        menu.style.top = (
+            f"{box.bottom if box.bottom + height < js.innerHeight else max(0, box.top - height)}px"
+        )
+        menu.style.right = f"{document.documentElement.clientWidth - box.right}px"
+
+    def _set_filters(self, **chosen: str) -> None:
+        for name in _FILTERS:
+            self.parts[name].element.value = chosen.get(name, "")
+        self._query = replace(self._query, search="", group=chosen.get("group", ""), app="", network="")
+
+    def _offer(self, name: str, everything: str, values: set[str]) -> None:
+        chosen = getattr(self._query, name)
+        choices = sorted((values | {chosen}) - {""})
+        if choices != self._choices.get(name):
+            self._choices[name] = choices
+            set_options(
+                self.parts[name].element, [("", everything), *zip(choices, choices, strict=True)], chosen
+            )
+            self.parts[name].set(hidden=len(choices) < 2 and not chosen)
+
+    def _draw_selection(self, ids: list[int]) -> None:
+        selected = self._selected
+        everything = bool(ids) and selected.issuperset(ids)
+        check_all = self.parts["all"].element
+        check_all.checked, check_all.indeterminate = everything, bool(selected) and not everything
+        self.parts["bulk"].set(hidden=not selected)
+        self.parts["tools"].set(hidden=bool(selected))
+        self.parts["selected"].text(f"{len(selected):,} selected")
+        self.parts["bulk"].data.set(key=",".join(map(str, sorted(selected))))
+
+    def _paint(self, row: Row, job_id: int) -> None:
+        job = self.store.jobs.get(job_id)
+        if job is None:
+            return
+        definition, name = job.definition, job.definition.name
+        selected, real = job_id in self._selected, self.page.is_real(definition.network)
+        status = job_status(job, self.store.settings.paused_all)
+        row.whole.set(className="selected" if selected else "")
+        row["select"].set(ariaLabel=f"Select {name}")
+        row["select"].element.checked = selected  # The operator changes it too, so it is always written.
+        row["name"].set(textContent=name, title=name)
+        row["target"].text(words.target(definition))
+        row["real"].say(definition.network if real else "")
+        row["app"].text(definition.app)
+        row["where"].text("Until the page closes" if job.page_only else definition.network)
+        sentence = words.sentence(definition)
+        row["sentence"].set(textContent=sentence, title=sentence)
+        row["rule"].text(definition.schedule)
+        row["status"].set(textContent=status.word, className=f"status {status.tone}")
+        row["detail"].set(textContent=status.detail, title=status.detail)
+        row["missed"].set(textContent=f"{job.missed:,}", className="missed some" if job.missed else "missed")
+        self._paint_times(row, job)
+        _paint_actions(row, job)
+
+    def _paint_times(self, row: Row, job: JobRecord) -> None:
+        instant = now()
+        at = job.coming if job.state == "active" and not self.store.settings.paused_all else None
+        row["countdown"].text("—" if at is None else words.countdown(at, instant))
+        row["next"].text("" if at is None else words.short_moment(at, instant, self.page.zone))
+        if job.last_run:
+            word, tone, _ = RUN_STATUS[job.last_run[1]]
+            row["outcome"].set(textContent=word, className=f"status {tone}")
+        else:
+            row["outcome"].set(textContent="Not yet", className="muted")
+        row["ago"].text(words.ago(job.last_run[0], instant) if job.last_run else "")
+        run = last_run_of(job, self.store)
+        glance = glance_at(run) if run else ""
+        row["result"].set(textContent=glance, title=glance)
+
+
+def _paint_actions(row: Row, job: JobRecord) -> None:
+    name, offered = job.definition.name, actions_for(job)
+    verb = "Pause" if job.state == "active" else "Resume"
+    row["toggle"].set(
+        className=f"icon {verb.lower()}",
+        title=verb,
+        ariaLabel=f"{verb} {name}",
+        ariaDisabled=str(verb.lower() not in offered).lower(),
+    )
+    row["toggle"].data.set(action=verb.lower())
+    row["run"].set(ariaLabel=f"Run {name} now")
+    row["cancel"].set(ariaLabel=f"Cancel {name}", ariaDisabled=str("cancel" not in offered).lower())
+    row["more"].set(ariaLabel=f"More for {name}")
