@@ -85,7 +85,10 @@ class Follower:
     async def _send(self) -> None:
         sent = await self._node.rpc.send(self._attempt.envelope)
         accepted = sent.status in ("PENDING", "DUPLICATE")
-        self.refusal = sent.refusal
+        if (
+            sent.refusal != "txTOO_LATE" or self.refusal is None
+        ):  # Every refusal turns into that one in the end.
+            self.refusal = sent.refusal
         self._searched = max(self._searched, sent.ledger)
         self._send_at = self._searched + (RESEND_AFTER_LEDGERS if accepted else 1)
         if sent.refusal:

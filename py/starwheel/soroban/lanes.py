@@ -117,12 +117,13 @@ class Pool:
         self._queues[ticket.wanted].remove(ticket)
         if not self._queues[ticket.wanted]:
             del self._queues[ticket.wanted]
+        self._announce_soon()
 
     def _running(self) -> int:
         return len({holders[0] for holders in self._holders.values()})
 
     def _announce_soon(self) -> None:
-        if not self._announcing:
+        if self._queues and not self._announcing:
             self._announcing = True
             asyncio.get_running_loop().call_later(ANNOUNCE_EVERY_S, self._announce)
 
@@ -131,7 +132,6 @@ class Pool:
         for queue in self._queues.values():
             for ahead, ticket in enumerate(queue, self._running()):
                 ticket.tell(_queued(ahead))
-            self._announce_soon()
 
 
 def _queued(ahead: int) -> str:

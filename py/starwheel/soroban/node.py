@@ -9,7 +9,6 @@ from starwheel.errors import StorageFailed
 from starwheel.ports import Clock, Storage
 from starwheel.soroban import records
 from starwheel.soroban.faults import Passing, WrongNetwork
-from starwheel.soroban.ports import Http
 from starwheel.soroban.replies import Close, Entries, NetworkInfo, Simulated, SimulationError
 from starwheel.soroban.rpc import Rpc
 from starwheel.soroban.sharing import Shared
@@ -25,9 +24,9 @@ _NOTHING = Close(0, 0)
 
 
 class Node:
-    def __init__(self, network: Network, http: Http, storage: Storage, clock: Clock) -> None:
+    def __init__(self, network: Network, rpc: Rpc, storage: Storage, clock: Clock) -> None:
         self.network = network
-        self.rpc = Rpc(http, network["url"])
+        self.rpc = rpc
         self.tip = _NOTHING
         #: The last ledger known to have changed one of our accounts. Nothing is built on older state.
         self.settled = 0
@@ -55,7 +54,10 @@ class Node:
         """Raise `WrongNetwork` unless this is the job's network, and the chain that we last saw."""
         _, span = await asyncio.gather(self.identify(), self.rpc.span())
         # The mark is read each time because any tab may accept a reset.
-        stored = (await self._storage.read("accounts")).get(self._mark_key)
+        try:
+            stored = (await self._storage.read("accounts")).get(self._mark_key)
+        except StorageFailed as error:
+            raise Passing(f"The browser's storage could not be read: {error}") from None
         mark = Close(**records.decode(stored)) if stored else _NOTHING
         if stored is None and span.contradicts(self.tip):
             self._forget()

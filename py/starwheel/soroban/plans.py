@@ -61,7 +61,8 @@ class Planner:
         args = spec.encode_args(function, call["args"])
         contract = ledger.contract_address(call["contract"])
         invocation = xdr.InvokeContractArgs(contract, xdr.SCSymbol(function.encode()), args)
-        simulated = await self._simulate(node, call, Contents([envelopes.invoke(signer, invocation, [])]))
+        recording = Contents([envelopes.invoke(signer, invocation, [])])
+        simulated = await self._simulate(node, call, recording, spec)
         auth = authorization.covered_by_envelope(simulated.auth, signer)
         restore_first = simulated.restore_first
         if restore_first:
@@ -125,19 +126,26 @@ class Planner:
         contents = Contents(operations, cosigners=batch) if batch else None
         return Plan(contents, value=0, final=batch == remaining)
 
-    async def _simulate(self, node: Node, call: Call, contents: Contents) -> Simulated:
+    async def _simulate(
+        self, node: Node, call: Call, contents: Contents, spec: ContractSpec | None = None
+    ) -> Simulated:
         reply = await node.simulate(envelopes.for_simulation(call["signer"], contents))
         if isinstance(reply, SimulationError):
-            raise ContractRefused(await self._explain(node, call, reply), reply.code, reply.ledger)
+            raise ContractRefused(await self._explain(node, call, reply, spec), reply.code, reply.ledger)
         return reply
 
-    async def _explain(self, node: Node, call: Call, error: SimulationError) -> str:
+    async def _explain(
+        self, node: Node, call: Call, error: SimulationError, spec: ContractSpec | None
+    ) -> str:
         if error.code is None:
             return f"The call failed in simulation: {error.text}"
-        contract, name = error.contract or call["contract"], None
-        with suppress(Refused):
-            name = (await self._specs.of(node, contract)).error_name(error.code)
-        who = "The contract" if contract == call["contract"] else f"A sub-call to {contract}"
+        who = "The contract"
+        if error.contract not in (None, call["contract"]):
+            # An error number means something only in the spec of the contract that raised it.
+            who, spec = f"A sub-call to {error.contract}", None
+            with suppress(Refused):
+                spec = await self._specs.of(node, str(error.contract))
+        name = spec.error_name(error.code) if spec else None
         return f"{who} refused with error {error.code}{f': {name}' if name else ''}."
 
 

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 from stellar_sdk import xdr
 from stellar_sdk.strkey import StrKey
 
+from starwheel.soroban.faults import Passing
+
 T = TypeVar("T")
 Json = dict[str, Any]
 
@@ -51,7 +53,10 @@ class LedgerEntry:
     live_until: int | None  # 0 once archived.
 
     def data(self) -> xdr.LedgerEntryData:
-        return xdr.LedgerEntryData.from_xdr(self.encoded)
+        data = _if_readable(xdr.LedgerEntryData.from_xdr, self.encoded)
+        if data is None:
+            raise Passing("A ledger entry from the RPC server could not be read.")
+        return data
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,10 +138,10 @@ def simulation(reply: Json) -> Simulated | SimulationError:
     preamble = reply.get("restorePreamble")
     return Simulated(
         ledger=int(reply["latestLedger"]),
-        data=xdr.SorobanTransactionData.from_xdr(reply["transactionData"]),
+        data=_transaction_data(reply),
         auth=[xdr.SorobanAuthorizationEntry.from_xdr(entry) for entry in result.get("auth") or ()],
         value=_if_readable(xdr.SCVal.from_xdr, result.get("xdr")),
-        restore_first=xdr.SorobanTransactionData.from_xdr(preamble["transactionData"]) if preamble else None,
+        restore_first=_transaction_data(preamble) if preamble else None,
     )
 
 
@@ -165,6 +170,13 @@ def _span(reply: Json) -> Span:
         Close(int(reply["oldestLedger"]), int(reply["oldestLedgerCloseTime"])),
         Close(int(reply["latestLedger"]), int(reply["latestLedgerCloseTime"])),
     )
+
+
+def _transaction_data(reply: Json) -> xdr.SorobanTransactionData:
+    """The fee is stated twice. Where the two differ, a transaction that declares the lower is refused."""
+    data = xdr.SorobanTransactionData.from_xdr(reply["transactionData"])
+    data.resource_fee = xdr.Int64(max(data.resource_fee.int64, int(reply.get("minResourceFee", 0))))
+    return data
 
 
 def _if_readable(read: Callable[[str], T], encoded: str | None) -> T | None:

@@ -1,4 +1,4 @@
-"""One request to a Stellar RPC server. Whatever goes wrong is `Passing`, and never shows the URL."""
+"""Requests to a Stellar RPC server. Whatever goes wrong is `Passing`, and never shows the URL."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from starwheel.soroban import replies
-from starwheel.soroban.faults import Passing
+from starwheel.soroban.faults import Backoff, Passing
 from starwheel.soroban.ports import Http
 from starwheel.soroban.replies import Json
 
@@ -18,9 +18,10 @@ _NO_TRANSACTION = "0" * 64
 
 
 class Rpc:
-    def __init__(self, http: Http, url: str) -> None:
+    def __init__(self, http: Http, url: str, retries: int = 0) -> None:
         self._http = http
         self._url = url
+        self._retries = retries
 
     async def network(self) -> replies.NetworkInfo:
         return await self._ask("getNetwork", replies.network)
@@ -47,12 +48,22 @@ class Rpc:
         return reply
 
     async def send(self, envelope: str) -> replies.Sent:
-        return await self._ask("sendTransaction", replies.sent, transaction=envelope)
+        return await self._ask_once("sendTransaction", replies.sent, transaction=envelope)
 
     async def transaction(self, hash: str) -> replies.Landed | replies.Span:
         return await self._ask("getTransaction", replies.transaction, hash=hash)
 
     async def _ask(self, method: str, read: Callable[[Json], T], **params: object) -> T:
+        """A transaction takes six answers to build. A flaky server would seldom give them all in a row."""
+        backoff = Backoff()
+        for _ in range(self._retries):
+            try:
+                return await self._ask_once(method, read, **params)
+            except Passing:
+                await backoff.wait()
+        return await self._ask_once(method, read, **params)
+
+    async def _ask_once(self, method: str, read: Callable[[Json], T], **params: object) -> T:
         request: Json = {"jsonrpc": "2.0", "id": 1, "method": method}
         if params:
             request["params"] = params

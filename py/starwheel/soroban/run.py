@@ -22,7 +22,7 @@ from starwheel.soroban.spec import ContractSpec
 MAX_FAILURES = 3  # Transactions that land and fail. Each costs a fee.
 MAX_MISSES = 5  # Transactions that never land.
 MAX_STEPS = 8  # Restores, or batches of merges.
-MAX_WAITS = 16  # About five minutes of passing faults, with nothing out.
+MAX_WAITS = 16  # Five minutes or more of passing faults, with nothing out.
 KEY_POLL_S = 1.0
 
 #: The state moved between simulation and ledger. A contract's own refusal also lands as TRAPPED, and the

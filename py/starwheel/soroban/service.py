@@ -25,6 +25,8 @@ from starwheel.soroban.rpc import Rpc
 from starwheel.soroban.run import Run
 from starwheel.soroban.sharing import Shared
 
+UNATTENDED_RETRIES = 2  # Of each read. An operator who is waiting is told at once instead.
+
 _UNLOCK = "Unlock the key first: its channel accounts are derived from it."
 
 
@@ -177,8 +179,8 @@ class Service:
         except StorageFailed as error:
             raise Refused(f"The reset could not be recorded: {error}") from None
 
-    def _connect(self, network: Network) -> Node:
-        return Node(network, self._http, self._storage, self._clock)
+    def _connect(self, network: Network, retries: int = 0) -> Node:
+        return Node(network, Rpc(self._http, network["url"], retries), self._storage, self._clock)
 
     async def _identified(self, network: Network) -> Node:
         """A node with no memory, so that the operator always sees the network as it is now."""
@@ -199,7 +201,7 @@ class Service:
             spending=fees.Spending(self._clock, await self._storage.read("accounts")),
             specs=self._specs,
             channel_keys=self._channel_keys,
-            connect=self._connect,
+            connect=lambda network: self._connect(network, UNATTENDED_RETRIES),
         )
         for entry in entries:
             run = self._runs[entry.call["id"]] = Run(self._desk, entry, self._report)
