@@ -8,9 +8,9 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 import js
-from pyodide.ffi import JsException, create_once_callable, create_proxy
+from pyodide.ffi import JsException, create_proxy
 
-from starwheel.browser.interop import SUBMITTER_LOCK, background, js_object
+from starwheel.browser.interop import SUBMITTER_LOCK, background, hold_lock, js_object
 from starwheel.browser.replies import result_of
 from starwheel.calls import Call, Outcome, Progress
 from starwheel.errors import Refused, StorageFailed
@@ -136,10 +136,7 @@ class SorobanClient:
         except (Refused, StorageFailed) as error:
             self._replace(worker, str(error))
             return False
-        # A worker that is ended from outside raises no event, but it does let go of its lock.
-        js.navigator.locks.request(
-            SUBMITTER_LOCK, create_once_callable(lambda _lock: self._replace(worker, "it died"))
-        )
+        background(self._await_death(worker))
         if not self._journal.done():
             self._journal.set_result(journal)
             return True
@@ -147,6 +144,11 @@ class SorobanClient:
             if found["call"]["id"] not in self._submits:
                 worker.postMessage(json.dumps([None, "discard", [found["call"]["id"]]]))
         return True
+
+    async def _await_death(self, worker: Any) -> None:
+        """A worker that is ended from outside raises no event, but it does let go of its lock."""
+        (await hold_lock(SUBMITTER_LOCK))()
+        self._replace(worker, "it was ended")
 
     def _replace(self, worker: Any, cause: str) -> None:
         if worker != self._worker:

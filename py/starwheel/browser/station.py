@@ -11,6 +11,7 @@ import js
 from pyodide.ffi import create_proxy
 
 from starwheel.browser import webcrypto
+from starwheel.browser.alerts import Alerts
 from starwheel.browser.database import Database
 from starwheel.browser.interop import background, start_task
 from starwheel.browser.keyring import Keyring, seed_of
@@ -40,6 +41,7 @@ class Station:
             self.timekeeping.timers, lambda text: self.store.set_problem("soroban", text)
         )
         self.sandbox = SandboxWatch(self.timekeeping.timers, self.store.notify)
+        self.alerts = Alerts(self.store, self.timekeeping.timers, self.tabs, self.soroban)
         self.engine: Engine | None = None
         self._database = database
         self._role_shown: str | None = None
@@ -63,7 +65,7 @@ class Station:
         background(self._run())
 
     async def command(self, name: str, /, **params: Any) -> Any:
-        """One of `Commands`, or "timing". It runs in the leading tab, and returns once it has committed."""
+        """One of `Commands`, "timing" or "obstacle". It runs in the leading tab."""
         return await self.tabs.command(name, params)
 
     async def add_key(self, name: str, secret: str, scope: Scope, passphrase: str | None) -> None:
@@ -89,15 +91,19 @@ class Station:
         commands = Commands(engine)
         engine.writer.on_commit = self.tabs.publish
         self.soroban.on_progress = engine.invoker.on_progress
+        pulse = self.alerts.lead(engine.writer)
         await self.sandbox.install(self.keyring, commands.configuration)
         await engine.start(frozenset(self.keyring.unlocked))
         self.engine = engine
         self._keys_changed()  # A key may have been unlocked meanwhile.
 
         async def execute(name: str, params: dict[str, Any]) -> Any:
-            return self.timekeeping.status() if name == "timing" else await commands.execute(name, params)
+            if name == "timing":
+                return self.timekeeping.status()
+            return await (pulse.obstacle() if name == "obstacle" else commands.execute(name, params))
 
         self.tabs.lead(execute)
+        pulse.start()
         self.store.notify()
         # What exists now lives as long as the page. A collection that walked it would make jobs late.
         gc.freeze()

@@ -15,7 +15,7 @@ from starwheel.jobs.store import Store
 from starwheel.ports import Change, Storage
 
 _LEADER_LOCK = "starwheel-leader"
-_TAB_LOCK = "starwheel-tab"
+_FOLLOWER_LOCK = "starwheel-follower-"
 _LEADER_CHANGED = "The leading tab closed just then. Check whether this took effect, and try again if not."
 
 Execute = Callable[[str, dict[str, Any]], Awaitable[Any]]
@@ -24,6 +24,7 @@ Execute = Callable[[str, dict[str, Any]], Awaitable[Any]]
 class Tabs:
     def __init__(self, store: Store, storage: Storage) -> None:
         self.leading = False
+        self.alone = True  # No other tab could take over from this one.
         self._store = store
         self._storage = storage
         self._id = os.urandom(8).hex()
@@ -39,10 +40,11 @@ class Tabs:
 
     async def wait_to_lead(self) -> None:
         listen(self._channel, "message", lambda event: self._hear(json.loads(event.data)))
-        self._send(kind="hello")
         # Holding a lock also keeps the browser from freezing a tab, which could then not take over.
-        background(hold_lock(_TAB_LOCK, "shared"))
+        stop_following = await hold_lock(_FOLLOWER_LOCK + self._id)
+        self._send(kind="hello")
         await hold_lock(_LEADER_LOCK)
+        stop_following()
         self.leading = True
         self._change_leader(self._id)
         self._store.problems = {
@@ -58,9 +60,6 @@ class Tabs:
     @property
     def following(self) -> bool:
         return self._led.is_set() and not self.leading
-
-    async def count(self) -> int:
-        return sum(lock.name == _TAB_LOCK for lock in (await js.navigator.locks.query()).held)
 
     def publish(self, changes: list[Change]) -> None:
         self._send(kind="changes", changes=changes)
@@ -105,6 +104,19 @@ class Tabs:
         keys = [str(job.id) for job in self._store.jobs.values() if job.page_only]
         page_only = [("jobs", key, self._store.encode("jobs", key)) for key in keys]
         self._send(kind="leader", page_only=page_only, problems=self._store.problems)
+        if self.alone:
+            background(self._await_solitude())
+
+    async def _await_solitude(self) -> None:
+        """Kept up to date, because a closing page cannot wait for an answer."""
+        self.alone = False
+        while others := [
+            lock.name
+            for lock in (await js.navigator.locks.query()).held
+            if lock.name.startswith(_FOLLOWER_LOCK)
+        ]:
+            (await hold_lock(others[0]))()
+        self.alone = True
 
     def _share_problems(self) -> None:
         if self._store.problems is not self._problems:

@@ -69,12 +69,14 @@ class App:
             raise Refused(
                 f"A handler is stored by its name, so {name!r} must be a name used once in the app."
             )
+        self._apps.handlers_changed()
         return function
 
     def on_cron(self, function: F) -> F:
         if self.cron_handler:
             raise Refused(f"The app {self.name!r} has an on_cron handler already.")
         self.cron_handler = function
+        self._apps.handlers_changed()
         return function
 
     def on_start(self, function: F) -> F:
@@ -188,6 +190,10 @@ class Apps:
 
     def connect(self, control: Control, invoker: Invoker) -> None:
         self._connection = (control, invoker)
+
+    def handlers_changed(self) -> None:
+        if self._connection:  # Jobs may be waiting for a handler that start-up code registers.
+            self.control.reconsider()
 
     @property
     def control(self) -> Control:

@@ -1,6 +1,5 @@
 """Changes to the settings, checked against the jobs that depend on them."""
 
-import re
 from collections.abc import Callable
 from typing import Any, get_args
 from urllib.parse import urlsplit
@@ -11,9 +10,8 @@ from starwheel.errors import Refused
 from starwheel.jobs.control import Control
 from starwheel.jobs.settings import DEFAULT_DAILY_BUDGET, Identity, Scope
 from starwheel.jobs.store import Store
+from starwheel.jobs.validation import SHORT_NAME
 from starwheel.jobs.writer import Writer
-
-_NAME = re.compile(r"\w[\w .-]{0,39}")
 
 
 class Configuration:
@@ -146,6 +144,6 @@ def checked_url(url: str, field: str) -> str:
 
 
 def _name(name: str, field: str = "name") -> str:
-    if not _NAME.fullmatch(name) or name != name.strip():
+    if not SHORT_NAME.fullmatch(name) or name != name.strip():
         raise Refused("A name is 1 to 40 letters, digits, spaces, dots, dashes or underscores.", field)
     return name

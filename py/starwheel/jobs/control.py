@@ -100,8 +100,6 @@ class Control:
         assert job.run
         if job.state == "cancelled" or (job.run.manual and job.state != "failed"):
             return  # A cancel wins, and an extra run leaves the schedule alone.
-        if job.state == "failed":
-            self.roster.revive(job)
         if job.is_task:
             job.steps = steps
         # A run from the backlog may name a time that has been dealt with since.
@@ -109,6 +107,9 @@ class Control:
             job.next_at = at
         elif steps and job.next_at is None:
             job.next_at = steps.next_after(job.last_due)
+        if job.state == "failed":
+            self.roster.revive(job)
+            self._accounting.skip_through(job, self.clock(), "The job had stopped after a failure.", "missed")
         self._scheduler.plan(job)
         self._writer.save_now(job)
 

@@ -28,7 +28,7 @@ class Engine:
     def __init__(
         self, store: Store, storage: Storage, timers: Timers, submitter: Submitter, apps: Apps, spawn: Spawn
     ) -> None:
-        slices = Slices(timers.clock)
+        self._slices = slices = Slices(timers.clock)
         self.store = store
         self.apps = apps
         self.writer = Writer(store, storage, timers)
@@ -54,6 +54,8 @@ class Engine:
         resumed = self._recover_runs()
         for job in list(self.store.jobs.values()):
             self._scheduler.plan(job)
+        # The first use of cron imports croniter, which is better done now than between two due times.
+        self._slices.each(lambda job: job.schedule, self.store.listed())
         startup = StartUp()
         for app, function in self.apps.start_functions():
             self._background(startup.run(self.store, app, function))

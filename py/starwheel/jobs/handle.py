@@ -85,16 +85,16 @@ class Job:
         self._control.delete(self._job)
 
     def again_at(self, when: datetime | float) -> None:
-        self._again(self._own_run("again_at"), to_instant(when), None)
+        self._again(self._rearm_base("again_at"), to_instant(when), None)
 
     def again_in(self, unit: str, amount: int) -> None:
         """Counted from this run's scheduled time, so lateness never adds up."""
-        job, run = self._job, self._own_run("again_in")
-        steps = Steps.following(run.at, unit, amount, job.definition.timezone, job.steps)
-        at = steps.next_after(run.at)
+        job, since = self._job, self._rearm_base("again_in")
+        steps = Steps.following(since, unit, amount, job.definition.timezone, job.steps)
+        at = steps.next_after(since)
         if at is None:
             raise Refused(f"{amount} {unit} from now is past the end of the calendar.")
-        self._again(run, at, steps)
+        self._again(since, at, steps)
 
     def invoke(
         self, contract: str, function: str, args: Mapping[str, Any] | None = None
@@ -117,7 +117,12 @@ class Job:
             raise Refused(f"{method}() works only inside the job's own run.")
         return run
 
-    def _again(self, run: Run, at: int, steps: Steps | None) -> None:
-        if at - run.at < MIN_REARM_MS:
+    def _rearm_base(self, method: str) -> int:
+        """A failed task that is run by hand goes on from the time that it kept, and so keeps its phase."""
+        job, run = self._job, self._own_run(method)
+        return job.last_due if run.manual and job.state == "failed" else run.at
+
+    def _again(self, since: int, at: int, steps: Steps | None) -> None:
+        if at - since < MIN_REARM_MS:
             raise Refused("The next time must be at least a minute after this run's scheduled time.")
         self._control.rearm(self._job, at, steps)

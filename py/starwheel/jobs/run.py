@@ -31,6 +31,7 @@ class Run:
     calls: list[dict[str, Any]] = field(default_factory=list)
 
     # Not stored.
+    alerted: str = ""  # The state that the operator was last told of.
     entry: Callable[[], Any] | None = field(default=None, repr=False)
 
     @property
@@ -50,4 +51,4 @@ class Run:
         return {name: value for name in _STORED if (value := getattr(self, name)) not in (None, [])}
 
 
-_STORED = [stored.name for stored in fields(Run) if stored.name != "entry"]
+_STORED = [stored.name for stored in fields(Run) if stored.name not in ("alerted", "entry")]

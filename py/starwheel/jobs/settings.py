@@ -64,13 +64,13 @@ class Settings:
 
     def is_test(self, network: Network) -> bool:
         """Judged by the passphrase, which is what a signature is bound to."""
-        return network["name"] == "sandbox" or network["passphrase"] in (TESTNET, *_OTHER_TEST_NETWORKS)
+        return self._is_sandbox(network) or network["passphrase"] in (TESTNET, *_OTHER_TEST_NETWORKS)
 
     def signer(self, name: str, network: Network) -> Identity:
         identity = self.identities.get(name)
         if identity is None:
             raise Refused(f"There is no key named {name!r}. Add it in Settings.", "owner")
-        if identity["scope"] == "sandbox" and network["name"] != "sandbox":
+        if identity["scope"] == "sandbox" and not self._is_sandbox(network):
             raise Refused(f"The key {name!r} is public knowledge, so it signs only on the sandbox.", "owner")
         if identity["scope"] == "test" and not self.is_test(network):
             raise Refused(f"The key {name!r} has no backup, so it signs only on test networks.", "owner")
@@ -103,6 +103,10 @@ class Settings:
             "approved": list(definition.approved),
             "channels": identity["channels"].get(definition.network, 0),
         }
+
+    def _is_sandbox(self, network: Network) -> bool:
+        sandbox = self.networks.get("sandbox")
+        return sandbox is not None and network["passphrase"] == sandbox["passphrase"]
 
     def _table(self, key: str) -> dict[str, Any]:
         table: dict[str, Any] = self.values.get(key, {})

@@ -17,10 +17,10 @@ log = logging.getLogger(__name__)
 class Slices:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._queue: deque[tuple[Callable[[Any], None], Any]] = deque()
+        self._queue: deque[tuple[Callable[[Any], object], Any]] = deque()
         self._planned = False
 
-    def each(self, work: Callable[[T], None], items: Iterable[T]) -> None:
+    def each(self, work: Callable[[T], object], items: Iterable[T]) -> None:
         self._queue.extend([(work, item) for item in items])
         self._plan()
 

@@ -3,14 +3,13 @@
 import json
 import math
 import re
-from base64 import b32decode
-from binascii import crc_hqx
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
 from functools import partial
 from itertools import accumulate
 from typing import Any, get_args
 
+from starwheel import strkeys
 from starwheel.errors import Refused
 from starwheel.jobs.definition import Definition, Kind, MissedPolicy, OverlapPolicy
 from starwheel.jobs.placeholders import fill
@@ -29,7 +28,7 @@ SHORTEST_CALL_INTERVAL_MS = 1_000
 _TOO_MANY_DIGITS = 10**MAX_DIGITS
 _SECRET_SEED = re.compile(r"(?<![A-Z2-7])S[A-D][A-Z2-7]{54}(?![A-Z2-7])")
 _NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_ALIAS = re.compile(r"\w[\w .-]{0,39}")
+SHORT_NAME = re.compile(r"\w[\w .-]{0,39}")
 _SYMBOL = re.compile(r"[A-Za-z0-9_]{1,32}")
 _ALL_BUT_BRACKETS = re.compile(r'(?:"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++)++', re.DOTALL)
 _DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
@@ -269,7 +268,7 @@ def _check_action(job: Definition) -> None:
 
 
 def _check_contract(text: str) -> None:
-    if _ALIAS.fullmatch(text) or _is_contract_id(text):
+    if SHORT_NAME.fullmatch(text) or strkeys.decode("C", text):
         return
     if not text:
         cause = "The contract is missing"
@@ -280,11 +279,3 @@ def _check_contract(text: str) -> None:
     else:
         cause = f"{quoted(text)} is neither a contract id nor an alias"
     raise Refused(f"{cause}. Give an id (56 capitals and digits, starting with C) or an alias.", "contract")
-
-
-def _is_contract_id(text: str) -> bool:
-    """SEP-23: a version byte, 32 bytes and a CRC-16, in base 32. The page does not load stellar-sdk."""
-    if not re.fullmatch(r"C[A-D][A-Z2-7]{54}", text):
-        return False
-    data = b32decode(text)
-    return crc_hqx(data[:-2], 0) == int.from_bytes(data[-2:], "little")

@@ -1,0 +1,315 @@
+"""Late, overlapping and operator-steered runs, shown on contract jobs."""
+
+import json
+
+import pytest
+
+from starwheel import Refused, strkeys
+from starwheel.errors import StorageFailed
+from starwheel.jobs import history
+from starwheel.jobs.settings import MAINNET
+from starwheel.schedules import to_iso
+from support.world import DAY, HOUR, MINUTE, OPERATOR, SECOND, START, World, virtual
+
+FAILS = {"status": "failed", "fee": 0, "cause": "TooEarly"}
+
+
+async def world_with(schedule, **fields):
+    world = World()
+    await world.load()
+    await world.create(schedule, **fields)
+    return world
+
+
+def sent(world):
+    return [call["due"] - START for call in world.sent]
+
+
+@virtual
+async def test_an_hours_stall_runs_a_minutely_job_once():
+    world = await world_with("every 1m", args={"at": "{{at}}"})
+    await world.jump(HOUR + SECOND)
+    await world.run(10 * SECOND)
+    assert world.history() == [(MINUTE, "missed", 59), (HOUR, "succeeded", 1)]
+    assert (world.job(1).missed, world.sent[0]["args"]) == (59, {"at": str((START + HOUR) // 1_000)})
+
+
+@pytest.mark.parametrize(
+    ("policy", "late", "hours_run"),
+    [
+        ("latest", 30 * MINUTE, [5]),
+        ("skip", 30 * MINUTE, []),
+        ("skip", 59 * SECOND, [5]),
+        ("all", 30 * MINUTE, [1, 2, 3, 4, 5]),
+        ("ask", 30 * MINUTE, []),
+    ],
+)
+@virtual
+async def test_missed_policy(policy, late, hours_run):
+    world = await world_with("every 1h", missed=policy)
+    await world.jump(5 * HOUR + late)
+    await world.run(MINUTE)
+    assert sent(world) == [hour * HOUR for hour in hours_run]
+    assert world.job(1).next_at == START + 6 * HOUR
+
+
+@pytest.mark.parametrize("schedule", ["every 1m", "* * * * *"])
+@virtual
+async def test_10000_missed_times_are_one_record_and_the_catch_up_is_bounded(schedule):
+    world = await world_with(schedule, missed="all")
+    world.call_ms = 10
+    await world.jump(10_100 * MINUTE + SECOND)
+    await world.run(MINUTE)
+    assert world.history()[0] == (MINUTE, "missed", 10_000)
+    assert sent(world) == [minute * MINUTE for minute in range(10_001, 10_102)]
+
+
+@pytest.mark.parametrize(
+    ("choice", "hours_run", "missed"), [("skip", [], 3), ("latest", [3], 2), ("all", [1, 2, 3], 0)]
+)
+@virtual
+async def test_ask_waits_through_a_reload_for_one_decision(choice, hours_run, missed):
+    world = await world_with("every 1h", missed="ask")
+    await world.jump(3 * HOUR + 5 * MINUTE)
+    await world.load()
+    await world.command("decide", id=1, at=START + HOUR, choice=choice)
+    with pytest.raises(Refused, match="decided already"):
+        await world.command("decide", id=1, at=START + HOUR, choice=choice)
+    await world.run(MINUTE)
+    assert (sent(world), world.job(1).missed) == ([hour * HOUR for hour in hours_run], missed)
+
+
+@pytest.mark.parametrize(("overlap", "seconds_run"), [("skip", [10, 40]), ("queue", [10, 20, 30])])
+@virtual
+async def test_overlap_policy(overlap, seconds_run):
+    world = await world_with("every 10s", overlap=overlap)
+    world.call_ms = 25 * SECOND
+    await world.run(75 * SECOND)
+    assert sent(world) == [second * SECOND for second in seconds_run]
+    assert ((20 * SECOND, "skipped", 1) in world.history()) == (overlap == "skip")
+
+
+@virtual
+async def test_the_queue_is_bounded():
+    world = await world_with("every 1s", overlap="queue")
+    world.call_ms = HOUR
+    await world.run(111 * SECOND)
+    assert (len(world.job(1).backlog), len(world.history())) == (100, 10)
+
+
+@virtual
+async def test_a_clock_set_back_repeats_nothing():
+    world = await world_with("every 1h")
+    await world.run(2 * HOUR + MINUTE)
+    await world.jump(-2 * HOUR)
+    await world.load()
+    await world.command("edit", id=1, fields={"schedule": "every 30m"})
+    await world.run(3 * HOUR)
+    assert sent(world) == [minutes * MINUTE for minutes in (60, 120, 150, 180)]
+
+
+@virtual
+async def test_start_end_and_max_runs_bound_a_job_also_when_catching_up():
+    world = await world_with("every 1h", start=START + 2 * HOUR, end=START + 4 * HOUR)
+    await world.create("every 1h", name="twice", max_runs=2, missed="all", start=START + DAY)
+    await world.run(10 * HOUR)
+    await world.jump(DAY)
+    await world.run(DAY)
+    assert [at // HOUR for at in sent(world)] == [2, 3, 4, 33, 34]
+    assert [job["state"] for job in await world.command("list")] == ["done", "done"]
+
+
+@pytest.mark.parametrize("everything", [False, True])
+@virtual
+async def test_resuming_fires_no_backlog(everything):
+    world = await world_with("every 1h", missed="all")
+    await world.create(to_iso(START + HOUR), name="payout")
+    await (world.command("pause_all", paused=True) if everything else world.act("pause", 1, 2))
+    await world.run(3 * HOUR + MINUTE)
+    await world.load()
+    await (world.command("pause_all", paused=False) if everything else world.act("resume", 1, 2))
+    await world.run(HOUR)
+    assert world.history() == [(HOUR, "skipped", 3), (4 * HOUR, "succeeded", 1)]
+    assert [question.at for question in world.job(2).questions] == [START + HOUR]
+
+
+@virtual
+async def test_skip_next_and_run_now_leave_the_rhythm_alone():
+    world = await world_with("every 1h")
+    await world.act("skip_next", 1)
+    await world.run(10 * MINUTE)
+    await world.act("run_now", 1)
+    assert "running already" in (await world.act("run_now", 1))[0]
+    await world.run(2 * HOUR)
+    assert world.history() == [
+        (10 * MINUTE, "succeeded", 1),
+        (HOUR, "skipped", 1),
+        (2 * HOUR, "succeeded", 1),
+    ]
+
+
+@pytest.mark.parametrize("claimed", [False, True])
+@virtual
+async def test_an_edit_while_due_neither_loses_nor_doubles_the_run(claimed):
+    world = await world_with("every 1h")
+    world.clock_error += HOUR
+    if claimed:
+        world.page.wake()
+    await world.command("edit", id=1, fields={"schedule": "every 30m"})
+    world.page.wake()
+    await world.run(31 * MINUTE)
+    assert sent(world) == [HOUR, 90 * MINUTE]
+
+
+@virtual
+async def test_moving_an_overdue_payout_pays_once():
+    world = await world_with(to_iso(START + HOUR))
+    await world.load(unlocked=())
+    await world.run(2 * HOUR)
+    await world.command("edit", id=1, fields={"schedule": to_iso(START + DAY)})
+    world.page.engine.set_unlocked(frozenset({OPERATOR}))
+    await world.run(DAY - 2 * HOUR + SECOND)
+    with pytest.raises(Refused, match="running now"):
+        await world.command("edit", id=1, fields={"schedule": to_iso(START + 2 * DAY)})
+    await world.run(2 * DAY)
+    assert sent(world) == [DAY]
+
+
+@virtual
+async def test_a_locked_key_holds_its_jobs_under_their_missed_policy():
+    world = await world_with("every 1h")
+    await world.load(unlocked=())
+    await world.run(3 * HOUR + MINUTE)
+    assert (world.job(1).held, world.sent) == ("The key 'operator' is locked.", [])
+    world.page.engine.set_unlocked(frozenset({OPERATOR}))
+    await world.run(MINUTE)
+    assert world.history() == [(HOUR, "missed", 2), (3 * HOUR, "succeeded", 1)]
+
+
+@pytest.mark.parametrize("action", ["cancel", "pause", "delete"])
+@pytest.mark.parametrize("moment", [-SECOND, SECOND])
+@virtual
+async def test_stopping_a_job_discards_its_prepared_call_and_withdraws_its_unsent_one(action, moment):
+    world = await world_with("every 1h")
+    await world.run(HOUR + moment)
+    assert len(world.journal) == 1
+    await world.act(action, 1)
+    await world.run(DAY)
+    assert (world.sent, world.journal) == ([], {})
+    assert world.history() == ([(HOUR, "skipped", 1)] if moment > 0 else [])
+
+
+@pytest.mark.parametrize("reloads", [False, True])
+@virtual
+async def test_an_edit_replaces_the_prepared_call(reloads):
+    world = await world_with("every 1h", args={"amount": 1})
+    await world.run(HOUR - SECOND)
+    stale = json.dumps(world.journal)
+    await world.command("edit", id=1, fields={"args": {"amount": 2}})
+    if reloads:  # The discard never reached the worker.
+        world.crash()
+        world.journal = json.loads(stale)
+        await world.load()
+    await world.run(MINUTE)
+    assert [call["args"] for call in world.sent] == [{"amount": 2}]
+
+
+@virtual
+async def test_a_job_pauses_after_its_failures_in_a_row():
+    world = await world_with("every 1h", max_failures=2)
+    answers = iter([FAILS, world.answer(None), FAILS, FAILS])
+    world.answer = lambda call: next(answers)
+    await world.run(DAY)
+    assert (len(world.sent), world.job(1).note) == (4, "Paused after 2 failures in a row.")
+
+
+@virtual
+async def test_a_reset_network_pauses_all_its_jobs_with_the_reason():
+    world = await world_with("every 1h")
+    await world.create("every 1 day", name="other")
+    world.answer = lambda call: FAILS | {"cause": "The network was reset.", "wrong_network": True}
+    await world.run(2 * DAY)
+    assert [(job.state, job.note) for job in world.page.store.listed()] == [
+        ("paused", "The network was reset.")
+    ] * 2
+
+
+@virtual
+async def test_an_unknown_outcome_is_never_retried_nor_evicted_until_resolved(monkeypatch):
+    monkeypatch.setattr(history, "KEPT_OF_EACH_KIND", 5)
+    world = await world_with(to_iso(START + SECOND))
+    world.answer = lambda call: {"status": "unknown", "fee": 0, "cause": "History has expired."}
+    await world.run(MINUTE)
+    world.answer = lambda call: FAILS
+    await world.create("every 1m", name="noise", max_failures=1_000)
+    await world.run(HOUR)
+    await world.load()
+    assert (len(world.tables["history"]), sent(world).count(SECOND)) == (6, 1)
+    await world.command("resolve", call_id=f"1@{START + SECOND}#0", landed=True)
+    assert (world.history()[0], world.page.store.history.unresolved) == ((SECOND, "succeeded", 1), {})
+    assert "hidden" not in json.dumps(world.records), "the URL's API key"
+
+
+@virtual
+async def test_no_run_starts_and_nothing_is_called_saved_while_writes_fail():
+    world = await world_with("every 1h")
+    world.page.storage.failing = True
+    with pytest.raises(StorageFailed, match="Not saved yet: the disk is full"):
+        await world.create("every 1 day", name="other")
+    await world.run(HOUR + 30 * SECOND)
+    assert (world.sent, world.job(2).saved_due) == ([], None)
+    assert "the disk is full" in world.page.store.problems["storage"]
+    world.page.storage.failing = False
+    await world.run(MINUTE)
+    assert (sent(world), world.page.store.problems, len(world.tables["jobs"])) == ([HOUR], {}, 2)
+
+
+@virtual
+async def test_claims_do_not_pile_up():
+    world = await world_with("every 1m")
+    await world.run(HOUR + 30 * SECOND)
+    assert (len(world.sent), world.tables["claims"]) == (60, {})
+
+
+@virtual
+async def test_a_backup_holds_what_remains_and_imports_paused_and_once():
+    world = await world_with("every 1h", max_runs=3)
+    await world.create(to_iso(START + MINUTE), name="paid")
+    await world.run(HOUR + MINUTE)
+    backup = await world.command("export")
+    assert [(job["name"], job["max_runs"]) for job in backup] == [("job", 2)]
+    restored = World()
+    await restored.load()
+    assert (await restored.command("import", jobs=backup), await restored.command("import", jobs=backup)) == (
+        [1],
+        [],
+    )
+    with pytest.raises(Refused, match="at most 1,000"):
+        await restored.command("import", jobs=[backup[0] | {"name": str(number)} for number in range(1_000)])
+    await restored.run(DAY)
+    assert (restored.sent, [job["state"] for job in await restored.command("list")]) == ([], ["paused"])
+
+
+@virtual
+async def test_keys_stay_on_their_networks_and_networks_keep_their_passphrase():
+    world = await world_with("every 1h")
+    await world.command("set_network", name="mainnet", url="https://rpc.invalid/key", passphrase=MAINNET)
+    await world.command("add_identity", name="play", address=strkeys.encode("G", b"p" * 32), scope="test")
+    for owner, cause in [("operator", "only on the sandbox"), ("play", "only on test networks")]:
+        with pytest.raises(Refused, match=cause):
+            await world.create("every 1h", name="real", network="mainnet", owner=owner)
+    with pytest.raises(Refused, match="another network"):
+        await world.command("set_network", name="testnet", url="https://rpc.invalid/key", passphrase=MAINNET)
+    with pytest.raises(Refused, match="must start with https"):
+        await world.command("set_network", name="mainnet", url="http://rpc.invalid/", passphrase=MAINNET)
+    with pytest.raises(Refused, match="'job' uses 'operator'"):
+        await world.command("remove_identity", name="operator")
+
+
+@virtual
+async def test_calls_use_the_channels_that_were_opened():
+    world = await world_with("every 1h")
+    world.answer = lambda call: {"status": "succeeded", "fee": 100, "value": call["args"].get("count")}
+    await world.command("resize_channels", owner="operator", network="sandbox", count=50)
+    await world.run(HOUR + MINUTE)
+    assert [(call["kind"], call["channels"]) for call in world.sent] == [("open_channels", 0), ("invoke", 50)]

@@ -1,0 +1,270 @@
+"""The page's timers, the ring, the worker's loop and the watchdog together, in virtual time."""
+
+import math
+import struct
+from collections import deque
+
+import pytest
+
+from starwheel.timing.buffer import CAPACITY, SIZE, Op, SharedBuffer
+from starwheel.timing.keeper import GRACE_MS, Keeper
+from starwheel.timing.sleeper import Sleeper
+from starwheel.timing.timers import Timers
+
+START = 1_798_761_600_037
+HOUR = 3_600_000
+DAY = 24 * HOUR
+
+
+class Memory:
+    """Int32 cells that refuse what would not fit. `wait` notes the sleep instead of blocking."""
+
+    def __init__(self, page):
+        self.bytes = bytearray(SIZE)
+        self.page = page
+        self.asleep_until = 0
+        self.notifications = 0
+
+    def load(self, cell):
+        return struct.unpack_from("<i", self.bytes, cell * 4)[0]
+
+    def store(self, cell, value):
+        struct.pack_into("<i", self.bytes, cell * 4, value)
+
+    def notify(self, cell):
+        self.notifications += 1
+        self.asleep_until = 0
+
+    def wait(self, cell, expected, timeout_ms):
+        self.asleep_until = self.page.elapsed + timeout_ms if self.load(cell) == expected else 0
+
+    def read(self, offset, size):
+        return bytes(self.bytes[offset : offset + size])
+
+    def write(self, offset, data):
+        assert offset + len(data) <= SIZE
+        self.bytes[offset : offset + len(data)] = data
+
+
+class Page:
+    def __init__(self, worker=True):
+        self.elapsed = 0
+        self.clock_error = 0
+        self.fired = []
+        self.tasks = deque()
+        self.alarm_at = math.inf
+        self.alarms = []
+        self.sleeper = None
+        self.timers = Timers(self.now)
+        self.keeper = Keeper(self.timers, self)
+        if worker:
+            self.start_worker()
+            self.run(0)
+
+    def now(self):
+        return START + self.elapsed + self.clock_error
+
+    def monotonic(self):
+        return START + self.elapsed
+
+    def soon(self, callback):
+        self.tasks.append(callback)
+
+    def set_alarm(self, delay_ms):
+        self.alarm_at = self.elapsed + delay_ms
+
+    def restart_worker(self):
+        self.sleeper = None
+
+    def start_worker(self):
+        self.memory = Memory(self)
+        self.buffer = SharedBuffer(self.memory)
+        self.sleeper = Sleeper(
+            self.buffer, self.now, lambda due: self.soon(lambda: self.keeper.on_posted(due))
+        )
+        self.keeper.attach(self.buffer)
+
+    def schedule(self, delay, name="job"):
+        return self.timers.schedule(
+            self.now() + delay, lambda name: self.fired.append((name, self.now())), name
+        )
+
+    def run(self, duration):
+        end = self.elapsed + duration
+        while True:
+            while self.tasks:
+                self.tasks.popleft()()
+            worker_at = self.memory.asleep_until if self.sleeper else math.inf
+            if min(worker_at, self.alarm_at) > end:
+                self.elapsed = end
+                return
+            self.elapsed = max(self.elapsed, min(worker_at, self.alarm_at))
+            if worker_at <= self.alarm_at:
+                self.sleeper.turn()
+            else:
+                self.alarm_at = math.inf
+                self.alarms.append(self.elapsed)
+                self.keeper.on_alarm()
+
+
+@pytest.fixture(params=["worker", "fallback"])
+def page(request):
+    return Page(worker=request.param == "worker")
+
+
+@pytest.mark.parametrize("delay", [0, 1, 99, 102_400, 204_800])
+def test_a_timer_fires_on_its_millisecond(page, delay):
+    page.schedule(delay)
+    page.run(310_000)
+    assert page.fired == [("job", START + delay)]
+
+
+def test_a_timer_40_days_away_waits_40_days():
+    page = Page()
+    page.schedule(40 * DAY)
+    page.run(HOUR)
+    page.clock_error += 40 * DAY - 2 * HOUR  # A long suspend.
+    page.run(2 * HOUR)
+    assert page.fired == [("job", START + 40 * DAY)]
+
+
+def test_1000_timers_set_in_one_go_all_fire_in_order(page):
+    assert CAPACITY < 1_000
+    for number in range(1_000):
+        page.schedule(500, number)
+    page.run(500)
+    assert page.fired == [(number, START + 500) for number in range(1_000)]
+
+
+@pytest.mark.parametrize("burst", [CAPACITY - 2, CAPACITY - 1, CAPACITY, CAPACITY + 1])
+def test_cancels_that_fill_the_ring_do_not_hold_up_a_timer(burst):
+    page = Page()
+    tokens = [page.schedule(HOUR) for _ in range(burst)]
+    page.run(1)
+    for token in tokens:
+        page.timers.cancel(token)
+    page.run(1)
+    page.schedule(10)
+    page.run(2 * HOUR)
+    assert page.fired == [("job", START + 12)]
+
+
+def test_a_timer_cancelled_after_its_fire_was_posted_does_not_run():
+    page = Page()
+    token = page.schedule(0)
+    page.tasks.popleft()()
+    page.sleeper.turn()
+    assert page.tasks, "the fire is on its way"
+    page.timers.cancel(token)
+    page.run(1_000)
+    assert page.fired == []
+
+
+def test_a_clock_set_back_after_the_post_does_not_fire_a_timer_early():
+    page = Page()
+    page.schedule(0)
+    page.tasks.popleft()()
+    page.sleeper.turn()
+    page.clock_error = -5_000
+    page.run(10_000)
+    assert page.fired == [("job", START)]
+
+
+@pytest.mark.parametrize("drift", [-3_000, -7, 7, 3_000])
+def test_drift_makes_a_timer_neither_early_nor_late(page, drift):
+    page.schedule(8_000)
+    page.run(1_000)
+    page.clock_error = drift
+    page.keeper.measure_drift()
+    page.run(20_000)
+    assert page.fired == [("job", START + 8_000)]
+
+
+def test_a_drift_of_months_fits_the_buffer():
+    page = Page()
+    for drift in (90 * DAY, -90 * DAY):
+        page.clock_error = drift
+        page.keeper.measure_drift()
+        assert page.buffer.drift == drift
+
+
+def test_a_suspend_is_noticed_within_ten_seconds_without_any_event(page):
+    page.schedule(HOUR)
+    page.run(1)
+    page.clock_error = 2 * HOUR
+    page.run(10_000)
+    assert len(page.fired) == 1
+
+
+def test_the_worker_wakes_six_times_a_minute_when_armed_and_never_when_not():
+    page = Page()
+    idle = page.buffer.heartbeat
+    page.run(HOUR)
+    assert (page.buffer.heartbeat, page.alarms) == (idle, [])
+    page.schedule(5 * HOUR)
+    page.run(1)
+    armed = page.buffer.heartbeat
+    page.run(HOUR)
+    assert page.buffer.heartbeat - armed == 6 * 60
+
+
+def test_the_worker_is_woken_only_for_a_timer_before_its_next_wake_up():
+    page = Page()
+    page.schedule(5_000)
+    page.run(1)
+    before = page.memory.notifications
+    page.timers.cancel(page.schedule(6_000))
+    page.schedule(7_000)
+    page.run(1)
+    assert page.memory.notifications == before
+    page.schedule(1_000)
+    page.run(10_000)
+    assert page.memory.notifications == before + 1
+    assert [at - START for _, at in page.fired] == [1_002, 5_000, 7_001]
+
+
+def test_a_silent_worker_is_replaced_and_no_timer_is_lost_or_doubled():
+    page = Page()
+    for second in range(1, 21):
+        page.schedule(second * 1_000, second)
+    page.run(2_500)
+    page.sleeper = None
+    page.run(8_000)
+    assert page.keeper.replacements == 1
+    page.start_worker()
+    page.run(20_000)
+    assert [name for name, _ in page.fired] == list(range(1, 21))
+    lateness = [at - START - name * 1_000 for name, at in page.fired]
+    assert max(lateness) == GRACE_MS
+    assert lateness[10:] == [0] * 10
+
+
+def test_a_stall_of_both_threads_does_not_cost_the_worker_its_place():
+    page = Page()
+    page.schedule(HOUR)
+    page.run(15_000)
+    page.elapsed += 600_000
+    page.keeper.on_alarm()
+    page.keeper.on_alarm()
+    page.run(60_000)
+    assert page.keeper.replacements == 0
+
+
+def test_the_fallback_polls_every_200_ms_with_one_extra_beat_for_a_due_timer():
+    page = Page(worker=False)
+    page.schedule(650)
+    page.run(5_000)
+    assert page.alarms == [200, 400, 600, 650]
+
+
+def test_terminate_ends_the_loop():
+    page = Page()
+    page.buffer.push([(Op.TERMINATE, 0, 0)])
+    assert page.sleeper.turn() is False
+
+
+def test_a_callback_that_raises_does_not_lose_the_rest_of_its_batch(page):
+    page.timers.after(5, lambda: 1 / 0)
+    page.schedule(5)
+    page.run(5)
+    assert page.fired == [("job", START + 5)]
