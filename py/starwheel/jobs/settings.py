@@ -76,6 +76,13 @@ class Settings:
             raise Refused(f"The key {name!r} has no backup, so it signs only on test networks.", "owner")
         return identity
 
+    def may_sign(self, name: str, network: Network) -> bool:
+        try:
+            self.signer(name, network)
+        except Refused:
+            return False
+        return True
+
     def contract(self, contract: str, network: str) -> str:
         if len(contract) == 56 and contract.startswith("C"):
             return contract
