@@ -40,7 +40,7 @@ def badge(word: str, tone: str) -> Element:
 
 def facts(*pairs: tuple[str, Element | str | None]) -> Element:
     """A list of labelled values, without the empty ones."""
-    shown = [(label, value) for label, value in pairs if value not in (None, "")]
+    shown = [(label, value) for label, value in pairs if value]
     return el("dl.facts", *(node for label, value in shown for node in (el("dt", label), el("dd", value))))
 
 

@@ -61,7 +61,7 @@ class Overview(Screen):
         await self.parts["attention-list"].fill(attention, lambda: map(_notice, attention))
         self.parts["attention"].set(hidden=not attention)
         self.parts["dismiss"].set(hidden=not any(notice.dismissible for notice in attention))
-        self.parts["zone"].text(f"Times are in {self.page.zone}.")
+        self.parts["local-zone"].text(f"Times are in {self.page.zone}.")
         self.seen_until = self._stock_taken
 
     async def _ask_timing(self) -> None:
@@ -69,9 +69,9 @@ class Overview(Screen):
             self.timing = await self.station.command("timing")
         word, tone = _MODES[self.timing["mode"]]
         beat = self.timing["beat_time"]
-        heartbeat = f"heartbeat {ago(beat, now())} · " if beat else ""
+        heartbeat = f"· heartbeat {ago(beat, now())} " if beat else ""
         self.parts["timer-mode"].set(textContent=word, className=f"status {tone}")
-        self.parts["timer-detail"].text(f"{heartbeat}drift {self.timing['drift']:,.0f} ms")
+        self.parts["timer-detail"].text(f"{heartbeat}· drift {self.timing['drift']:,.0f} ms")
 
     async def _draw_networks(self) -> None:
         used = {job.definition.network for job in self.store.jobs.values() if not job.ended}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from starwheel.errors import Refused, StorageFailed
 from starwheel.ui.dom import Element, Parts, clone, document, el
-from starwheel.ui.pacing import Latest
+from starwheel.ui.pacing import Latest, give_way
 
 if TYPE_CHECKING:
     from starwheel.ui.dashboard import Dashboard
@@ -68,7 +68,7 @@ class Screen:
 
     def unmark(self, control: Element) -> None:
         if error_id := control.getAttribute("aria-errormessage"):
-            document.getElementById(error_id).remove()
+            self.root.querySelector(f"#{error_id}").remove()
             control.removeAttribute("aria-invalid")
             control.removeAttribute("aria-errormessage")
 
@@ -90,9 +90,15 @@ class Dialog(Screen):
         self.accepted = False
         self.closed = asyncio.Event()
 
+    async def prepare(self) -> None:
+        """Setting up that is too long for one slice."""
+
     async def show(self) -> bool:
         """Returns once it has closed: True if that was by `accept`."""
+        await give_way()
+        await self.prepare()
         await self.draw()
+        await give_way()
         document.body.append(self.root)
         self.page.dialogs.append(self)
         self.root.showModal()

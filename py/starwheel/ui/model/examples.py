@@ -6,9 +6,10 @@ APP = "examples"
 
 
 def examples(now: int, zone: str) -> list[dict[str, Any]]:
+    soon = now - now % 1_000 + 2_000
     snapshot = {"function": "snapshot", "args": {"meter": "m1", "at": "{{at}}"}}
     jobs: list[dict[str, Any]] = [
-        {"name": "Meter snapshot", "schedule": "every 10s", "start": now, **snapshot},
+        {"name": "Meter snapshot", "schedule": "every 10s", "start": soon, **snapshot},
         {
             "name": "Nightly snapshot",
             "schedule": "0 2 * * *",
@@ -24,7 +25,7 @@ def examples(now: int, zone: str) -> list[dict[str, Any]]:
         {
             "name": "Keep the meter alive",
             "schedule": "every 1 day",
-            "start": now + 1_000,
+            "start": soon + 1_000,
             "kind": "keep_alive",
         },
     ]

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from starwheel.jobs.record import IMPORTED, JobRecord
+from starwheel.jobs.record import IMPORTED, SUCCESS, JobRecord
 from starwheel.jobs.run import Run
 from starwheel.jobs.store import Store
 from starwheel.ui.model.words import as_json, counted, shortened
@@ -94,8 +94,11 @@ def result_of(run: Run) -> str:
     if run.cause or run.state == "running":
         times = f"{run.count:,} times. " if run.count > 1 else ""
         return times + (run.cause or stage_of(run))
-    if run.calls and "value" in run.calls[-1]:
-        return f"→ {as_json(run.calls[-1]['value'])[:200]}"
+    match run.calls[-1:]:
+        case [{"function": "keep_alive", "value": {"days_left": int(days) | float(days)}}]:
+            return f"Alive for {days:g} days"
+        case [{"value": value}] if value is not None:
+            return f"→ {as_json(value)[:200]}"
     return ""
 
 
@@ -122,3 +125,12 @@ def actions_for(job: JobRecord) -> set[str]:
         "duplicate": editable,
     }
     return {action for action, can in possible.items() if can}
+
+
+def reset_networks(store: Store) -> set[str]:
+    """Those whose reset has stopped a job."""
+    return {
+        job.definition.network
+        for job in store.jobs.values()
+        if job.state in ("paused", "failed") and "was reset" in job.note + (job.result or SUCCESS).message
+    }

@@ -1,0 +1,59 @@
+"""Adding and unlocking keys. A secret or a passphrase goes from its field to the keyring, and nowhere else."""
+
+from typing import TYPE_CHECKING
+
+from starwheel.browser.keyring import new_secret
+from starwheel.errors import Refused
+from starwheel.ui.dom import Element
+from starwheel.ui.screen import Dialog
+
+if TYPE_CHECKING:
+    from starwheel.ui.dashboard import Dashboard
+
+
+class KeyDialog(Dialog):
+    def __init__(self, page: "Dashboard") -> None:
+        super().__init__(page, "key-dialog")
+        self._generated = new_secret()
+
+    def edited(self, control: Element) -> None:
+        origin = self.value("origin")
+        for element in self.root.querySelectorAll("[data-for]"):
+            element.hidden = origin not in element.getAttribute("data-for").split()
+        self.parts["passphrases"].set(hidden=self.parts["unprotected"].element.checked)
+        if origin == "generate":
+            self.parts["secret"].text(self._generated)
+            self.parts["copy"].set(value=self._generated)
+
+    async def do_save(self, _: str) -> None:
+        name, origin = self.value("name"), self.value("origin")
+        if origin == "test":
+            await self.station.add_key(name, new_secret(), "test", None)
+        else:
+            if origin == "generate" and not self.control("backed_up").checked:
+                raise Refused("Store the secret first. It is never shown again.", "backed_up")
+            secret = self._generated if origin == "generate" else self.value("secret")
+            await self.station.add_key(name, secret, "any", self._passphrase())
+        self.accept()
+        self.page.toast(f"Added the key “{name}”.")
+
+    def _passphrase(self) -> str | None:
+        if self.parts["unprotected"].element.checked:
+            return None
+        passphrase = str(self.control("passphrase").value)
+        if passphrase != self.control("repeated").value:
+            raise Refused("The two passphrases differ.", "repeated")
+        return passphrase
+
+
+class UnlockDialog(Dialog):
+    def __init__(self, page: "Dashboard", name: str) -> None:
+        super().__init__(page, "unlock-dialog")
+        self._name = name
+        self._address = self.store.settings.identities[name]["address"]
+        self.parts["title"].text(f"Unlock “{name}”")
+
+    async def do_save(self, _: str) -> None:
+        await self.station.keyring.unlock(self._address, self.control("passphrase").value)
+        self.accept()
+        self.page.toast(f"Unlocked “{self._name}”.")

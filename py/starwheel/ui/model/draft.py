@@ -1,0 +1,129 @@
+"""Between a job and the text in the editor's fields."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from starwheel.errors import Refused
+from starwheel.jobs.definition import Definition
+from starwheel.jobs.validation import parse_args
+from starwheel.schedules import to_datetime
+from starwheel.ui.model.words import as_json, read_xlm, xlm
+
+#: One of a function's inputs, as the contract's spec describes it.
+Input = Mapping[str, Any]
+
+_AS_TYPED = ("name", "schedule", "timezone", "network", "owner", "missed", "overlap")
+_SAFE_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+
+
+def texts_of(job: Definition) -> dict[str, str]:
+    """By the name of the field. What the job calls, and with what, is not among them."""
+    return {name: getattr(job, name) for name in _AS_TYPED} | {
+        "start": _local_time(job.start, job.timezone),
+        "end": _local_time(job.end, job.timezone),
+        "max_runs": str(job.max_runs or ""),
+        "max_failures": str(job.max_failures),
+        "max_fee": xlm(job.max_fee),
+        "timeout_ms": f"{job.timeout_ms / 1000:.3f}".rstrip("0").rstrip(".") if job.timeout_ms else "",
+    }
+
+
+def timing_fields(texts: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "schedule": texts["schedule"],
+        "timezone": texts["timezone"],
+        "start": texts["start"] or None,
+        "end": texts["end"] or None,
+        "max_runs": _count(texts["max_runs"], "max_runs") if texts["max_runs"] else None,
+    }
+
+
+def fields_of(texts: Mapping[str, str]) -> dict[str, Any]:
+    """The reverse of `texts_of`, as `read_definition` takes it."""
+    timeout = texts["timeout_ms"]
+    if timeout and not re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,3})?", timeout):
+        raise Refused("Give a number of seconds, or nothing for no limit.", "timeout_ms")
+    return {
+        **{name: texts[name] for name in _AS_TYPED},
+        **timing_fields(texts),
+        "max_failures": _count(texts["max_failures"], "max_failures"),
+        "max_fee": read_xlm(texts["max_fee"], "max_fee"),
+        "timeout_ms": round(float(timeout) * 1000) if timeout else None,
+    }
+
+
+def keep_alive_args(texts: Mapping[str, str]) -> dict[str, float]:
+    """An empty field leaves the default."""
+    for name, text in texts.items():
+        if text and not re.fullmatch(r"(0|[1-9][0-9]{0,4})(\.[0-9]+)?", text):
+            raise Refused("Give a number of days.", name)
+    return {name: parse_args(text) for name, text in texts.items() if text}
+
+
+def copy_name(name: str, taken: set[str]) -> str:
+    candidates = (f"{name} (copy{f' {number}' if number > 1 else ''})" for number in range(1, len(taken) + 2))
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def read_argument(input_: Input, text: str) -> Any:
+    """Whether the value suits its type is for the contract's spec to say."""
+    field = f"args.{input_['name']}"
+    is_string = input_["type"] in ("String", "Option<String>")
+    text = text if is_string else text.strip()
+    if not text and input_["optional"]:
+        return None
+    if not text and input_["type"] not in ("String", "Bytes"):
+        raise Refused(f"Give a value for {input_['name']}.", field)
+    if input_["widget"] == "text":
+        return text
+    if input_["widget"] == "integer":  # Long ones stay text, which no JSON tool will round.
+        return int(text) if _SAFE_INTEGER.fullmatch(text) else text
+    try:
+        return parse_args(text)
+    except Refused as refusal:
+        raise Refused(str(refusal), field) from None
+
+
+def argument_texts(inputs: list[Input], args: Any) -> dict[str, str] | None:
+    """The arguments as the text of their fields, or None if fields could not hold them exactly."""
+    by_name = {input_["name"]: input_ for input_ in inputs}
+    if not isinstance(args, dict) or not args.keys() <= by_name.keys():
+        return None
+    texts = {name: _argument_text(by_name[name], value) for name, value in args.items()}
+    return None if None in texts.values() else {name: text or "" for name, text in texts.items()}
+
+
+def options_of(input_: Input) -> list[tuple[str, str]]:
+    """The JSON and the label of each value, for an input that has only a few."""
+    if input_["widget"] == "bool":
+        return [("true", "true"), ("false", "false")]
+    return [(as_json(choice["value"]), choice["label"]) for choice in input_.get("choices", [])]
+
+
+def _argument_text(input_: Input, value: Any) -> str | None:
+    if value is None and input_["optional"]:
+        return ""
+    match input_["widget"], value:
+        case "json", _:
+            return as_json(value)
+        case "bool" | "choice", _:
+            return as_json(value) if as_json(value) in dict(options_of(input_)) else None
+        case "integer", int() if not isinstance(value, bool):
+            return str(value)
+        case _, str() if not re.search("[\r\n]", value) and (value or not input_["optional"]):
+            return value
+    return None
+
+
+def _count(text: str, field: str) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,8}", text):
+        raise Refused("Give a whole number above zero.", field)
+    return int(text)
+
+
+def _local_time(at: int | None, zone: str) -> str:
+    """With its offset, so that it stays the same instant in a repeated hour or another zone."""
+    if at is None:
+        return ""
+    return to_datetime(at, zone).isoformat(timespec="milliseconds" if at % 1000 else "seconds")

@@ -1,0 +1,92 @@
+"""Pictures of time: the day ahead, how late runs have started, and the wheel itself."""
+
+from typing import TYPE_CHECKING
+
+from starwheel.browser.interop import now
+from starwheel.schedules import to_datetime
+from starwheel.schedules.instants import DAY, HOUR, MINUTE
+from starwheel.timing.wheel import SLOTS, slot_of
+from starwheel.ui.dom import Element, clone, el
+from starwheel.ui.model import pictures
+from starwheel.ui.model.listing import RunQuery, list_runs
+from starwheel.ui.model.words import ago, counted
+from starwheel.ui.pacing import Latest, paced
+from starwheel.ui.screen import View
+
+if TYPE_CHECKING:
+    from starwheel.ui.dashboard import Dashboard
+
+_MOST_LANES = 8
+_MOST_DOTS = 300
+_KEEPS_MS = 900
+_MODES = {
+    "worker": "A worker sleeps until the next deadline",
+    "starting": "The page polls while the worker starts",
+    "fallback": "The page polls",
+}
+
+
+class TimingView(View):
+    def __init__(self, page: "Dashboard", root: Element) -> None:
+        super().__init__(page, root)
+        self._drawn_at = 0
+        self._day_drawn_for: object = None
+        self._day = Latest(self._draw_day)  # For 1,000 jobs it takes a while, and nothing else waits for it.
+
+    async def draw(self) -> None:
+        if abs(now() - self._drawn_at) < _KEEPS_MS:
+            return
+        self._drawn_at = now()
+        active = [job.definition for job in self.store.jobs.values() if job.state == "active"]
+        basis = (now() // MINUTE, self.store.settings.paused_all, active)
+        if basis != self._day_drawn_for:
+            self._day_drawn_for = basis
+            self._day.request()
+        await self._draw_wheel()
+        await self._draw_lateness()
+
+    async def _draw_day(self) -> None:
+        start = now()
+        lanes = await pictures.coming_day(
+            [] if self.store.settings.paused_all else self.store.listed(), start
+        )
+        bins = zip(*(lane.counts for lane in lanes), strict=True)
+        totals = [sum(counts) async for counts in paced(bins)]
+        shown = lanes[:_MOST_LANES]
+        if len(lanes) > 1:
+            shown.insert(0, pictures.Lane(0, f"All {len(lanes):,} jobs", totals))
+        summary = f"{counted(sum(totals), 'run')} of {counted(len(lanes), 'job')}, by the quarter of an hour."
+        self.parts["day-summary"].text(summary if lanes else "Nothing is due in the next 24 hours.")
+        self.parts["day"].set(hidden=not lanes)
+        await self.parts["lanes"].fill(shown, lambda: map(_lane, shown))
+        marks = [to_datetime(at, self.page.zone) for at in range(start, start + DAY + 1, 6 * HOUR)]
+        labels = ["Now", *(f"{mark:%a %H:%M}" for mark in marks[1:])]
+        await self.parts["hours"].fill(labels, lambda: (el("span", label) for label in labels))
+
+    async def _draw_lateness(self) -> None:
+        runs = await list_runs(self.store, RunQuery())
+        started = [run for run in runs[: _MOST_DOTS * 4] if run.started is not None and not run.manual]
+        lateness = await pictures.lateness_of(started[:_MOST_DOTS][::-1])
+        self.parts["on-time"].element.setAttribute("d", lateness.on_time)
+        self.parts["late"].element.setAttribute("d", lateness.late)
+        self.parts["lateness-summary"].text(lateness.summary)
+
+    async def _draw_wheel(self) -> None:
+        timing = self.page.overview.timing
+        slots, beat = timing["slots"], timing["beat_time"]
+        self.parts["spokes"].element.setAttribute("d", await pictures.spokes(slots))
+        self.parts["hand"].element.setAttribute("d", pictures.spoke(slot_of(now()), 0, 70))
+        timers = counted(sum(count for _, count in slots), "timer")
+        self.parts["slots"].text(f"{len(slots):,} of {SLOTS:,}, with {timers}")
+        self.parts["mode"].text(_MODES[timing["mode"]])
+        self.parts["heartbeat"].text(f"{timing['heartbeat']:,}, {ago(beat, now())}" if beat else "None")
+        self.parts["drift"].text(f"{timing['drift']:,.0f} ms")
+
+
+def _lane(lane: pictures.Lane) -> Element:
+    element = clone("lane")
+    element.className = "" if lane.job else "total"
+    element.firstElementChild.textContent = lane.name
+    element.querySelector("path").setAttribute("d", pictures.bars(lane.counts))
+    element.lastElementChild.textContent = counted(sum(lane.counts), "run")
+    return element
