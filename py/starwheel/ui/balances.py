@@ -26,6 +26,9 @@ class Balances:
     def notices(self) -> list[Notice]:
         return [notice for payer, notice in self._notices.items() if notice and payer in self._in_use]
 
+    def outdate(self) -> None:
+        self._checked = 0
+
     def watch(self) -> None:
         in_use = payers(self._station.store)
         if self._station.sandbox.state != "ready":

@@ -14,7 +14,7 @@ from starwheel.schedules import zone, zone_name
 from starwheel.ui.actions import Actions
 from starwheel.ui.dom import Element, Parts, document, el
 from starwheel.ui.overview import Overview
-from starwheel.ui.pacing import Latest, load
+from starwheel.ui.pacing import Latest, give_way, load
 from starwheel.ui.screen import Confirmation, Dialog, Screen, View
 from starwheel.ui.views.jobs import JobsView
 
@@ -80,37 +80,33 @@ class Dashboard:
     def _on_change(self) -> None:
         if self._frame_planned:
             return
+        self._frame_planned = True
         period = _HIDDEN_FRAME_MS if self._hidden else _FRAME_MS
         wait = min(self._drawn_at + period - now(), period)
-        if wait <= 0:
-            self._drawing.request()
-            return
-        self._frame_planned = True
-        if self._hidden:  # The browser would hold its own timers back for a minute.
+        if wait > 0 and self._hidden:  # The browser would hold its own timers back for a minute.
             self.station.timekeeping.timers.after(wait, self._frame)
         else:
-            asyncio.get_running_loop().call_later(wait / 1000, self._frame)
-
-    def _frame(self) -> None:
-        self._frame_planned = False
-        self._drawing.request()
+            asyncio.get_running_loop().call_later(max(wait, 0) / 1000, self._frame)
 
     def _on_visibility(self, _event: Any) -> None:
         self._hidden = bool(document.hidden)
         self._frame()
 
-    async def _draw(self) -> None:
-        self._drawn_at = now()
+    def _frame(self) -> None:
+        self._frame_planned, self._drawn_at = False, now()
         if self.station.role == "starting":
             return
-        await self.overview.take_stock()
-        if self._hidden:
-            return
+        self.overview.take_stock()
         if self._tick:
             self._tick.cancel()
-        # Countdowns move on the second.
-        self._tick = asyncio.get_running_loop().call_later(1.01 - now() % 1000 / 1000, self._on_change)
+        if not self._hidden:
+            self._drawing.request()
+            # Countdowns move on the second.
+            self._tick = asyncio.get_running_loop().call_later(1.01 - now() % 1000 / 1000, self._on_change)
+
+    async def _draw(self) -> None:
         for screen in (self.overview, self.view, *self.dialogs):
+            await give_way()
             screen.redraw.request()
             await screen.redraw.done()
         if boot_status := document.getElementById("boot-status"):
@@ -135,7 +131,7 @@ class Dashboard:
         self.view.enter(dict(parse_qsl(query)))
         if query:  # The filters can be changed from here on, and the same link must work again.
             js.history.replaceState(None, "", f"#{name}")
-        self._drawing.request()
+        self._frame()
 
     # Events
 
@@ -181,7 +177,7 @@ class Dashboard:
             screen.refuse(error)
         finally:
             button.ariaBusy = "false"
-            self._drawing.request()
+            self._frame()
 
 
 def _browser_zone() -> str:

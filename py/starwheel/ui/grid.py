@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 import js
-from pyodide.ffi import create_proxy
+from pyodide.ffi import create_proxy, jsnull
 
-from starwheel.browser.interop import listen
+from starwheel.browser.interop import listen, now
 from starwheel.ui.dom import Element, Part, Parts, clone, document
-from starwheel.ui.pacing import Latest, paced
+from starwheel.ui.model.listing import in_order_already
+from starwheel.ui.pacing import Latest, give_way, paced
 
-_SPARE_ROWS = 4  # On each side, so that a scroll shows no gap before the next draw.
+_SPARE_ROWS = 3  # On each side, so that a scroll shows no gap before the next draw.
+_SETTLES_MS = 200
 
 K = TypeVar("K", int, str)
 
@@ -41,7 +43,7 @@ class Grid(Generic[K]):
         self._body_style = Part(self._body.style)
         self._rows: dict[K, Row] = {}  # In the document's order.
         self._spare: list[Row] = []
-        self._row_height = self._height = 0
+        self._row_height = self._height = self._scrolled_at = 0
         self._repaint = False
         self._focus_wanted: tuple[K, str] | None = None
         self._drawing = Latest(self._draw)
@@ -72,7 +74,7 @@ class Grid(Generic[K]):
             self._drawing.request()
 
     def _on_scroll(self, _event: Any) -> None:
-        self.scrolled = int(self._scroller.scrollTop)
+        self.scrolled, self._scrolled_at = int(self._scroller.scrollTop), now()
         self._drawing.request()
 
     def _measure(self, *_: Any) -> None:
@@ -85,64 +87,68 @@ class Grid(Generic[K]):
         row = document.activeElement.closest("tr")
         return next((key for key in self._rows if self._rows[key].element == row), None) if row else None
 
+    def _wanted(self) -> dict[K, int]:
+        """The keys that need a row, with their places in the list."""
+        keys = self.keys
+        first = max(0, self.scrolled // self._row_height - _SPARE_ROWS)
+        last = min(len(keys), first + self._height // self._row_height + 2 * _SPARE_ROWS)
+        places = set(range(first, last))
+        for key in (self._focused(), self._focus_wanted and self._focus_wanted[0]):
+            if key and key in keys:
+                places.add(keys.index(key))
+        return {keys[place]: place for place in sorted(places)}
+
     async def _draw(self) -> None:
         if not self._height:
             return
-        keys, height, repaint, self._repaint = self.keys, self._row_height, self._repaint, False
-        self._table.set(ariaRowCount=str(len(keys) + 1))
-        self._body_style.set(height=f"{len(keys) * height}px")
-        first = max(0, self.scrolled // height - _SPARE_ROWS)
-        last = min(len(keys), (self.scrolled + self._height) // height + _SPARE_ROWS)
-        focus_wanted = self._focus_wanted
-        pinned = [self._focused(), focus_wanted[0] if focus_wanted else None]
-        indices = {
-            *range(first, last),
-            *(keys.index(key) for key in pinned if key is not None and key in keys),
-        }
-        wanted = {keys[index]: index for index in sorted(indices)}
-
-        # The focused row is never given to another key: the next keystroke would act on the wrong one.
-        leaving = [key for key in self._rows if key not in wanted and key != pinned[0]]
-        async for key, index in paced(wanted.items()):
+        await give_way()
+        repaint, self._repaint = self._repaint, False
+        self._table.set(ariaRowCount=str(len(self.keys) + 1))
+        self._body_style.set(height=f"{len(self.keys) * self._row_height}px")
+        wanted, focus_wanted = self._wanted(), self._focus_wanted
+        leaving = [key for key in self._rows if key not in wanted]
+        async for key, place in paced(wanted.items()):
             row = self._rows.get(key)
             if row is None or repaint:
                 row = row or self._adopt(key, leaving)
                 self._paint(row, key)
-            row.place(key, index, height)
-        self._arrange(list(wanted))
+            row.place(key, place, self._row_height)
+        self._drop(self._rows.keys() - wanted.keys())
+        # Rows are placed by `top`, so their order matters only to the keyboard and to screen readers.
+        if now() - self._scrolled_at > _SETTLES_MS or self._body.querySelector(":focus-visible"):
+            self._arrange(list(wanted))
         if focus_wanted and focus_wanted[0] in wanted:
             self._rows[focus_wanted[0]][focus_wanted[1]].element.focus()
         if self._focus_wanted is focus_wanted:
             self._focus_wanted = None
 
     def _adopt(self, key: K, leaving: list[K]) -> Row:
+        # The focused row is never given to another key: the next keystroke would act on the wrong one.
+        if leaving and leaving[0] == self._focused():
+            del leaving[0]
         if leaving:  # It keeps its place in the document until `_arrange`.
-            old = leaving.pop()
+            old = leaving.pop(0)
             self._rows = {key if each == old else each: row for each, row in self._rows.items()}
         else:
             self._rows[key] = self._spare.pop() if self._spare else Row(self._template)
             self._body.append(self._rows[key].element)
         return self._rows[key]
 
-    def _arrange(self, order: list[K]) -> None:
-        """Put the rows in reading order. Moving one would drop its focus, so the others move around it."""
-        if list(self._rows) == order:
-            return
-        focused = self._focused()
-        for key in self._rows.keys() - set(order):
-            if key == focused:
-                self._scroller.focus()
+    def _drop(self, keys: set[K]) -> None:
+        if keys and self._focused() in keys:
+            self._scroller.focus()
+        for key in keys:
             self._spare.append(self._rows.pop(key))
             self._spare[-1].element.remove()
-        present = list(self._rows)
-        for place, key in enumerate(order):
-            if present[place] == key:
-                continue
-            if key == focused:
-                ahead = present[place : present.index(key)]
-                self._rows[key].element.after(*(self._rows[each].element for each in ahead))
-            else:
-                self._rows[present[place]].element.before(self._rows[key].element)
-            present.remove(key)
-            present.insert(place, key)
+
+    def _arrange(self, order: list[K]) -> None:
+        """Put the rows in reading order. A row that is moved loses its focus and is laid out afresh."""
+        if list(self._rows) == order:
+            return
+        staying = in_order_already(list(self._rows), order, self._focused())
+        following = jsnull
+        for key in reversed(order):
+            if key not in staying:
+                self._body.insertBefore(self._rows[key].element, following)
+            following = self._rows[key].element
         self._rows = {key: self._rows[key] for key in order}

@@ -13,7 +13,7 @@ from starwheel.ui.balances import Balances
 from starwheel.ui.dom import Element, Part, button, document, el
 from starwheel.ui.model.attention import Notice, Offer, needs_attention
 from starwheel.ui.model.words import ago
-from starwheel.ui.pacing import Latest
+from starwheel.ui.pacing import Latest, give_way
 from starwheel.ui.screen import Screen
 
 if TYPE_CHECKING:
@@ -39,10 +39,10 @@ class Overview(Screen):
         self._asking = Latest(self._ask_timing)
         self._document = Part(document)
 
-    async def take_stock(self) -> None:
+    def take_stock(self) -> None:
         """The part that also runs in a hidden tab, whose title is all that can be seen."""
         self._stock_taken = now()
-        notices = await needs_attention(self.store, self.station.keyring.unlocked, now(), self.page.zone)
+        notices = needs_attention(self.store, self.station.keyring.unlocked, now(), self.page.zone)
         self._attention = [*notices, *self.balances.notices]
         count = sum(notice.weight for notice in self._attention) + len(self.store.problems)
         paused = "Paused · " if self.store.settings.paused_all else ""
@@ -53,16 +53,17 @@ class Overview(Screen):
             self._timing_asked = now()
             self._asking.request()  # Not awaited: a follower must draw also while no tab answers.
         self.balances.watch()
+        await give_way()
         paused = self.store.settings.paused_all
         self.parts["pause-all"].set(ariaDisabled=str(paused).lower())
         await self._draw_networks()
-        banners, attention = list(self._banners()), self._attention
+        banners, attention, taken = list(self._banners()), self._attention, self._stock_taken
         await self.parts["banners"].fill(banners, lambda: map(_notice, banners))
         await self.parts["attention-list"].fill(attention, lambda: map(_notice, attention))
+        self.seen_until = taken
         self.parts["attention"].set(hidden=not attention)
         self.parts["dismiss"].set(hidden=not any(notice.dismissible for notice in attention))
         self.parts["local-zone"].text(f"Times are in {self.page.zone}.")
-        self.seen_until = self._stock_taken
 
     async def _ask_timing(self) -> None:
         with suppress(Refused):  # The leading tab closed. The next one will answer.

@@ -7,6 +7,9 @@ from time import monotonic
 from typing import Any, TypeVar
 
 SLICE_S = 0.003
+# Long enough for Pyodide to use a real timer. Shorter sleeps share one message port, where a backlog of
+# slices can build up and keep the wheel's messages and storage's replies waiting for seconds.
+REST_S = 0.004
 
 T = TypeVar("T")
 
@@ -15,9 +18,10 @@ _slice_ends = 0.0
 
 
 async def give_way() -> None:
+    """A hidden tab's timers are held back, so this is only for work that someone is watching."""
     global _slice_ends
     if monotonic() >= _slice_ends:
-        await asyncio.sleep(0)
+        await asyncio.sleep(REST_S)
         _slice_ends = monotonic() + SLICE_S
 
 

@@ -26,6 +26,7 @@ class CallForm:
         self._json = editor.parts["json"].element
         self._select = editor.parts["function"].element
         self._inputs: list[Input] | None = None  # Those whose fields are shown.
+        self._unreadable: dict[str, str] = {}  # Typed into a field, but not JSON yet.
         self._wants_json = False
         self._json.value = as_json(args, indent=2) if args else ""
         self._list_functions(function)
@@ -76,10 +77,9 @@ class CallForm:
                 spec = await editor.station.soroban.ask("describe", settings.network(network), address)
                 self.functions = {function["name"]: function for function in spec["functions"]}
             except Refused as refusal:
-                if (contract, network) == (editor.value("contract"), editor.value("network")):
-                    editor.mark(
-                        editor.control("network" if refusal.field == "network" else "contract"), str(refusal)
-                    )
+                control = editor.control("network" if refusal.field == "network" else "contract")
+                if control and (contract, network) == (editor.value("contract"), editor.value("network")):
+                    editor.mark(control, str(refusal))
                     self._parts["reread"].set(hidden=False)
         self._parts["reading"].text("" if self.functions else "Paste a contract id, or choose an alias.")
         self._list_functions(self.function)
@@ -98,10 +98,14 @@ class CallForm:
 
     def _to_json(self, *, strict: bool) -> None:
         if self._inputs is not None:
-            args = {}
+            args, self._unreadable = {}, {}
             for input_ in filter(self._typed, self._inputs):
-                with suppress(*(() if strict else (Refused,))):
+                try:
                     args[input_["name"]] = read_argument(input_, self._typed(input_))
+                except Refused:
+                    if strict:
+                        raise
+                    self._unreadable[input_["name"]] = self._typed(input_)
             self._json.value, self._inputs = as_json(args, indent=2), None
         self._show_mode()
 
@@ -111,9 +115,10 @@ class CallForm:
             with suppress(Refused):
                 texts = argument_texts(function["inputs"], self.args())
         if function and texts is not None:
-            inputs, known = function["inputs"], texts
+            inputs, known = function["inputs"], texts | self._unreadable
             await self._parts["fields"].fill(object(), lambda: _fields(inputs, known))
-            self._inputs = inputs
+            if function is self.functions.get(self.function):  # Another may have been chosen meanwhile.
+                self._inputs = inputs
         self._show_mode()
         return self._inputs is not None
 

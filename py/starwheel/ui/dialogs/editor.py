@@ -1,6 +1,7 @@
 """Makes a job, or changes one."""
 
 import inspect
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from starwheel.schedules import to_datetime, zone_names
 from starwheel.schedules.instants import MINUTE
 from starwheel.ui.dialogs.arguments import CallForm
 from starwheel.ui.dialogs.dry_run import DryRun
-from starwheel.ui.dom import Element, el, set_options
+from starwheel.ui.dom import Element, badge, el, set_options
 from starwheel.ui.model import draft, words
 from starwheel.ui.model.forecast import Upcoming, next_runs, throughput_warning
 from starwheel.ui.model.funds import Payer, jobs_of
@@ -46,6 +47,7 @@ class Editor(Dialog):
             for app in self.station.apps.by_name.values()
             for name in app.handlers
         }
+        self._touched = False
         self._keys: list[str] | None = None
         self._previewing = Latest(self._preview)
         self._dry_run = DryRun(self, self._original.approved)
@@ -85,7 +87,7 @@ class Editor(Dialog):
             self._offer_keys(added[-1])
 
     def edited(self, control: Element) -> None:
-        name = control.name
+        name, self._touched = control.name, True
         if name == "approve":
             self._dry_run.approve(control)
         elif name not in ("name", "resume"):
@@ -101,6 +103,17 @@ class Editor(Dialog):
             background(self._call.choose_function())
         if name in _TIMING:
             self._previewing.request()
+
+    def pressed(self, event: Any) -> None:
+        if event.key == "Escape" and self._touched:
+            event.preventDefault()
+            background(self._discard())
+
+    async def _discard(self) -> None:
+        if await self.page.confirm(
+            "Discard your changes?", "They have not been saved.", "Discard", grave=True
+        ):
+            self.close()
 
     def control(self, name: str) -> Element:
         if self._form.kind.value == "handler":
@@ -230,7 +243,7 @@ class Editor(Dialog):
         self.parts["preview"].set(hidden=not self.value("schedule"))
         self.parts["times"].set(hidden=not runs)
         self.parts["zone"].text(self.value("timezone"))
-        await self.parts["runs"].fill(runs, lambda: map(_upcoming, runs))
+        await self.parts["runs"].fill(runs, lambda: _upcoming(runs))
 
     async def _throughput(self, job: Definition) -> str:
         payer = Payer(job.owner, self.value("network"))
@@ -241,6 +254,8 @@ class Editor(Dialog):
         return await throughput_warning(job, others, key["channels"].get(payer.network, 0), now())
 
 
-def _upcoming(run: Upcoming) -> Element:
-    note = el("small.status.warn", run.note) if run.note else None
-    return el("tr", el("td", run.local, note), el("td", run.utc))
+def _upcoming(runs: list[Upcoming]) -> Iterator[Element]:
+    for run in runs:
+        if run.note:
+            yield el("tr", el("td", badge(run.note, "warn"), colspan="2"))
+        yield el("tr", el("td", run.local), el("td", run.utc))

@@ -1,4 +1,4 @@
-"""Adding and unlocking keys. A secret or a passphrase goes from its field to the keyring, and nowhere else."""
+"""Adding and unlocking keys. Secrets and passphrases go from their fields to the keyring alone."""
 
 from typing import TYPE_CHECKING
 

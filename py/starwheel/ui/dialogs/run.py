@@ -37,12 +37,12 @@ class ShowsRuns(Dialog):
         word, tone, _ = RUN_STATUS[run.state]
         zone = self.page.zone
         yield el(f"p.verdict.{tone}", badge(word, tone), el("span", run.cause or run.stopped))
-        started = run.started is not None and words.exact_moment(run.started, zone)
+        started = None if run.started is None else words.exact_moment(run.started, zone)
         took = None if run.started is None or run.ended is None else run.ended - run.started
         yield facts(
             ("Asked for" if run.manual else "Scheduled", words.exact_moment(run.at, zone)),
             ("Until", run.until and f"{words.moment(run.until, zone)} ({words.counted(run.count, 'time')})"),
-            ("Started", started and f"{started} ({words.lateness(run.lateness)} late)" or None),
+            ("Started", started and f"{started} ({words.lateness(run.lateness)} late)"),
             ("Took", words.lateness(took)),
         )
         for call in list(run.calls):

@@ -9,7 +9,6 @@ from starwheel.jobs.run import Run
 from starwheel.jobs.store import Store
 from starwheel.ui.model.status import Tone, stopped_by_fault
 from starwheel.ui.model.words import counted, duration, short_moment
-from starwheel.ui.pacing import give_way
 
 
 class Offer(NamedTuple):
@@ -27,18 +26,19 @@ class Notice(NamedTuple):
     dismissible: bool = False
 
 
-async def needs_attention(store: Store, unlocked: Collection[str], now: int, zone: str) -> list[Notice]:
+def needs_attention(store: Store, unlocked: Collection[str], now: int, zone: str) -> list[Notice]:
     """Most urgent first."""
-    await give_way()
     seen_until = store.settings.values.get("dismissed_until", 0)
     trouble = store.history.trouble_since(seen_until)
-    await give_way()
     jobs = [job for job in store.jobs.values() if job.held or job.note or job.questions]
-    notices = [*_unknown(store), *_waiting(store, jobs, unlocked)]
-    await give_way()
-    notices += [*_stopped(jobs), *_failed(store, trouble), *_undecided(jobs)]
-    await give_way()
-    return [*notices, *_missed(store, trouble, seen_until, now, zone)]
+    return [
+        *_unknown(store),
+        *_waiting(store, jobs, unlocked),
+        *_stopped(jobs),
+        *_failed(store, trouble),
+        *_undecided(jobs),
+        *_missed(store, trouble, seen_until, now, zone),
+    ]
 
 
 def _unknown(store: Store) -> Iterator[Notice]:
@@ -55,7 +55,7 @@ def _waiting(store: Store, jobs: list[JobRecord], unlocked: Collection[str]) -> 
         return
     locked = {name for name, key in store.settings.identities.items() if key["address"] not in unlocked}
     by_key: dict[str, list[JobRecord]] = defaultdict(list)
-    others = []
+    others: list[JobRecord] = []
     for job in jobs:
         if job.held and job.state == "active":
             owner = job.definition.owner

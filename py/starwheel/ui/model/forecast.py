@@ -29,7 +29,7 @@ def next_runs(definition: Definition, now: int, how_many: int = 5) -> list[Upcom
         if at is None:
             break
         old, new = (f"{to_datetime(instant, zone):%z}" for instant in (before, at))
-        note = "" if old == new else f"The clocks have changed, to UTC{new[:3]}:{new[3:5]}."
+        note = "" if old == new else f"The clocks change to UTC{new[:3]}:{new[3:5]}."
         runs.append(Upcoming(moment(at, zone), moment(at, "UTC"), note))
         before = at
     return runs

@@ -42,7 +42,8 @@ def jobs_of(store: Store, payer: Payer) -> list[JobRecord]:
 async def usage_of(store: Store, payer: Payer, now: int) -> Usage:
     fees, ahead = [], 0
     async for job in paced(jobs_of(store, payer)):
-        run = last_run_of(job, store)
+        # A keep-alive job pays on few of its runs, so its last fee says little about the next.
+        run = None if job.definition.kind == "keep_alive" else last_run_of(job, store)
         if fee := sum(call.get("fee", 0) for call in run.calls) if run else 0:
             fees.append(fee)
             ahead += fee * min(job.timetable.count(now, now + LOW_DAYS * DAY), job.runs_left)

@@ -1,10 +1,11 @@
 """Which jobs and runs a table shows, and in what order."""
 
 import sys
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from starwheel.jobs.definition import Definition
 from starwheel.jobs.record import JobRecord
@@ -13,6 +14,8 @@ from starwheel.jobs.store import Store
 from starwheel.ui.model.status import TONES, TROUBLED, job_status
 from starwheel.ui.model.words import sentence
 from starwheel.ui.pacing import give_way, paced
+
+T = TypeVar("T")
 
 _GROUPS: dict[str, Callable[[JobRecord, bool], bool]] = {
     "trouble": lambda job, paused_all: job_status(job, paused_all).tone in TROUBLED,
@@ -87,6 +90,19 @@ async def list_runs(store: Store, query: RunQuery) -> list[Run]:
 def find_run(store: Store, run_id: str) -> Run | None:
     job = store.jobs.get(int(run_id.partition("@")[0]))
     return job.run if job and job.run and job.run.id == run_id else store.history.get(run_id)
+
+
+def in_order_already(present: list[T], wanted: list[T], fixed: T | None) -> set[T]:
+    """The most items that can stay put while `present` is rearranged into `wanted`. `fixed` is one of them."""
+    places = {item: place for place, item in enumerate(wanted)}
+    if fixed in places:
+        at, pivot = present.index(fixed), places[fixed]
+        present = [item for index, item in enumerate(present) if (index < at) == (places[item] < pivot)]
+    longest: list[list[T]] = []  # For each length, the rising chain that ends lowest.
+    for item in present:
+        length = bisect_left(longest, places[item], key=lambda chain: places[chain[-1]])
+        longest[length : length + 1] = [[*(longest[length - 1] if length else []), item]]
+    return set(longest[-1]) if longest else set()
 
 
 def _has_all(text: str, words: list[str]) -> bool:

@@ -4,6 +4,7 @@ import json
 import re
 from decimal import Decimal
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -23,7 +24,7 @@ def counted(number: int, noun: str) -> str:
 
 def duration(ms: int) -> str:
     """In its two largest units, as in "2 h 5 min"."""
-    for (size, unit), (smaller, small_unit) in zip(_UNITS, _UNITS[1:], strict=False):
+    for (size, unit), (smaller, small_unit) in pairwise(_UNITS):
         if ms >= size:
             rest = ms % size // smaller
             return f"{ms // size:,} {unit}" + (f" {rest} {small_unit}" if rest else "")

@@ -32,6 +32,9 @@ class _Key(NamedTuple):
 
 
 class SettingsView(View):
+    def enter(self, query: dict[str, str]) -> None:
+        self.page.overview.balances.outdate()
+
     async def draw(self) -> None:
         settings = self.store.settings
         keys = [self._key(name, identity) for name, identity in settings.identities.items()]
@@ -61,9 +64,7 @@ class SettingsView(View):
         await self.station.keyring.lock(self.store.settings.identities[name]["address"])
 
     async def do_remove_key(self, name: str) -> None:
-        detail = (
-            "This browser forgets its secret. Without a backup, its lumens and its rights are lost for good."
-        )
+        detail = "This browser forgets its secret. Without a backup, its lumens and rights are lost."
         if await self.page.confirm(f"Remove the key “{name}”?", detail, "Remove", grave=True):
             await self.station.remove_key(name)
 

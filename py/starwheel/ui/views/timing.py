@@ -79,7 +79,7 @@ class TimingView(View):
         timers = counted(sum(count for _, count in slots), "timer")
         self.parts["slots"].text(f"{len(slots):,} of {SLOTS:,}, with {timers}")
         self.parts["mode"].text(_MODES[timing["mode"]])
-        self.parts["heartbeat"].text(f"{timing['heartbeat']:,}, {ago(beat, now())}" if beat else "None")
+        self.parts["heartbeat"].text(f"Beat {timing['heartbeat']:,}, {ago(beat, now())}" if beat else "None")
         self.parts["drift"].text(f"{timing['drift']:,.0f} ms")
 
 
