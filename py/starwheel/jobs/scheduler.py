@@ -183,5 +183,6 @@ class Scheduler:
         elif run.calls or not job.definition.runs_app_code:
             job.failures += 1
             if job.state == "active" and job.failures >= job.definition.max_failures:
-                job.state, job.note = "paused", f"Paused after {job.failures} failures in a row."
+                failures = "a failure" if job.failures == 1 else f"{job.failures} failures in a row"
+                job.state, job.note = "paused", f"Paused after {failures}."
                 self.accounting.drop_backlog(job, job.note)
