@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 import js
+from pyodide.ffi import JsException
 
 from starwheel.browser.interop import now
 from starwheel.errors import Refused
@@ -32,7 +33,10 @@ class Actions:
         document.querySelector("main").focus()
 
     async def do_copy(self, text: str) -> None:
-        await js.navigator.clipboard.writeText(text)
+        try:
+            await js.navigator.clipboard.writeText(text)
+        except JsException:
+            raise Refused("The browser does not let this page copy. Select the text instead.") from None
         await asyncio.sleep(1)  # The button shows a tick for as long as it is busy.
 
     async def do_dismiss(self, _: str) -> None:

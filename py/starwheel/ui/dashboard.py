@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 import js
 
 from starwheel.browser.interop import background, listen, now
+from starwheel.browser.replies import reply_to, result_of
 from starwheel.browser.station import Station
 from starwheel.errors import Refused, StorageFailed
 from starwheel.schedules import zone, zone_name
@@ -128,7 +129,7 @@ class Dashboard:
         self.view.root.hidden = False
         for each in _VIEWS:
             self.parts[f"to-{each}"].set(ariaCurrent="page" if each == name else "false")
-        self.view.enter(dict(parse_qsl(query)))
+        self.view.enter(dict(parse_qsl(query, keep_blank_values=True)))
         if query:  # The filters can be changed from here on, and the same link must work again.
             js.history.replaceState(None, "", f"#{name}")
         self._frame()
@@ -172,7 +173,7 @@ class Dashboard:
         button.ariaBusy = "true"  # A second click must not do it twice.
         screen.clear_errors()
         try:
-            await work()
+            result_of(await reply_to(work))  # So that a fault of our own is reported as well.
         except (Refused, StorageFailed) as error:
             screen.refuse(error)
         finally:

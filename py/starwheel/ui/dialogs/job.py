@@ -84,7 +84,7 @@ class JobDialog(ShowsRuns):
         yield facts(
             ("Does", el("span", el("code", words.target(definition)), " ", chip)),
             ("Arguments", el("pre", words.as_json(definition.args)) if definition.args else None),
-            ("Schedule", el("span", words.sentence(definition), " ", el("code.muted", definition.schedule))),
+            ("Schedule", el("span", words.rhythm(job), " ", el("code.muted", definition.schedule))),
             ("Ends", definition.end and words.moment(definition.end, zone)),
             ("Key", definition.owner),
             ("App", definition.app),

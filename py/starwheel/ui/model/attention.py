@@ -99,12 +99,14 @@ def _missed(store: Store, trouble: list[Run], seen_until: int, now: int, zone: s
     runs = [run for run in trouble if run.state == "missed"]
     times, jobs = sum(run.count for run in runs), len({run.job for run in runs})
     whose = f"“{runs[0].name}”" if jobs == 1 else counted(jobs, "job")
-    missed = f"{whose} missed {counted(times, 'run')}." if runs else "No run is recorded as missed."
+    missed = f"{whose} missed {counted(times, 'run')}." if runs else ""
     offers = (Offer("Show", "go", "history?state=missed"),) if runs else ()
     gap = store.settings.values.get("gap")
     if gap and gap["until"] > seen_until:
         span = " to ".join(short_moment(gap[end], now, zone) for end in ("from", "until"))
         title = f"Nothing was running for {duration(gap['until'] - gap['from'])}, from {span}."
+        if not runs and not any(job.questions for job in store.jobs.values()):
+            missed = "No run is recorded as missed."
         yield Notice("warn", title, missed, offers, jobs, dismissible=True)
     elif runs:
         yield Notice("warn", missed, runs[-1].cause, offers, jobs, dismissible=True)

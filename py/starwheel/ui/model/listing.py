@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
-from starwheel.jobs.definition import Definition
 from starwheel.jobs.record import JobRecord
 from starwheel.jobs.run import TROUBLE, Run
 from starwheel.jobs.store import Store
 from starwheel.ui.model.status import TONES, TROUBLED, job_status
-from starwheel.ui.model.words import sentence
+from starwheel.ui.model.words import rhythm
 from starwheel.ui.pacing import give_way, paced
 
 T = TypeVar("T")
@@ -28,7 +27,7 @@ _ORDERS: dict[str, Callable[[JobRecord, bool], Any]] = {
     "": lambda job, _: job.id,
     "name": lambda job, _: job.definition.name.casefold(),
     "app": lambda job, _: job.definition.app.casefold(),
-    "schedule": lambda job, _: sentence(job.definition),
+    "schedule": lambda job, _: rhythm(job),
     "next": lambda job, _: (job.state == "active" and job.next_at) or sys.maxsize,
     "status": lambda job, paused_all: TONES.index(job_status(job, paused_all).tone),
     "last": lambda job, _: -job.last_run[0] if job.last_run else 0,
@@ -56,7 +55,7 @@ async def list_jobs(store: Store, query: JobQuery) -> list[int]:
             query.app in ("", definition.app)
             and query.network in ("", definition.network)
             and (in_group is None or in_group(job, paused_all))
-            and (not words or _has_all(_job_text(definition), words))
+            and (not words or _has_all(_job_text(job), words))
         ):
             ranked.append((rank(job, paused_all), job.id))
     await give_way()
@@ -93,7 +92,7 @@ def find_run(store: Store, run_id: str) -> Run | None:
 
 
 def in_order_already(present: list[T], wanted: list[T], fixed: T | None) -> set[T]:
-    """The most items that can stay put while `present` is rearranged into `wanted`. `fixed` is one of them."""
+    """The most items that can stay put while `present` is rearranged into `wanted`. `fixed` is one."""
     places = {item: place for place, item in enumerate(wanted)}
     if fixed in places:
         at, pivot = present.index(fixed), places[fixed]
@@ -109,9 +108,10 @@ def _has_all(text: str, words: list[str]) -> bool:
     return all(map(text.casefold().__contains__, words))
 
 
-def _job_text(job: Definition) -> str:
+def _job_text(record: JobRecord) -> str:
+    job = record.definition
     names = f"{job.name} {job.app} {job.contract}.{job.function} {job.network} {job.owner}"
-    return f"{names} {job.schedule} {sentence(job)}"
+    return f"{names} {job.schedule} {rhythm(record)}"
 
 
 def _run_text(run: Run) -> str:

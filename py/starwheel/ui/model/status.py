@@ -1,5 +1,6 @@
 """The word for the state of a job or a run. Its tone gives it a shape and a colour."""
 
+import re
 from typing import Literal, NamedTuple
 
 from starwheel.jobs.record import IMPORTED, SUCCESS, JobRecord
@@ -32,6 +33,7 @@ RUN_STATUS = {
     "withdrawn": Status("Withdrawn", "off"),
 }
 
+_CONTRACT_ERROR = re.compile(r"The contract refused with error (\d+): (.+)\.")
 _SCHEDULED = Status("Scheduled", "live")
 
 
@@ -39,8 +41,8 @@ def job_status(job: JobRecord, paused_all: bool) -> Status:
     if job.saved_due is None and not job.page_only:
         return Status("Saving", "busy", "Not stored yet")
     if job.questions:
-        missed = counted(sum(question.count for question in job.questions), "missed run")
-        return Status("Undecided", "warn", f"Decide about {missed}")
+        missed = sum(question.count for question in job.questions)
+        return Status("Undecided", "warn", counted(missed, "missed run"))
     if job.run:
         waiting = f", {len(job.backlog)} waiting" if job.backlog else ""
         return Status("Running", "busy", (stage_of(job.run) + waiting).removeprefix(", "))
@@ -107,6 +109,9 @@ def hash_of(run: Run) -> str:
 
 
 def glance_at(run: Run) -> str:
+    """For a narrow cell, so what matters comes first."""
+    if named := _CONTRACT_ERROR.fullmatch(run.cause):
+        return f"{named[2]} · error {named[1]}"
     proof = shortened(hash_of(run)) if run.state == "succeeded" else ""
     return " · ".join(filter(None, [result_of(run), proof]))
 

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from starwheel.calls import STROOPS_PER_XLM
 from starwheel.errors import Refused
 from starwheel.jobs.definition import Definition
+from starwheel.jobs.record import JobRecord
 from starwheel.schedules import parse_schedule, to_datetime
 from starwheel.schedules.instants import DAY, HOUR, MINUTE, SECOND
 
@@ -120,6 +121,11 @@ def target(definition: Definition) -> str:
 
 def sentence(definition: Definition) -> str:
     return _sentence(definition.schedule, definition.timezone, definition.start, definition.end)
+
+
+def rhythm(job: JobRecord) -> str:
+    """A task that re-arms itself is defined by its first time, but is known by its steps."""
+    return job.steps.describe() if job.steps else sentence(job.definition)
 
 
 @lru_cache(maxsize=4_096)

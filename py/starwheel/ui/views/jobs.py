@@ -72,7 +72,10 @@ class JobsView(View):
         total = words.counted(len(jobs), "job")
         self.parts["count"].text(total if len(ids) == len(jobs) else f"{len(ids):,} of {total}")
         self.parts["empty"].set(hidden=bool(jobs))
-        self.parts["examples"].set(hidden=not jobs)
+        has_sandbox = self.page.default_network == "sandbox"
+        self.parts["examples"].set(hidden=not (jobs and has_sandbox))
+        self.parts["first-examples"].set(hidden=not has_sandbox)
+        self.parts["about-examples"].set(hidden=not has_sandbox)
         self.parts["no-match"].set(hidden=bool(ids) or not jobs)
         await self._grid.show(ids)
 
@@ -151,7 +154,7 @@ class JobsView(View):
         row["real"].say(definition.network if real else "")
         row["app"].text(definition.app)
         row["where"].text("Until the page closes" if job.page_only else definition.network)
-        sentence = words.sentence(definition)
+        sentence = words.rhythm(job)
         rule = sentence.removesuffix(f" ({definition.timezone})")
         row["sentence"].set(textContent=rule, title=f"{sentence}: {definition.schedule}")
         row["zone"].text("" if rule == sentence else definition.timezone)

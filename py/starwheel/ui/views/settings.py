@@ -83,11 +83,12 @@ class SettingsView(View):
 
     async def do_accept_reset(self, name: str) -> None:
         detail = (
-            "Do this only if the network has started again from nothing. Its accounts and contracts are gone: "
+            "Do this only if the network has really started afresh. Its accounts and contracts are gone: "
             "fund the keys and deploy again, then resume the jobs."
         )
         if await self.page.confirm(f"Accept that {name} was reset?", detail, "Accept the reset", grave=True):
             await self.station.soroban.ask("accept_reset", self.store.settings.network(name))
+            self.page.overview.balances.outdate()
             self.page.toast(f"Jobs can run on the new {name} once you resume them.")
 
     async def do_remove_network(self, name: str) -> None:

@@ -1,0 +1,145 @@
+"""Keys, networks, aliases and alerts."""
+
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+from stellar_sdk import Keypair
+
+from starwheel.jobs.settings import MAINNET
+
+PASSPHRASE = "correct horse battery"
+
+
+@pytest.fixture
+def pretend_mainnet(operator):
+    """A URL on this machine that answers as the sandbox does, but names mainnet. It holds an API key."""
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_OPTIONS(self, body=b""):
+            self.send_response(200)
+            self.send_header("Access-Control-Allow-Origin", "*")
+            self.send_header("Access-Control-Allow-Headers", "*")
+            self.end_headers()
+            self.wfile.write(body)
+
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            reply = operator.server.json("rpc", request)
+            if request.get("method") == "getNetwork":
+                reply["result"]["passphrase"] = MAINNET
+            self.do_OPTIONS(json.dumps(reply).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        yield f"http://127.0.0.1:{server.server_port}/api-key-123"
+        server.shutdown()
+
+
+def test_a_generated_key_is_backed_up_funded_locked_and_unlocked(operator):
+    page, dialog = operator.page, operator.dialog
+    operator.go("Settings")
+    operator.open_dialog("Add a key")
+    dialog.get_by_label("Generate a key for any network").check()
+    operator.fill({"Name": "payer", "Passphrase": PASSPHRASE, "The same again": PASSPHRASE})
+    secret = dialog.get_by_text(re.compile("^S[A-Z2-7]{55}$")).inner_text()
+    operator.click("Add the key")
+    expect(dialog).to_contain_text("Store the secret first.")
+    operator.audit()
+    dialog.get_by_label("I have stored this secret").check()
+    operator.submit("Add the key")
+    expect(page.get_by_title(Keypair.from_secret(secret).public_key)).to_be_visible()
+    assert secret not in page.content()
+
+    operator.create("Paid", owner="payer", function="count")
+    expect(operator.attention).to_contain_text("The key “payer” has no account on sandbox.")
+    operator.open_dialog("Funds: payer")
+    operator.click("Fund it from friendbot")
+    expect(dialog).to_contain_text("Balance10,000 XLM")
+    operator.fill({"How many in all": "3"})
+    expect(dialog).to_contain_text("This sets aside 3 XLM")
+    operator.audit()
+    operator.confirm("Open channels", "Open them")
+    expect(dialog).to_contain_text("It has 3 channel accounts on sandbox.")
+    operator.command("set_channels", name="payer", network="sandbox", count=0)
+    operator.click("Use 3")
+    expect(dialog).not_to_contain_text("is set to use")
+    operator.confirm("Close them", "Close them")
+    expect(dialog).to_contain_text("It has 0 channel accounts on sandbox.")
+    operator.fill({"Daily budget for fees, XLM": "2.5"})
+    operator.click("Set the budget")
+    expect(dialog).to_contain_text("The daily budget is now 2.50 XLM.")
+    operator.submit("Done")
+
+    operator.click("Lock: payer")
+    expect(operator.attention).to_contain_text("The key “payer” is locked. “Paid” cannot run")
+    operator.audit()
+    operator.open_dialog("Unlock")
+    operator.fill({"Passphrase": "not the right one"})
+    operator.click("Unlock")
+    expect(operator.field("Passphrase")).to_have_attribute("aria-invalid", "true")
+    operator.audit()
+    operator.fill({"Passphrase": PASSPHRASE})
+    operator.submit("Unlock")
+    expect(operator.attention).to_be_hidden()
+    operator.confirm("Remove: payer", "Remove")
+    expect(operator.toast).to_contain_text("The job 'Paid' uses 'payer'.")
+
+
+def test_a_network_with_real_funds_is_unmistakable_and_its_url_stays_private(operator, pretend_mainnet):
+    page, dialog = operator.page, operator.dialog
+    operator.go("Settings")
+    operator.open_dialog("Add a network")
+    operator.fill({"Name": "provider", "RPC URL": pretend_mainnet})
+    operator.audit()
+    operator.submit("Check and save")
+    expect(page.get_by_role("listitem").filter(has_text="provider · real funds")).to_contain_text(MAINNET)
+    meter = operator.server.json("sandbox")["aliases"]["meter"]
+    operator.open_dialog("Add an alias")
+    operator.field("Network").select_option("provider")
+    operator.fill({"Alias": "live", "Contract id": meter})
+    operator.audit()
+    operator.submit("Save")
+
+    operator.go("Jobs")
+    operator.open_dialog("New job")
+    operator.field("Network").select_option("provider")
+    expect(operator.field("Signing key")).not_to_contain_text("operator")
+    operator.open_dialog("Add a key")
+    dialog.get_by_label("Import a secret key").check()
+    dialog.get_by_label("Store it without a passphrase").check()
+    operator.fill({"Name": "admin", "Secret key": Keypair.random().secret})
+    operator.submit("Add the key")
+    expect(operator.field("Signing key")).to_have_value("admin")
+    operator.fill({"Name": "Real", "Contract": "live", "Schedule": "2199-01-01"})
+    operator.field("Function").select_option("count")
+    operator.fill({"meter Symbol": "m1", "at u64": "1"})
+    operator.open_dialog("Schedule it")
+    expect(dialog).to_contain_text("it spends real funds of the key “admin”")
+    operator.submit("Schedule it")
+    expect(page.get_by_role("banner")).to_contain_text("provider · real funds")
+    expect(operator.row("Real").locator(".chip.real")).to_have_text("provider")
+    assert "api-key-123" not in page.content() + operator.download("Export").decode()
+
+
+def test_alert_urls_are_checked_shown_by_host_and_tried(operator, pretend_mainnet):
+    operator.go("Settings")
+    operator.open_dialog("Set URL: webhook")
+    operator.fill({"Webhook URL": "ftp://127.0.0.1"})
+    operator.click("Save")
+    expect(operator.field("Webhook URL")).to_have_accessible_error_message(
+        re.compile("must start with https")
+    )
+    operator.audit()
+    operator.fill({"Webhook URL": pretend_mainnet})
+    operator.submit("Save")
+    operator.click("Send a test")
+    expect(operator.page.get_by_text("The webhook answered with HTTP 200.")).to_be_visible()
+    assert "api-key-123" not in operator.page.content()
+    operator.command("set_alerts", heartbeat_url="", webhook_url="")

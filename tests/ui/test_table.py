@@ -1,0 +1,173 @@
+"""The jobs table, job files and the keyboard."""
+
+import csv
+import io
+import json
+
+from playwright.sync_api import expect
+
+HOSTILE = '=1+1<img src=x onerror="document.title=1"><b>x</b>'
+HEADER = "name;schedule;timezone;contract;function;args\r\n"
+
+
+def choose_file(operator, text):
+    file = {"name": "jobs.csv", "mimeType": "text/csv", "buffer": text.encode("cp1252")}
+    operator.field("A JSON backup, or a CSV table").set_input_files(file)
+
+
+def import_many(operator, count):
+    job = {"schedule": "every 1 year", "contract": "meter", "function": "count"}
+    return operator.command("import", jobs=[{"name": f"job {n:04}", **job} for n in range(count)])
+
+
+def test_import_names_each_error_then_previews_and_never_duplicates(operator):
+    good = 'Zürich;0 9 * * MON;Europe/Zurich;meter;count;"{""at"": 1}"\r\n'
+    operator.create("Old")
+    operator.open_dialog("Import")
+    choose_file(operator, f"{HEADER}{good}Bad;0 9 * * MON;Mars/Base;meter;count;{{}}\r\n")
+    expect(operator.dialog).to_contain_text("Row 3, column timezone: Unknown time zone")
+    expect(operator.dialog.get_by_role("button", name="Import", exact=True)).to_be_disabled()
+    operator.audit()
+
+    choose_file(operator, f"{HEADER}{good}Old;every 1h;UTC;meter;count;{{}}\r\n")
+    expect(operator.dialog.get_by_role("row", name="Old")).to_contain_text("Here already")
+    operator.audit()
+    assert operator.states() == {"Old": "active"}
+    operator.submit("Import 1 job")
+    expect(operator.row("Zürich")).to_contain_text("Paused")
+    expect(operator.attention).to_be_hidden()
+
+    backup = json.loads(operator.download("Export"))
+    assert backup["format"] == 1
+    assert [(job["name"], job["schedule"]) for job in backup["jobs"]] == [
+        ("Old", "0 9 1 1 *"),
+        ("Zürich", "0 9 * * MON"),
+    ]
+
+
+def test_bulk_actions_reach_only_the_jobs_that_are_shown(operator):
+    page = operator.page
+    for name in ("north 1", "north 2", "south"):
+        operator.create(name)
+    expect(operator.rows).to_have_count(3)
+    page.get_by_label("Select all jobs shown").check()
+    page.get_by_label("Search jobs").fill("NORTH")
+    expect(page.get_by_text("2 selected")).to_be_visible()
+    operator.click("Pause")
+    expect(operator.toast).to_have_text("Paused 2 jobs.")
+    assert operator.states() == {"north 1": "paused", "north 2": "paused", "south": "active"}
+
+    operator.confirm("Delete", "Go back")
+    assert len(operator.states()) == 3
+    operator.confirm("Delete", "Delete")
+    operator.click("Clear the filters")
+    operator.confirm("Cancel south", "Cancel job")
+    expect(operator.row("south")).to_contain_text("Cancelled")
+    assert operator.states() == {"south": "cancelled"}
+
+
+def test_pause_all_is_announced_until_it_is_undone(operator):
+    operator.create("yearly")
+    operator.click("Pause all")
+    expect(operator.page).to_have_title("Paused · Starwheel")
+    expect(operator.row("yearly")).to_contain_text("All jobs are paused.")
+    operator.confirm("Resume all", "Resume all")
+    expect(operator.row("yearly")).to_contain_text("Scheduled")
+
+
+def test_a_long_table_draws_few_rows_and_keeps_focus_and_selection_through_updates(operator):
+    page, ids = operator.page, import_many(operator, 300)
+    expect(page.get_by_role("table", name="Jobs")).to_have_attribute("aria-rowcount", "301")
+    operator.click("Status")
+    checkbox = page.get_by_label("Select job 0005")
+    checkbox.check()
+    assert operator.rows.count() < 30
+
+    # Sorted by status, the jobs that resume jump ahead, and push the focused row far out of view.
+    operator.command("act", action="resume", ids=ids[200:])
+    expect(operator.rows.first).to_contain_text("job 0200")
+    expect(operator.rows.last).to_contain_text("job 0005")
+    expect(checkbox).to_be_focused()
+    expect(checkbox).to_be_checked()
+    expect(page.locator("tbody input:checked")).to_have_count(1)
+
+    page.keyboard.press("ArrowDown")
+    expect(page.get_by_label("Select job 0006")).to_be_focused()
+    expect(checkbox).to_be_in_viewport()
+    page.keyboard.press("End")
+    expect(page.get_by_label("Select job 0199")).to_be_focused()
+    expect(operator.rows.first).to_contain_text("job 018")
+    expect(operator.rows.last).to_contain_text("job 0199")
+    names = operator.rows.locator("[data-part=name]").all_text_contents()
+    assert names == sorted(names)
+    operator.click("Status")
+    operator.click("Status")
+    expect(operator.rows.first).to_contain_text("job 0000")
+
+
+def test_a_job_is_made_run_and_deleted_by_keyboard_alone(operator):
+    page, keys = operator.page, operator.page.keyboard
+
+    def tab_to(target):
+        target.wait_for()
+        for _ in range(40):
+            if target.evaluate("element => element === document.activeElement"):
+                return
+            keys.press("Tab")
+        raise AssertionError(f"Tab does not reach {target}")
+
+    def press(name):
+        tab_to(page.get_by_role("button", name=name, exact=True).last)
+        keys.press("Enter")
+
+    keys.press("/")
+    expect(page.get_by_label("Search jobs")).to_be_focused()
+    press("New job")
+    typing = {"Name": "Typed", "Contract": "meter", "Function": "count", "meter Symbol": "m1", "at u64": "1"}
+    for label, text in (typing | {"Schedule": "0 9 1 1 *"}).items():
+        if label == "Function":
+            expect(operator.field(label)).to_contain_text(text)
+        tab_to(operator.field(label))
+        keys.type(text)
+    keys.press("Enter")
+    expect(page.get_by_role("button", name="New job")).to_be_focused()
+
+    press("Run Typed now")
+    expect(page.get_by_role("button", name="Go back")).to_be_focused()
+    press("Run now")
+    expect(operator.row("Typed")).to_contain_text("→ 0")
+    press("More for Typed")
+    expect(page.get_by_role("button", name="Details")).to_be_focused()
+    operator.audit()
+    keys.press("ArrowUp")
+    keys.press("Enter")
+    expect(operator.dialog).to_contain_text("Delete “Typed”?")
+    operator.audit()
+    press("Delete")
+    expect(page.get_by_role("group", name="Job list")).to_be_focused()
+
+
+def test_hostile_text_stays_text_and_fits_a_phone(operator):
+    page, name = operator.page, HOSTILE + "w" * 100
+    page.set_viewport_size({"width": 360, "height": 720})
+    job = operator.create(name, app="shop", kind="handler", function="greet", args=[HOSTILE])
+    operator.command("act", action="run_now", ids=[job])
+    expect(operator.attention).to_contain_text(f"“{name}” failed. {HOSTILE}")
+
+    def check(text_holder):
+        expect(text_holder).to_contain_text(HOSTILE)
+        assert page.locator("b, img[src=x]").count() == 0
+        too_wide = (
+            "all => all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.className)"
+        )
+        assert page.locator("html, main, .scroller, dialog .body").evaluate_all(too_wide) == []
+
+    check(operator.row(name))
+    operator.open_dialog(name)
+    check(operator.dialog)
+    operator.audit()
+    operator.click("All its runs")
+    check(page.locator("#run-scroller"))
+    [run] = csv.DictReader(io.StringIO(operator.download("Export CSV").decode("utf-8-sig")))
+    assert run["job"] == f"'{name}"
+    operator.click(f"Only {name}")
