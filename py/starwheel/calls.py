@@ -4,7 +4,8 @@ They are plain JSON and free of stellar-sdk, which only the Soroban worker loads
 milliseconds and amounts are stroops.
 """
 
-from typing import Any, Literal, NotRequired, TypedDict
+from collections.abc import Awaitable
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 STROOPS_PER_XLM = 10_000_000
 
@@ -24,6 +25,7 @@ class Call(TypedDict):
     function: str
     args: dict[str, Any]
     due: int
+    start_by: NotRequired[int]  # After this nothing is signed or sent, and the call ends as withdrawn.
     max_fee: int  # For the whole call, restores and failed attempts included.
     daily_budget: int  # For the signer's fees on this network, per UTC day.
     approved: list[str]  # Sub-calls that the operator approved, as the dry run spelled them.
@@ -47,3 +49,20 @@ class Outcome(TypedDict):
     cause: NotRequired[str]
     code: NotRequired[int]  # The contract's error number.
     wrong_network: NotRequired[bool]  # Another passphrase, or a reset: the network's jobs must pause.
+
+
+class Journaled(TypedDict):
+    call: Call
+    prepared: bool
+
+
+class Submitter(Protocol):
+    """`starwheel.soroban.service.Service` as the scheduler sees it, across the worker's boundary."""
+
+    def open(self) -> Awaitable[list[Journaled]]: ...
+    def submit(self, call: Call, withdrawn: bool) -> Awaitable[Outcome]: ...
+    def prepare(self, call: Call) -> None: ...
+    def discard(self, call_id: str) -> None: ...
+    def withdraw(self, call_id: str) -> None: ...
+    def acknowledge(self, call_id: str) -> None: ...
+    def redirect(self, network: Network) -> None: ...

@@ -71,3 +71,15 @@ async def test_a_gap_is_measured_only_while_there_were_jobs():
     await world.run(5 * HOUR)
     page = await load_with_pulse(world)
     assert page.store.settings.values["gap"] == {"from": START + HOUR + 3 * MINUTE, "until": world.now()}
+
+
+@virtual
+async def test_jobs_that_a_corrected_clock_has_silenced_are_reported():
+    world = World()
+    page = await load_with_pulse(world)
+    await world.create("every 1h")
+    await world.jump(1_000 * HOUR)
+    await world.run(MINUTE)
+    world.clock_error = 0
+    page = await load_with_pulse(world)
+    assert "have run up to 2027-02-11T16:00:00Z" in page.store.problems["clock"]

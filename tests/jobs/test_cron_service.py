@@ -132,3 +132,11 @@ async def test_coroutines_add_remove_and_list_while_entries_fire():
     assert [entry.tag for entry in a.ls()] == ["steady"]
     assert max(Counter((event.tag, at) for _, event, _, at in world.events).values()) == 1
     assert sum(event.tag == "steady" for _, event, _, _ in world.events) == 40
+
+
+@virtual
+async def test_an_entry_can_be_added_again_from_its_own_last_event():
+    world, a, _ = await two_apps(lambda event: a.add(event.when, event.tag, False))
+    a.add("0 * * * *", "chain", False)
+    await world.run(3 * HOUR)
+    assert len(world.events) == 3

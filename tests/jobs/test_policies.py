@@ -1,6 +1,7 @@
 """Late, overlapping and operator-steered runs, shown on contract jobs."""
 
 import json
+import re
 
 import pytest
 
@@ -22,7 +23,8 @@ async def world_with(schedule, **fields):
 
 
 def sent(world):
-    return [call["due"] - START for call in world.sent]
+    """The scheduled times, which a call's id holds."""
+    return [int(re.search(r"@(\d+)", call["id"])[1]) - START for call in world.sent]
 
 
 @virtual
@@ -245,6 +247,7 @@ async def test_an_unknown_outcome_is_never_retried_nor_evicted_until_resolved(mo
     await world.run(HOUR)
     await world.load()
     assert (len(world.tables["history"]), sent(world).count(SECOND)) == (6, 1)
+    assert "Resolve its unknown outcome first" in (await world.act("run_now", 1))[0]
     await world.command("resolve", call_id=f"1@{START + SECOND}#0", landed=True)
     assert (world.history()[0], world.page.store.history.unresolved) == ((SECOND, "succeeded", 1), {})
     assert "hidden" not in json.dumps(world.records), "the URL's API key"

@@ -10,8 +10,8 @@ import pytest
 
 from starwheel.errors import Refused
 from starwheel.jobs.accounting import Accounting
-from starwheel.jobs.engine import Engine
 from starwheel.jobs.invoker import Invoker
+from starwheel.jobs.recovery import Recovery
 from starwheel.jobs.writer import Writer
 from starwheel.schedules import to_iso
 from starwheel.timing.timers import Timers
@@ -257,7 +257,7 @@ def test_a_crash_at_every_write(commits):
     assert writes > 20
 
 
-async def _no_claims(engine):
+async def _no_claims(recovery, storage):
     pass
 
 
@@ -266,8 +266,8 @@ def _fire_early(schedule):
 
 
 def _acknowledge_at_once(follow):
-    async def broken(invoker, run, entry, call):
-        submitting = asyncio.ensure_future(follow(invoker, run, entry, call))
+    async def broken(invoker, job, run, record, call):
+        submitting = asyncio.ensure_future(follow(invoker, job, run, record, call))
         await asyncio.sleep(3)
         invoker._submitter.acknowledge(call["id"])
         return await submitting
@@ -278,7 +278,7 @@ def _acknowledge_at_once(follow):
 @pytest.mark.parametrize(
     ("owner", "method", "broken"),
     [
-        (Engine, "_apply_claims", _no_claims),
+        (Recovery, "apply_claims", _no_claims),
         (Writer, "claim", lambda writer, jobs, start: start(jobs)),
         (Accounting, "drop_backlog", lambda accounting, job, cause: job.backlog.clear()),
         (Timers, "schedule", _fire_early(Timers.schedule)),

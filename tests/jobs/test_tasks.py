@@ -354,7 +354,7 @@ async def test_a_refused_call_raises_with_the_contracts_code():
 @virtual
 async def test_a_call_that_nobody_awaits_is_still_made_and_its_failure_recorded():
     def forgetful(job):
-        job.invoke("meter", "snapshot")
+        job.invoke("meter", "snapshot").close()
 
     world = await world_with(forgetful)
     world.answer = lambda call: {"status": "failed", "fee": 0, "cause": "TooEarly"}
@@ -379,14 +379,85 @@ async def test_the_call_of_an_interrupted_handler_is_followed_to_its_end():
 
 
 @virtual
-async def test_a_timeout_ends_the_handler_and_withdraws_its_unsent_call():
+async def test_the_timeout_counts_the_handlers_own_time_and_not_its_calls():
     async def work(job):
         await job.invoke("meter", "snapshot")
+        await asyncio.sleep(60)
 
     world = await world_with(work)
     task = world.app.task(START, work, timeout_ms=SECOND)
     await world.run(MINUTE)
-    assert (task.err().message, world.sent, world.journal) == ("Timed out after 1 s.", [], {})
+    assert task.err().message == "Timed out after 1 s. 1 of its 1 calls landed."
+    assert [run["ended"] - START for run in world.records.values()] == [6 * SECOND]
+
+
+@pytest.mark.parametrize(
+    ("policy", "runs"), [("latest", ["01-01", "04-01", "05-01"]), ("skip", ["01-01", "05-01"])]
+)
+@virtual
+async def test_a_task_that_uses_again_at_also_follows_its_missed_policy(policy, runs):
+    seen = []
+
+    def monthly(job):
+        seen.append(f"{job.at():%m-%d}")
+        job.again_at(job.at().replace(month=job.at().month + 1))
+
+    world = await world_with(monthly)
+    world.app.task(START, monthly, missed=policy)
+    await world.run(SECOND)
+    await world.jump(100 * DAY)
+    await world.run(25 * DAY)
+    assert seen == runs
+
+
+@pytest.mark.parametrize("name", [None, "payout"])
+@virtual
+async def test_changing_an_amount_in_start_up_code_pays_only_the_new_amount(name):
+    paid, amounts = [], [10]
+
+    def pay(job, amount):
+        paid.append(amount)
+        job.again_in("days", 1)
+
+    world = await world_with(pay, on_start=lambda app: app.task(START + DAY + HOUR, pay, amounts, name))
+    await world.run(HOUR)
+    amounts[0] = 20
+    for _ in range(2):
+        await world.load()
+        await world.run(DAY + SECOND)
+    assert paid == [20, 20]
+    assert [job.state for job in world.page.store.listed()] == (["active"] if name else ["paused", "active"])
+
+
+@virtual
+async def test_start_up_code_does_not_undo_set_args():
+    def count(job, number):
+        job.set_args([number + 1])
+        job.again_in("days", 1)
+
+    world = await world_with(count, on_start=lambda app: app.task(START, count, [0], "counter"))
+    await world.run(HOUR)
+    await world.load()
+    assert world.app.task(1).args() == [1]
+
+
+@virtual
+async def test_a_secret_key_is_refused_as_an_argument_and_bytes_are_taken():
+    secret = strkeys.encode("S", bytes(32))
+
+    async def work(job, argument):
+        await job.invoke("meter", "snapshot", {"data": b"\x00\xff", "by": {1: True}})
+        await job.invoke("meter", "snapshot", {"to": secret})
+
+    world = await world_with(work)
+    task = world.app.task(START, work)
+    with pytest.raises(Refused, match="secret key"):
+        task.set_args([secret])
+    await world.run(MINUTE)
+    assert [call["args"] for call in world.sent] == [{"data": "00ff", "by": {"1": True}}]
+    assert "secret key" in task.err().message and secret not in str(world.tables)
+    task.cancel()
+    assert task.at() is None
 
 
 @virtual

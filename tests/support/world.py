@@ -34,6 +34,7 @@ class World:
 
     def __init__(self, handlers=lambda apps: None):
         self.handlers = handlers
+        self.network, self.operator, self.aliases = SANDBOX, OPERATOR, {"meter": METER}
         self.clock_error = 0
         self.tables = defaultdict(dict)
         self.records = {}  # Every run ever committed to the history, evicted or not.
@@ -56,14 +57,17 @@ class World:
         if "exception" in context:
             self.faults.append(repr(context["exception"]))
 
+    def submitter_for(self, page):
+        return Submitter(page)
+
     def now(self):
         return START + round(asyncio.get_running_loop().time() * 1_000) + self.clock_error
 
-    async def load(self, unlocked=(OPERATOR,)):
+    async def load(self, unlocked=None):
         """Ends the page before it without warning, as a reload or a crash does."""
         self.crash()
         self.page = Page(self)
-        await self.page.start(frozenset(unlocked))
+        await self.page.start(frozenset([self.operator] if unlocked is None else unlocked))
         await self.run(0)
         return self.page
 
@@ -105,7 +109,7 @@ class Page:
         self.dead = False
         self.store = Store()
         self.storage = Storage(self)
-        self.submitter = Submitter(self)
+        self.submitter = world.submitter_for(self)
         self.timers = Timers(world.now)
         self.timers.on_schedule = self._ring_by
         self.apps = Apps()
@@ -118,7 +122,7 @@ class Page:
             self.store, self.storage, self.timers, self.submitter, self.apps, asyncio.ensure_future
         )
         self.commands = Commands(self.engine)
-        self.commands.configuration.use_sandbox(SANDBOX, OPERATOR, {"meter": METER})
+        self.commands.configuration.use_sandbox(self.world.network, self.world.operator, self.world.aliases)
         await self.engine.start(unlocked)
 
     def wake(self):
@@ -204,6 +208,9 @@ class Submitter:
     def acknowledge(self, call_id):
         if not self.page.dead:
             self.world.journal.pop(call_id, None)
+
+    def redirect(self, network):
+        pass
 
     async def _pause(self, ms):
         if ms:

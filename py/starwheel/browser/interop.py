@@ -50,3 +50,8 @@ async def hold_lock(name: str) -> Callable[[], object]:
     js.navigator.locks.request(name, create_once_callable(keep))
     await granted.promise
     return lambda: released.resolve()
+
+
+async def until_free(name: str) -> None:
+    """Wait until whoever holds a Web Lock has let go of it, or has ended."""
+    await js.navigator.locks.request(name, create_once_callable(lambda _lock: None))

@@ -10,11 +10,10 @@ from typing import Any
 import js
 from pyodide.ffi import JsException, create_proxy
 
-from starwheel.browser.interop import SUBMITTER_LOCK, background, hold_lock, js_object
+from starwheel.browser.interop import SUBMITTER_LOCK, background, js_object, until_free
 from starwheel.browser.replies import result_of
-from starwheel.calls import Call, Outcome, Progress
+from starwheel.calls import Call, Journaled, Network, Outcome, Progress
 from starwheel.errors import Refused, StorageFailed
-from starwheel.jobs.invoker import Journaled
 from starwheel.timing.timers import Timers
 
 _REBOOT_MS = 1_000
@@ -80,6 +79,12 @@ class SorobanClient:
 
     def acknowledge(self, call_id: str) -> None:
         self._tell("acknowledge", call_id)
+
+    def redirect(self, network: Network) -> None:
+        for call, _ in self._submits.values():
+            if call["network"]["name"] == network["name"]:
+                call["network"] = network
+        self._tell("redirect", network)
 
     async def _ask(self, method: str, args: list[Any]) -> Any:
         serial = next(self._serials)
@@ -147,7 +152,7 @@ class SorobanClient:
 
     async def _await_death(self, worker: Any) -> None:
         """A worker that is ended from outside raises no event, but it does let go of its lock."""
-        (await hold_lock(SUBMITTER_LOCK))()
+        await until_free(SUBMITTER_LOCK)
         self._replace(worker, "it was ended")
 
     def _replace(self, worker: Any, cause: str) -> None:

@@ -27,6 +27,8 @@ from starwheel.jobs.engine import Engine
 from starwheel.jobs.settings import Scope
 from starwheel.jobs.store import Store
 
+_RETRY_START_MS = 15_000
+
 log = logging.getLogger(__name__)
 
 
@@ -82,6 +84,15 @@ class Station:
             await self.keyring.remove(identity["address"])
 
     async def _run(self) -> None:
+        try:
+            await self._lead()
+        except Exception as error:
+            log.exception("The scheduler could not start")
+            self.store.set_problem("start", f"The scheduler could not start, so nothing runs: {error}")
+            # Reloading lets go of the lock, so another tab gets its turn, and then tries again.
+            self.timekeeping.timers.after(_RETRY_START_MS, js.location.reload)
+
+    async def _lead(self) -> None:
         ready = asyncio.gather(self.keyring.open(), self.sandbox.start())
         await self.tabs.wait_to_lead()
         await asyncio.gather(ready, self.store.load(self._database))

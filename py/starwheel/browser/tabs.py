@@ -9,7 +9,7 @@ from typing import Any
 
 import js
 
-from starwheel.browser.interop import background, hold_lock, listen
+from starwheel.browser.interop import background, hold_lock, listen, until_free
 from starwheel.browser.replies import reply_to, result_of
 from starwheel.jobs.store import Store
 from starwheel.ports import Change, Storage
@@ -115,7 +115,7 @@ class Tabs:
             for lock in (await js.navigator.locks.query()).held
             if lock.name.startswith(_FOLLOWER_LOCK)
         ]:
-            (await hold_lock(others[0]))()
+            await until_free(others[0])
         self.alone = True
 
     def _share_problems(self) -> None:

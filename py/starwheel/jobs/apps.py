@@ -14,7 +14,7 @@ from starwheel.jobs.handle import Job
 from starwheel.jobs.invoker import Invoker
 from starwheel.jobs.policies import MISSED_AFTER_MS
 from starwheel.jobs.record import JobRecord
-from starwheel.jobs.startup import create_once
+from starwheel.jobs.startup import starting
 from starwheel.jobs.validation import read_definition
 from starwheel.schedules import to_datetime, to_instant, to_iso, zone_name
 
@@ -120,6 +120,8 @@ class App:
         return self.handle(job)
 
     def tasks(self) -> list[Job]:
+        if startup := starting():
+            startup.has_listed = True
         return [self.handle(job) for job in self._apps.control.store.jobs.values() if self._owns(job)]
 
     def handle(self, job: JobRecord | None) -> Job:
@@ -152,25 +154,37 @@ class App:
         if options.get("end") is not None:
             options["end"] = to_instant(options["end"])
         fields = {
-            "name": name or f"{function} #{control.roster.next_id}",
+            "name": name or control.roster.free_name(self.name, function),
             "app": self.name,
             "kind": "handler",
             "function": function,
-            "args": values if stored else [],
-            "schedule": to_iso(at) if interval_ms is None else f"every {interval_ms}ms",
+            "schedule": to_iso(at) if interval_ms is None else _every(interval_ms),
             "start": None if interval_ms is None else at,
             "timezone": zone_name(start.tzinfo) if isinstance(start, datetime) and start.tzinfo else "UTC",
         }
+        definition = replace(read_definition(fields | options), args=values)
 
-        def create(startup_key: str) -> JobRecord:
+        def create() -> JobRecord:
             if at < control.clock() - NOW_MS:
                 raise Refused(f"The start, {to_iso(at)}, has passed. It must be now or later.", "start")
-            definition = replace(read_definition(fields | options), args=values)
-            return control.create(definition, None if stored else closure, startup_key)
+            return control.create(definition, None if stored else closure)
 
-        if not stored:
-            return create("")
-        return create_once(control.roster, self.name, name, [function, values, interval_ms], create)
+        if stored and (startup := starting()):
+            # The zone is left out: `datetime.now().astimezone()` changes it twice a year.
+            declared = [
+                "function",
+                "args",
+                *sorted(_OPTIONS - {"timezone"}),
+                *["schedule"] * bool(interval_ms),
+            ]
+            return startup.declare(definition, name is not None, declared, create)
+        return create()
+
+
+def _every(interval_ms: float) -> str:
+    if not isinstance(interval_ms, int | float) or interval_ms < 1 or interval_ms % 1:
+        raise Refused(f"interval_ms must be a whole number, 1 or more, not {interval_ms!r}.")
+    return f"every {int(interval_ms)}ms"
 
 
 class Apps:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from starwheel.errors import Refused
+from starwheel.jobs.validation import checked_args
 
 
 class _Arity(NamedTuple):
@@ -29,19 +30,19 @@ def checked(closure: Callable[..., Any], args: object, stored: bool) -> list[Any
         raise Refused(f"{name} must take the job as its first argument.", "function")
     if most is not None and len(args) >= most:
         raise Refused(f"{name} takes {most - 1} argument(s) after the job, but got {len(args)}.", "args")
-    return as_json(list(args)) if stored else list(args)
+    return checked_args(list(args)) if stored else list(args)
 
 
 def padded(closure: Callable[..., Any], args: Sequence[Any]) -> list[Any]:
     return [*args, *[None] * (_arity(closure).required - 1 - len(args))]
 
 
-def as_json(args: Any) -> Any:
-    """A copy as it will be after a reload, so that the first run is like every other."""
+def for_contract(args: dict[str, Any]) -> Any:
+    """Python values in the spelling that a contract's arguments have: bytes as hex, keys as text."""
     try:
-        return json.loads(json.dumps(args, allow_nan=False))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise Refused(f"These arguments must be JSON values: {error}.", "args") from None
+        return checked_args(json.loads(json.dumps(args, default=lambda value: memoryview(value).hex())))
+    except (TypeError, RecursionError):
+        raise Refused("A contract's arguments must be JSON values or bytes.", "args") from None
 
 
 def name_of(closure: Callable[..., Any]) -> str:

@@ -15,19 +15,21 @@ from starwheel.schedules import to_iso
 
 JOB_ACTIONS = ("pause", "resume", "run_now", "skip_next", "cancel", "delete")
 
+_CALL_FIELDS = ("contract", "function", "args", "network", "owner", "max_fee", "approved")
+
 
 class Commands:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._control = engine.control
         self._store = engine.store
-        self.configuration = Configuration(engine.store, engine.writer, engine.control)
+        self.configuration = Configuration(engine.store, engine.writer, engine.control, engine.submitter)
         self._table: dict[str, Callable[..., Any]] = {
             "create": self.create,
             "edit": self.edit,
             "act": self.act,
             "decide": self.decide,
-            "resolve": engine.invoker.resolve,
+            "resolve": engine.control.resolve,
             "pause_all": engine.control.pause_all,
             "list": self.list_jobs,
             "export": self.export,
@@ -57,6 +59,11 @@ class Commands:
         definition = read_definition(write_definition(old) | fields)
         if (definition.app, definition.kind) != (old.app, old.kind):
             raise Refused("A job cannot change its app or its kind. Make a new one.", "kind")
+        waiting = job.run and any("hash" not in call for call in job.run.open_calls)
+        if waiting and any(getattr(definition, name) != getattr(old, name) for name in _CALL_FIELDS):
+            raise Refused(
+                "A call of this job is waiting its turn, and would go out unchanged. Pause the job first."
+            )
         self._control.edit(job, self._runnable(definition))
 
     def act(self, action: str, ids: list[int]) -> list[str]:
@@ -103,7 +110,9 @@ class Commands:
         verb = f"Open {count}" if count else "Close the"
         now = self._control.clock()
         definition = Definition(
-            name=f"{verb} channel accounts of {owner} on {network} #{self._control.roster.next_id}",
+            name=self._control.roster.free_name(
+                "starwheel", f"{verb} channel accounts of {owner} on {network}"
+            ),
             schedule=to_iso(now),
             app="starwheel",
             kind="open_channels" if count else "close_channels",

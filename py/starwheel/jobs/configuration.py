@@ -5,7 +5,7 @@ from typing import Any, get_args
 from urllib.parse import urlsplit
 
 from starwheel import strkeys
-from starwheel.calls import Network
+from starwheel.calls import Network, Submitter
 from starwheel.errors import Refused
 from starwheel.jobs.control import Control
 from starwheel.jobs.settings import DEFAULT_DAILY_BUDGET, Identity, Scope
@@ -15,11 +15,12 @@ from starwheel.jobs.writer import Writer
 
 
 class Configuration:
-    def __init__(self, store: Store, writer: Writer, control: Control) -> None:
+    def __init__(self, store: Store, writer: Writer, control: Control, submitter: Submitter) -> None:
         self._store = store
         self._settings = store.settings
         self._writer = writer
         self._control = control
+        self._submitter = submitter
 
     def commands(self) -> dict[str, Callable[..., None]]:
         methods: list[Callable[..., None]] = [
@@ -38,6 +39,7 @@ class Configuration:
             raise Refused(f"That server is on another network than {name}: {passphrase!r}.", "url")
         network: Network = {"name": name, "url": checked_url(url, "url"), "passphrase": passphrase}
         self._put("networks", name, network)
+        self._submitter.redirect(network)  # The old URL may be why a call is stuck.
 
     def remove_network(self, name: str) -> None:
         self._refuse_if_used("network", name)
@@ -109,7 +111,8 @@ class Configuration:
     def _refuse_if_used(self, field: str, name: str, network: str | None = None) -> None:
         for job in self._store.jobs.values():
             uses = getattr(job.definition, field) == name and network in (None, job.definition.network)
-            if uses and (job.run or not job.ended):
+            calls = job.run.calls if job.run else []
+            if (uses and (job.run or not job.ended)) or any(call[field] == name for call in calls):
                 raise Refused(f"The job {job.definition.name!r} uses {name!r}. Change or cancel it first.")
 
     def _put(self, table: str, key: str, value: object) -> None:

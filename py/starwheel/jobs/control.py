@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from starwheel.errors import Refused
+from starwheel.jobs import verdict
 from starwheel.jobs.definition import Definition
 from starwheel.jobs.invoker import Invoker
 from starwheel.jobs.policies import MAX_BACKLOG
-from starwheel.jobs.record import IMPORTED, JobRecord, schedule_of
+from starwheel.jobs.record import IMPORTED, JobRecord, Result, schedule_of
 from starwheel.jobs.roster import Roster
 from starwheel.jobs.runner import activity
 from starwheel.jobs.scheduler import Actions, Scheduler
@@ -41,13 +42,11 @@ class Control:
         self._actions = actions
         self._invoker = invoker
 
-    def create(
-        self, definition: Definition, closure: Callable[..., Any] | None = None, startup_key: str = ""
-    ) -> JobRecord:
+    def create(self, definition: Definition, closure: Callable[..., Any] | None = None) -> JobRecord:
         next_at = self._first_time(definition)
         if next_at is None:
             raise Refused("That time has passed. Choose now or later.", "schedule")
-        job = self.roster.add(definition, next_at, startup_key)
+        job = self.roster.add(definition, next_at)
         job.closure, job.page_only = closure, closure is not None
         self._scheduler.review(job)
         return job
@@ -96,7 +95,7 @@ class Control:
         job.definition = replace(job.definition, **fields)
         self._scheduler.review(job)
 
-    def rearm(self, job: JobRecord, at: int, steps: Steps | None) -> None:
+    def rearm(self, job: JobRecord, at: int, steps: Steps) -> None:
         assert job.run
         if job.state == "cancelled" or (job.run.manual and job.state != "failed"):
             return  # A cancel wins, and an extra run leaves the schedule alone.
@@ -105,7 +104,7 @@ class Control:
         # A run from the backlog may name a time that has been dealt with since.
         if at > job.last_due:
             job.next_at = at
-        elif steps and job.next_at is None:
+        elif job.next_at is None:
             job.next_at = steps.next_after(job.last_due)
         if job.state == "failed":
             self.roster.revive(job)
@@ -148,7 +147,12 @@ class Control:
                 self.pause(job, cause)
 
     def run_now(self, job: JobRecord) -> None:
-        if obstacle := "It is running already." if job.run else self._actions.obstacle(job):
+        in_doubt = any(run.job == job.id for run in self.store.history.unresolved.values())
+        if job.run or in_doubt:
+            obstacle = "It is running already." if job.run else "Resolve its unknown outcome first."
+        else:
+            obstacle = self._actions.obstacle(job)
+        if obstacle:
             raise Refused(f"{job.definition.name!r} cannot run now. {obstacle}")
         run = job.new_run(self.clock())
         run.manual = True
@@ -172,8 +176,18 @@ class Control:
         self._accounting.answer(job, question, how_many, "The operator chose not to run it.")
         self._scheduler.review(job)
 
+    def resolve(self, call_id: str, landed: bool) -> None:
+        run = verdict.resolve(self.store.history.unresolved.get(call_id.partition("#")[0]), call_id, landed)
+        self._writer.record(run)
+        job = self.store.jobs.get(run.job)
+        if job and not run.unresolved and job.last_run == (run.at, "unknown"):
+            job.last_run, job.result = (run.at, run.state), Result(run.code, run.cause)
+            if job.state == "failed" and landed and not job.definition.runs_app_code:
+                self.roster.retire(job, "done")
+            self._writer.save(job)
+
     def cancel(self, job: JobRecord) -> None:
-        if not job.ended or job.run:
+        if job.state not in ("done", "cancelled") or job.run:
             self._wind_up(job, "The job was cancelled.")
             self.roster.retire(job, "cancelled")
             self._scheduler.review(job)
@@ -213,11 +227,9 @@ class Control:
     def _stop(self, job: JobRecord, cause: str) -> None:
         """Call off whatever of the job is on its way."""
         self._accounting.drop_backlog(job, cause)
-        outlived = [run for run in self.store.history.unresolved.values() if run.job == job.id]
-        for run in filter(None, [job.run, *outlived]):
-            # A handler that ends its own job still means to finish the run that it is in.
-            if activity.get() is not run:
-                self._invoker.withdraw(run, cause)
+        # A handler that ends its own job still means to finish the run that it is in.
+        if job.run and activity.get() is not job.run:
+            self._invoker.withdraw(job.run, cause)
 
     def _drop_pending(self, job: JobRecord, cause: str) -> None:
         self._accounting.drop_backlog(job, cause)

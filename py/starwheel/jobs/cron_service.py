@@ -4,12 +4,13 @@ import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from starwheel.errors import Refused
 from starwheel.jobs.control import Control
 from starwheel.jobs.record import JobRecord
-from starwheel.jobs.startup import create_once, in_startup
+from starwheel.jobs.startup import starting
 from starwheel.jobs.validation import read_definition
 from starwheel.schedules import mkcron, to_datetime, to_iso
 
@@ -38,12 +39,15 @@ class Cron:
         control, when = self._control(), _tidy(when)
         name = f"{tag} at {when}"
         job = control.roster.named(self._app, name)
-        if job and job.ended and not in_startup():
+        if job and job.ended and not starting():
             control.delete(job)
             job = None
-        if job is None or in_startup():
-            job = self._create(name, None, when, tag, timezone=timezone, max_runs=None if retrigger else 1)
-        if job and not job.ended and (_retriggers(job), job.definition.timezone) != (retrigger, timezone):
+        if job is None or starting():
+            job = self._create(name, when, tag, timezone=timezone, max_runs=None if retrigger else 1)
+        if job is None or job.ended:
+            return
+        spent = not job.runs_left and not starting()  # It is being added again from its own last event.
+        if spent or (_retriggers(job), job.definition.timezone) != (retrigger, timezone):
             max_runs = None if retrigger else job.runs + 1
             control.edit(job, replace(job.definition, max_runs=max_runs, timezone=timezone))
 
@@ -51,19 +55,21 @@ class Cron:
         """Send one event after this many milliseconds."""
         if isinstance(ms, bool) or not isinstance(ms, int) or ms < 0:
             raise Refused(f"A delay is a whole number of milliseconds, zero or more, not {ms!r}.")
-        self._create(None, ["delay", ms, tag], to_iso(self._control().clock() + ms), tag, max_runs=1)
+        self._create(None, to_iso(self._control().clock() + ms), tag, max_runs=1)
 
     def rm(self, when: str, tag: str) -> bool:
         """Whether there was such an entry."""
         jobs = [job for job in self._jobs(tag) if job.definition.schedule == _tidy(when)]
         for job in jobs:
-            if in_startup():  # It may be about to add the entry again.
-                self._control().roster.know_by(job, "")
+            if starting():  # It may be about to add the entry again.
+                self._control().roster.know_by(job, "", {})
             self._control().delete(job)
         return bool(jobs)
 
     def ls(self, tag: str | None = None) -> list[Entry]:
         """Soonest first."""
+        if startup := starting():
+            startup.has_listed = True
         coming = [(at, job.id, job) for job in self._jobs(tag) if (at := job.coming) is not None]
         return [
             Entry(*_event(job), _retriggers(job), to_datetime(at, job.definition.timezone))
@@ -92,15 +98,15 @@ class Cron:
             and tag in (None, job.definition.function)
         ]
 
-    def _create(
-        self, name: str | None, likeness: Any, when: str, tag: str, **options: Any
-    ) -> JobRecord | None:
+    def _create(self, name: str | None, when: str, tag: str, **options: Any) -> JobRecord | None:
         control = self._control()
         fields = {"app": self._app, "kind": "event", "schedule": when, "function": tag, "args": []}
-        definition = read_definition(fields | options | {"name": name or f"{tag} #{control.roster.next_id}"})
-        return create_once(
-            control.roster, self._app, name, likeness, lambda key: control.create(definition, None, key)
+        definition = read_definition(
+            fields | options | {"name": name or control.roster.free_name(self._app, tag)}
         )
+        create = partial(control.create, definition)
+        startup = starting()
+        return startup.declare(definition, name is not None, (), create) if startup else create()
 
 
 def _tidy(when: str) -> str:

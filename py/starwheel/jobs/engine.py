@@ -1,17 +1,15 @@
-"""Puts the scheduler together, and picks up where the last leader stopped."""
+"""Puts the scheduler together."""
 
 import asyncio
-import json
-from collections.abc import Coroutine
-from typing import Any
 
+from starwheel.calls import Submitter
 from starwheel.jobs.actions import JobActions
 from starwheel.jobs.apps import Apps
 from starwheel.jobs.control import Control
-from starwheel.jobs.invoker import Invoker, Submitter
+from starwheel.jobs.invoker import Invoker
 from starwheel.jobs.preparer import Preparer
+from starwheel.jobs.recovery import Recovery
 from starwheel.jobs.roster import Roster
-from starwheel.jobs.run import Run
 from starwheel.jobs.runner import Runner, Spawn
 from starwheel.jobs.scheduler import Scheduler
 from starwheel.jobs.slices import Slices
@@ -28,70 +26,41 @@ class Engine:
     def __init__(
         self, store: Store, storage: Storage, timers: Timers, submitter: Submitter, apps: Apps, spawn: Spawn
     ) -> None:
-        self._slices = slices = Slices(timers.clock)
+        clock = timers.clock
         self.store = store
         self.apps = apps
-        self.writer = Writer(store, storage, timers)
-        self.invoker = Invoker(timers.clock, store, self.writer, submitter)
+        self.submitter = submitter
+        self.writer = writer = Writer(store, storage, timers)
+        self.invoker = invoker = Invoker(clock, store, writer, submitter)
         self._storage = storage
+        self._slices = slices = Slices(clock)
         self._runner = Runner(timers, slices, spawn)
         self._actions = JobActions(
-            store.settings, apps, self.invoker, Preparer(timers, slices, self.invoker, submitter)
+            store.settings, apps, invoker, Preparer(timers, slices, invoker, submitter)
         )
-        roster = Roster(store, self.writer)
-        self._scheduler = Scheduler(timers, self.writer, roster, slices, self._runner, self._actions)
-        self.control = Control(
-            timers.clock, store, self.writer, roster, self._scheduler, self._actions, self.invoker
-        )
-        self._runner.on_timeout = self.invoker.withdraw
-        self.invoker.on_wrong_network = self.control.pause_network
-        self._tasks: list[asyncio.Future[None]] = []
+        roster = Roster(store, writer)
+        self._scheduler = Scheduler(timers, writer, roster, slices, self._runner, self._actions)
+        self._recovery = Recovery(clock, store, writer, invoker, submitter)
+        self.control = Control(clock, store, writer, roster, self._scheduler, self._actions, invoker)
+        invoker.on_outcome = self._runner.call_ended
+        invoker.on_wrong_network = self.control.pause_network
 
     async def start(self, unlocked: frozenset[str]) -> None:
-        await self._apply_claims()
+        await self._recovery.apply_claims(self._storage)
         self._actions.unlocked = unlocked
         self.apps.connect(self.control, self.invoker)
-        resumed = self._recover_runs()
+        self._recovery.resume_runs(self._runner, self._scheduler)
         for job in list(self.store.jobs.values()):
             self._scheduler.plan(job)
+        self._background = asyncio.gather(
+            StartUp(self.control).run(self.apps.start_functions()),
+            self.store.load_history(self._storage),
+            self._recovery.take_over_journal(),
+        )
         # The first use of cron imports croniter, which is better done now than between two due times.
         self._slices.each(lambda job: job.schedule, self.store.listed())
-        startup = StartUp()
-        for app, function in self.apps.start_functions():
-            self._background(startup.run(self.store, app, function))
-        self._background(self.store.load_history(self._storage))
-        self._background(self.invoker.open(resumed))
 
     def set_unlocked(self, addresses: frozenset[str]) -> None:
         if addresses != self._actions.unlocked:
             self._actions.unlocked = addresses
             self.control.reconsider()
-
-    async def _apply_claims(self) -> None:
-        """A claim that is ahead of its job stands for a run that may have started."""
-        for key, text in (await self._storage.read("claims")).items():
-            claimed = [(self.store.jobs[id_], at) for id_, at in json.loads(text) if id_ in self.store.jobs]
-            self.writer.adopt_claim(key, claimed)
-            for job, at in claimed:
-                if at > job.last_due:
-                    job.run, job.last_due = job.new_run(at), at
-                    job.runs += 1
-
-    def _recover_runs(self) -> list[Run]:
-        """App code is never repeated. A call is resumed: the journal knows how far it got."""
-        resumed = []
-        for job in list(self.store.jobs.values()):
-            run = job.run
-            if run and run.state == "running" and not job.definition.runs_app_code:
-                run.started = run.started or self.control.clock()
-                resumed.append(run)
-                self._runner.follow(job, run, self.invoker.run_scheduled(job, run))
-                self.writer.save(job)
-            elif run:
-                if run.state == "running":
-                    run.state, run.code, run.cause = "interrupted", 1, "The page closed during the run."
-                self._scheduler.settle(job)
-        return resumed
-
-    def _background(self, work: Coroutine[Any, Any, None]) -> None:
-        self._tasks.append(asyncio.ensure_future(work))

@@ -1,13 +1,13 @@
 # The methods follow the design of tasks in ThingsDB.
 """`Job`: an app's handle on one of its jobs."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from copy import deepcopy
 from datetime import datetime
 from typing import Any
 
 from starwheel.errors import Refused
-from starwheel.jobs.arguments import as_json, checked, padded
+from starwheel.jobs.arguments import checked, for_contract, padded
 from starwheel.jobs.control import Control
 from starwheel.jobs.invoker import Invoker, Receipt
 from starwheel.jobs.record import JobRecord, Result
@@ -85,25 +85,28 @@ class Job:
         self._control.delete(self._job)
 
     def again_at(self, when: datetime | float) -> None:
-        self._again(self._rearm_base("again_at"), to_instant(when), None)
+        job, since, at = self._job, self._rearm_base("again_at"), to_instant(when)
+        _check_gap(since, at)
+        # Should the task miss its time, the rhythm that this implies is all that there is to catch up by.
+        self._control.rearm(job, at, Steps.spanning(since, at, job.definition.timezone))
 
     def again_in(self, unit: str, amount: int) -> None:
         """Counted from this run's scheduled time, so lateness never adds up."""
         job, since = self._job, self._rearm_base("again_in")
         steps = Steps.following(since, unit, amount, job.definition.timezone, job.steps)
         at = steps.next_after(since)
-        if at is None:
-            raise Refused(f"{amount} {unit} from now is past the end of the calendar.")
-        self._again(since, at, steps)
+        assert at is not None
+        _check_gap(since, at)
+        self._control.rearm(job, at, steps)
 
     def invoke(
         self, contract: str, function: str, args: Mapping[str, Any] | None = None
-    ) -> Awaitable[Receipt]:
+    ) -> Coroutine[Any, Any, Receipt]:
         """Call a contract, at most once, and wait until it is confirmed. Raises `CallFailed` otherwise."""
         run = self._own_run("invoke")
         if not isinstance(args or {}, Mapping):
             raise Refused("A contract's arguments are given by name, in a dict.", "args")
-        return self._invoker.invoke(self._job, run, contract, function, as_json(dict(args or {})))
+        return self._invoker.invoke(self._job, run, contract, function, for_contract(dict(args or {})))
 
     @property
     def _job(self) -> JobRecord:
@@ -122,7 +125,7 @@ class Job:
         job, run = self._job, self._own_run(method)
         return job.last_due if run.manual and job.state == "failed" else run.at
 
-    def _again(self, since: int, at: int, steps: Steps | None) -> None:
-        if at - since < MIN_REARM_MS:
-            raise Refused("The next time must be at least a minute after this run's scheduled time.")
-        self._control.rearm(self._job, at, steps)
+
+def _check_gap(since: int, at: int) -> None:
+    if at - since < MIN_REARM_MS:
+        raise Refused("The next time must be at least a minute after this run's scheduled time.")

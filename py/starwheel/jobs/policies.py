@@ -8,6 +8,9 @@ from starwheel.schedules import Schedule
 #: Less than this is just late, and runs. From here on the job's missed policy decides.
 MISSED_AFTER_MS = 60_000
 
+#: Under `skip` and `ask`, a call that cannot be sent within this time is missed too. It allows for a queue.
+CALL_PATIENCE_MS = 600_000
+
 #: The most due times that may wait their turn, under `all`, `ask` or `queue`.
 MAX_BACKLOG = 100
 

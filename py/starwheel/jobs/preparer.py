@@ -3,9 +3,10 @@
 import contextlib
 from dataclasses import dataclass
 
+from starwheel.calls import Submitter
 from starwheel.errors import Refused
 from starwheel.jobs.definition import Definition
-from starwheel.jobs.invoker import Invoker, Submitter
+from starwheel.jobs.invoker import Invoker
 from starwheel.jobs.record import JobRecord
 from starwheel.jobs.run import Run
 from starwheel.jobs.slices import Slices

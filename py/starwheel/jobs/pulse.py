@@ -7,6 +7,7 @@ from starwheel.calls import Network
 from starwheel.errors import Refused, StorageFailed
 from starwheel.jobs.store import Store
 from starwheel.jobs.writer import Writer
+from starwheel.schedules import to_iso
 from starwheel.timing.timers import Timers
 
 PULSE_MS = 60_000
@@ -64,6 +65,7 @@ class Pulse:
             self._writer.set("gap", {"from": alive, "until": now})
         if self._beating or alive:
             self._writer.set("alive", now if self._beating else None)
+        self._check_clock(now)
         if not self._beating:
             return
         # Counted from the last beat, so that it coincides with a wake-up that the wheel makes anyway.
@@ -72,6 +74,16 @@ class Pulse:
         url = self._store.settings.alerts.get("heartbeat_url")
         if url and (self._report is None or self._report.done()):
             self._report = asyncio.ensure_future(self._ping_if_able(url))
+
+    def _check_clock(self, now: int) -> None:
+        """No time runs twice, so a clock that was far ahead and has been corrected silences jobs."""
+        ran = (job.last_run for job in self._store.jobs.values() if job.state == "active" and job.last_run)
+        latest = max((at for at, state in ran if state != "skipped"), default=now)
+        message = (
+            f"The clock has gone back. Some jobs have run up to {to_iso(latest)}, and wait until then. "
+            "To go on sooner, duplicate them and delete the originals."
+        )
+        self._store.set_problem("clock", message if latest - now > _GAP_MS else None)
 
     async def _ping_if_able(self, url: str) -> None:
         if not await self.obstacle():

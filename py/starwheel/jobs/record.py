@@ -51,6 +51,7 @@ class JobRecord:
     result: Result | None = None
     last_run: tuple[int, str] | None = None  # Its scheduled time and how it ended.
     startup_key: str = ""  # How start-up code knows it again.
+    declared: dict[str, Any] = field(default_factory=dict)  # The fields as start-up code last gave them.
     page_only: bool = False  # Lives only as long as the page: other tabs see it, storage does not.
 
     # Not stored.
@@ -126,5 +127,5 @@ class JobRecord:
 _DEFINITION = [stored.name for stored in fields(Definition)]
 _PLAIN = (
     *("id", "next_at", "state", "note", "held", "last_due", "backlog", "runs", "missed", "failures"),
-    *("result", "last_run", "startup_key", "page_only"),
+    *("result", "last_run", "startup_key", "declared", "page_only"),
 )

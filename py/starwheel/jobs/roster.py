@@ -1,6 +1,7 @@
 """Which jobs exist: their ids and names, their limit, and what start-up code has already made."""
 
-from typing import Literal
+import itertools
+from typing import Any, Literal
 
 from starwheel.errors import Refused
 from starwheel.jobs.definition import MAX_JOBS, Definition
@@ -28,6 +29,11 @@ class Roster:
     def named(self, app: str, name: str) -> JobRecord | None:
         return self._by_name.get((app, name))
 
+    def free_name(self, app: str, stem: str) -> str:
+        """For a job that was given none. An imported job may have taken the obvious one."""
+        names = (f"{stem} #{number}" for number in itertools.count(self.next_id))
+        return next(name for name in names if not self.named(app, name))
+
     def made_at_startup(self, key: str) -> JobRecord | None:
         return self._by_startup_key.get(key)
 
@@ -41,19 +47,18 @@ class Roster:
                 f"{more:,} more. Cancel or delete some first."
             )
 
-    def add(self, definition: Definition, next_at: int | None, startup_key: str = "") -> JobRecord:
+    def add(self, definition: Definition, next_at: int | None) -> JobRecord:
         self.check_name(definition)
         self.check_room()
         job = JobRecord(self.next_id, definition, next_at)
         self._writer.set("next_id", job.id + 1)
         self._store.jobs[job.id] = self._by_name[definition.app, definition.name] = job
-        self.know_by(job, startup_key)
         return job
 
-    def know_by(self, job: JobRecord, startup_key: str) -> None:
-        if startup_key != job.startup_key:
+    def know_by(self, job: JobRecord, startup_key: str, declared: dict[str, Any]) -> None:
+        if (startup_key, declared) != (job.startup_key, job.declared):
             self._by_startup_key.pop(job.startup_key, None)
-            job.startup_key = startup_key
+            job.startup_key, job.declared = startup_key, declared
             if startup_key:
                 self._by_startup_key[startup_key] = job
             self._writer.save(job)

@@ -5,7 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
+from starwheel.calls import Call
+
 RunState = Literal["running", "succeeded", "failed", "unknown", "interrupted", "missed", "skipped", "asking"]
+
+#: What `record_of` gives; then `stage` and `hash` while it is under way; then the fields of its `Outcome`.
+#: `heard` says that the handler knows of the outcome, `abandoned` that it stopped waiting for it.
+CallRecord = dict[str, Any]
 
 TROUBLE: frozenset[RunState] = frozenset({"failed", "unknown", "interrupted", "missed"})
 
@@ -26,9 +32,7 @@ class Run:
     cause: str = ""
     code: int = 0  # The contract's error number, 1 for any other failure.
     stopped: str = ""  # Why the run was called off while on its way.
-    #: One for each contract call: id, network, contract, function, args; then stage and hash while
-    #: under way; then the fields of its `Outcome`.
-    calls: list[dict[str, Any]] = field(default_factory=list)
+    calls: list[CallRecord] = field(default_factory=list)
 
     # Not stored.
     alerted: str = ""  # The state that the operator was last told of.
@@ -43,6 +47,14 @@ class Run:
         return None if self.started is None else self.started - self.at
 
     @property
+    def open_calls(self) -> list[CallRecord]:
+        return [call for call in self.calls if "status" not in call]
+
+    @property
+    def is_over(self) -> bool:
+        return self.state != "running" and not self.open_calls
+
+    @property
     def unresolved(self) -> bool:
         """Has a call that is still out, or whose outcome the operator must find."""
         return any(call.get("status", "unknown") == "unknown" for call in self.calls)
@@ -52,3 +64,16 @@ class Run:
 
 
 _STORED = [stored.name for stored in fields(Run) if stored.name not in ("alerted", "entry")]
+
+
+def record_of(call: Call, owner: str) -> CallRecord:
+    """The network's URL may hold an API key, so only its name is kept."""
+    return {
+        "id": call["id"],
+        "due": call["due"],
+        "network": call["network"]["name"],
+        "owner": owner,
+        "contract": call["contract"],
+        "function": call["function"] or call["kind"],
+        "args": call["args"],
+    }

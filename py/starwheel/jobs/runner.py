@@ -28,9 +28,8 @@ log = logging.getLogger(__name__)
 
 class Runner:
     def __init__(self, timers: Timers, slices: Slices, spawn: Spawn) -> None:
-        #: Called in a slice after a run has started, and again after it has ended if that is later.
+        #: Called in a slice after a run has started, after each call, and after its handler has ended.
         self.on_change: Callable[[JobRecord], None] = lambda job: None
-        self.on_timeout: Callable[[Run, str], None] = lambda run, cause: None
         self._timers = timers
         self._slices = slices
         self._spawn = spawn
@@ -62,6 +61,9 @@ class Runner:
     def follow(self, job: JobRecord, run: Run, work: Awaitable[Any]) -> None:
         self._tasks[run] = self._spawn(self._await(job, run, work))
 
+    def call_ended(self, job: JobRecord) -> None:
+        self._slices.each(self._tidy, [job])
+
     def _calls_off(self, job: JobRecord, run: Run) -> bool:
         if run.stopped:
             self._end(run, "skipped", run.stopped)
@@ -70,15 +72,17 @@ class Runner:
         return run.state != "running"
 
     def _tidy(self, job: JobRecord) -> None:
-        run, definition = job.run, job.definition
-        if run and run.state == "running" and run.started is not None:
-            if definition.runs_app_code and definition.timeout_ms and run not in self._timeouts:
-                self._timeouts[run] = self._timers.schedule(
-                    run.started + definition.timeout_ms, self._time_out, job
-                )
-        elif run:
+        """The timeout is for the handler's own work. It restarts after each call, since those queue."""
+        run, timeout_ms = job.run, job.definition.timeout_ms
+        if run is None or (run.started is None and run.state == "running"):
+            return
+        self._timers.cancel(self._timeouts.pop(run, 0))
+        if run.state != "running":
             self._tasks.pop(run, None)
-            self._timers.cancel(self._timeouts.pop(run, 0))
+        elif job.definition.runs_app_code and timeout_ms:
+            self._timeouts[run] = self._timers.schedule(
+                self._timers.clock() + timeout_ms, self._time_out, job
+            )
         self.on_change(job)
 
     async def _await(self, job: JobRecord, run: Run, work: Awaitable[Any]) -> None:
@@ -94,10 +98,9 @@ class Runner:
 
     def _time_out(self, job: JobRecord) -> None:
         run = job.run
-        if run and run.state == "running":
+        if run and run.state == "running" and not run.open_calls:
             run.code = 1
             self._end(run, "failed", f"Timed out after {(job.definition.timeout_ms or 0) / 1000:g} s.")
-            self.on_timeout(run, run.cause)
             self._tasks.pop(run).cancel()
             self._slices.each(self._tidy, [job])
 
@@ -105,7 +108,7 @@ class Runner:
         if run.state != "running":
             return
         if isinstance(error, CallFailed) and error.status == "withdrawn":
-            self._end(run, "skipped", run.stopped)
+            self._end(run, "skipped" if run.stopped else "missed", run.stopped or str(error))
             return
         run.code = error.code if isinstance(error, CallFailed) else 1
         if isinstance(error, CallFailed | Refused):
@@ -116,4 +119,4 @@ class Runner:
 
     def _end(self, run: Run, state: RunState, cause: str = "") -> None:
         if run.state == "running":
-            run.state, run.cause, run.ended = state, cause[:_MAX_CAUSE_LENGTH], self._timers.clock()
+            run.state, run.cause = state, cause[:_MAX_CAUSE_LENGTH]

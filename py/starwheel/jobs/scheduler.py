@@ -17,6 +17,7 @@ from starwheel.jobs.roster import Roster
 from starwheel.jobs.run import TROUBLE, Run
 from starwheel.jobs.runner import Runner
 from starwheel.jobs.slices import Slices
+from starwheel.jobs.verdict import judge
 from starwheel.jobs.writer import Writer
 from starwheel.timing.timers import Timers
 
@@ -50,7 +51,7 @@ class Scheduler:
         self._due: list[tuple[JobRecord, Run]] = []
         self._unclaimed: list[JobRecord] = []
         timers.after_batch = self._take_batch
-        runner.on_change = self._run_changed
+        runner.on_change = self.run_changed
 
     def review(self, job: JobRecord) -> None:
         self.plan(job)
@@ -81,18 +82,22 @@ class Scheduler:
             asyncio.get_running_loop().call_soon(self._claim_begun)
         self._unclaimed.append(job)
 
-    def settle(self, job: JobRecord) -> None:
+    def run_changed(self, job: JobRecord) -> None:
+        if job.run and job.run.is_over:
+            self._settle(job, job.run)
+        else:
+            self.review(job)
+
+    def _settle(self, job: JobRecord, run: Run) -> None:
         """Record the run that has ended, and apply the outcome table."""
-        run, job.run = job.run, None
-        assert run
-        run.entry = None
-        if any(call.get("status") == "unknown" for call in run.calls):
-            run.state, run.code = "unknown", 1
-            run.cause = run.cause or "The outcome of a call is unknown."
+        job.run = run.entry = None
+        job.advance()
+        judge(run)
+        if run.state == "skipped" and job.is_task and not (job.has_more or job.ended):
+            run.state = "missed"  # A pause has cost the job its only run, which the operator must hear of.
         self.accounting.record(job, run)
         self._actions.finish(run)
         self._catch_up_only_once(job, run)
-        job.advance()
         if run.state not in ("skipped", "missed"):
             self._apply_outcome(job, None if run.state == "succeeded" else Result(run.code or 1, run.cause))
             self._count_failures(job, run)
@@ -141,12 +146,6 @@ class Scheduler:
         jobs, self._unclaimed = self._unclaimed, []
         self._writer.claim(jobs, self._runner.start)
 
-    def _run_changed(self, job: JobRecord) -> None:
-        if job.run and job.run.state != "running":
-            self.settle(job)
-        elif job.run:
-            self.review(job)
-
     def _catch_up_only_once(self, job: JobRecord, run: Run) -> None:
         """A task whose first run is a month late only shows its rhythm in that run."""
         late = run.started is not None and run.started - run.at >= MISSED_AFTER_MS
@@ -180,7 +179,7 @@ class Scheduler:
         """Failed calls can cost fees, so they pause a job. A handler's own errors only show."""
         if run.state == "succeeded":
             job.failures = 0
-        elif run.calls or not job.definition.runs_app_code:
+        elif not job.definition.runs_app_code or any(call["status"] != "succeeded" for call in run.calls):
             job.failures += 1
             if job.state == "active" and job.failures >= job.definition.max_failures:
                 failures = "a failure" if job.failures == 1 else f"{job.failures} failures in a row"

@@ -5,6 +5,7 @@ from typing import Any, Literal, TypedDict
 from starwheel.calls import STROOPS_PER_XLM, Call, Network
 from starwheel.errors import Refused
 from starwheel.jobs.definition import Definition
+from starwheel.jobs.policies import CALL_PATIENCE_MS
 
 TESTNET = "Test SDF Network ; September 2015"
 MAINNET = "Public Global Stellar Network ; September 2015"
@@ -96,7 +97,7 @@ class Settings:
         assert definition.kind != "handler" and definition.kind != "event"
         network = self.network(definition.network)
         identity = self.signer(definition.owner, network)
-        return {
+        call: Call = {
             "id": call_id,
             "kind": "invoke" if definition.kind == "contract" else definition.kind,
             "network": network,
@@ -110,6 +111,9 @@ class Settings:
             "approved": list(definition.approved),
             "channels": identity["channels"].get(definition.network, 0),
         }
+        if definition.missed in ("skip", "ask"):
+            call["start_by"] = due + CALL_PATIENCE_MS
+        return call
 
     def _is_sandbox(self, network: Network) -> bool:
         sandbox = self.networks.get("sandbox")

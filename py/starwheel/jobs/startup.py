@@ -1,16 +1,26 @@
-"""Start-up code runs on every load, so what it creates must be created only the first time."""
+"""Start-up code runs on every load, so what it creates must be created only the first time.
 
+A job is known again by its name or, without one, by its declaration and by how many like it came
+before. Its first time is never part of that, since start-up code often counts from now.
+"""
+
+import asyncio
 import inspect
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
+from starwheel.jobs.control import Control
+from starwheel.jobs.definition import Definition
 from starwheel.jobs.record import JobRecord
-from starwheel.jobs.roster import Roster
 from starwheel.jobs.runner import activity
-from starwheel.jobs.store import Store
+
+_REPLACED = (
+    "The start-up code now makes another job like it instead. Delete this one, or resume it to keep both."
+)
 
 log = logging.getLogger(__name__)
 
@@ -18,10 +28,52 @@ log = logging.getLogger(__name__)
 class StartUp:
     """The start-up of one page."""
 
-    def __init__(self) -> None:
-        self.alike: Counter[str] = Counter()
+    def __init__(self, control: Control) -> None:
+        self.has_listed = False  # The code looks at what exists, so it need not declare every job.
+        self._control = control
+        self._alike: Counter[str] = Counter()
+        self._declared: set[int] = set()
+        self._new_families: set[tuple[str, str, str]] = set()
 
-    async def run(self, store: Store, app: str, function: Callable[[], Any]) -> None:
+    async def run(self, functions: Sequence[tuple[str, Callable[[], Any]]]) -> None:
+        finished = await asyncio.gather(*(self._call(app, function) for app, function in functions))
+        if all(finished) and not self.has_listed:
+            self._pause_replaced()
+
+    def declare(
+        self, definition: Definition, named: bool, declared: Sequence[str], create: Callable[[], JobRecord]
+    ) -> JobRecord | None:
+        """The job that an earlier load made, or None if that one has finished, or else a new one.
+
+        `declared` names the fields that the code chose. When it changes one, the stored job follows.
+        """
+        roster, declaration = self._control.roster, {name: getattr(definition, name) for name in declared}
+        likeness = [definition.function, definition.args, declaration.get("schedule")]
+        key = json.dumps([definition.app, definition.name if named else likeness], sort_keys=True)
+        if not named:
+            self._alike[key] += 1
+            key += str(self._alike[key])
+        job = roster.made_at_startup(key) or (
+            roster.named(definition.app, definition.name) if named else None
+        )
+        if job is None and roster.has_finished(key):
+            return None
+        if job is None:
+            job = create()
+            self._new_families.add(_family(job))
+        as_stored = json.loads(json.dumps(declaration))
+        changed = {
+            name: declaration[name]
+            for name in declared
+            if job.declared.get(name, as_stored[name]) != as_stored[name]
+        }
+        if changed and not job.ended:
+            self._control.edit(job, replace(job.definition, **changed))
+        roster.know_by(job, key, as_stored)
+        self._declared.add(job.id)
+        return job
+
+    async def _call(self, app: str, function: Callable[[], Any]) -> bool:
         activity.set(self)
         try:
             if inspect.isawaitable(result := function()):
@@ -29,29 +81,23 @@ class StartUp:
         except (Exception, SystemExit) as error:
             log.exception("The start-up code of %s raised", app)
             cause = f"{type(error).__name__}: {error}"
-            store.set_problem(f"start {app}", f"The start-up code of {app!r} raised {cause}")
+            self._control.store.set_problem(f"start {app}", f"The start-up code of {app!r} raised {cause}")
+            return False
+        return True
+
+    def _pause_replaced(self) -> None:
+        """Changing an unnamed task's amount makes a new task. The old one must not pay as well."""
+        for job in self._control.store.listed():
+            if job.startup_key and job.id not in self._declared and _family(job) in self._new_families:
+                self._control.roster.know_by(job, "", {})
+                self._control.pause(job, _REPLACED)
 
 
-def in_startup() -> bool:
-    return isinstance(activity.get(), StartUp)
+def starting() -> StartUp | None:
+    """The start-up on whose behalf the current code runs."""
+    current = activity.get()
+    return current if isinstance(current, StartUp) else None
 
 
-def create_once(
-    roster: Roster, app: str, name: str | None, likeness: Any, create: Callable[[str], JobRecord]
-) -> JobRecord | None:
-    """In start-up code, the job that an earlier load made, or None if that one has finished.
-
-    A job is known again by its name or, without one, by its likeness and by how many like it came before.
-    The time is never part of that, since start-up code often counts from now.
-    """
-    startup = activity.get()
-    if not isinstance(startup, StartUp):
-        return create("")
-    key = json.dumps([app, name or likeness], sort_keys=True)
-    if name is None:
-        startup.alike[key] += 1
-        key += str(startup.alike[key])
-    existing = roster.made_at_startup(key) or (roster.named(app, name) if name else None)
-    if existing:
-        roster.know_by(existing, key)
-    return existing or (None if roster.has_finished(key) else create(key))
+def _family(job: JobRecord) -> tuple[str, str, str]:
+    return job.definition.app, job.definition.kind, job.definition.function

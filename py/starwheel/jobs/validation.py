@@ -74,7 +74,7 @@ def parse_args(text: str) -> Any:
     try:
         if len(text) > MAX_ARGS_LENGTH:
             raise _args_too_large()
-        return _args(parse_json(text, MAX_ARGS_DEPTH))
+        return checked_args(parse_json(text, MAX_ARGS_DEPTH))
     except Refused as refusal:
         raise Refused(str(refusal), "args") from None
 
@@ -180,7 +180,8 @@ def _approved(name: str, value: Any) -> tuple[str, ...]:
     return tuple(_text("approved call", call, longest=1_000) for call in value)
 
 
-def _args(value: Any) -> Any:
+def checked_args(value: Any) -> Any:
+    """A copy as it will be after a reload, within the limits and free of secrets."""
     copy = _plain_json(value, depth=1)
     text = json.dumps(copy, ensure_ascii=False, separators=(",", ":"))
     if len(text) > MAX_ARGS_LENGTH:
@@ -226,7 +227,7 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "kind": partial(_choice, choices=get_args(Kind)),
     "contract": partial(_text, required=False),
     "function": partial(_text, required=False),
-    "args": lambda _, value: _args(value),
+    "args": lambda _, value: checked_args(value),
     "network": _text,
     "owner": _text,
     "max_runs": _whole_number,

@@ -92,6 +92,20 @@ class Steps(Schedule):
             raise Refused(f"{amount} {name}s later is past the year 2199.")
         return steps
 
+    @classmethod
+    def spanning(cls, at: int, then: int, timezone: str) -> "Steps":
+        """The steps that lead from `at` to `then`: in months or days if the local times agree."""
+        first, second = to_datetime(at, timezone), to_datetime(then, timezone)
+        months = (second.year - first.year) * 12 + second.month - first.month
+        guesses: list[tuple[Measure, int]] = [
+            ("months", months),
+            ("days", (second.date() - first.date()).days),
+        ]
+        for measure, length in guesses:
+            if length > 0 and (steps := cls.starting(at, measure, length, timezone)).next_after(at) == then:
+                return steps
+        return cls.starting(at, "milliseconds", then - at, timezone)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 

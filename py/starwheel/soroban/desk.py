@@ -52,12 +52,18 @@ class Desk:
         self.channel_keys = channel_keys
         self._connect = connect
         self._planner = Planner(specs, channel_keys)
-        self._nodes: dict[tuple[str, str, str], Node] = {}
+        self._nodes: dict[tuple[str, str], Node] = {}
         self._pools: dict[tuple[str, str], Pool] = defaultdict(Pool)
 
     def node(self, call: Call) -> Node:
-        network = call["network"]
-        key = network["name"], network["passphrase"], network["url"]
+        return self._node_of(call["network"])
+
+    def redirect(self, network: Network) -> None:
+        """Ask this URL from now on, also for the calls that are under way."""
+        self._node_of(network).rpc.url = network["url"]
+
+    def _node_of(self, network: Network) -> Node:
+        key = network["name"], network["passphrase"]
         if key not in self._nodes:
             self._nodes[key] = self._connect(network)
         return self._nodes[key]

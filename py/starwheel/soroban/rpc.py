@@ -20,7 +20,7 @@ _NO_TRANSACTION = "0" * 64
 class Rpc:
     def __init__(self, http: Http, url: str, retries: int = 0) -> None:
         self._http = http
-        self._url = url
+        self.url = url
         self._retries = retries
 
     async def network(self) -> replies.NetworkInfo:
@@ -68,7 +68,7 @@ class Rpc:
         if params:
             request["params"] = params
         try:
-            status, body = await self._http.post(self._url, json.dumps(request))
+            status, body = await self._http.post(self.url, json.dumps(request))
         except OSError:
             raise Passing("The RPC server did not answer.") from None
         if status != 200:
@@ -84,6 +84,6 @@ class Rpc:
 
     def _quote(self, text: str) -> str:
         """A provider may echo the URL, or only the API key, which can be in any part of it."""
-        for secret in (self._url, *re.findall(r"[\w%~+-]{8,}", self._url)):
+        for secret in (self.url, *re.findall(r"[\w%~+-]{8,}", self.url)):
             text = text.replace(secret, "…")
         return " ".join(text.split())[:_LONGEST_QUOTE]

@@ -43,6 +43,10 @@ _NEEDS_A_PERSON = {
 Status = Literal["succeeded", "failed", "unknown", "withdrawn"]
 
 
+class TooLate(Exception):
+    """The call's `start_by` has passed."""
+
+
 class Run:
     def __init__(self, desk: Desk, entry: Entry, report: Callable[[Progress], None]) -> None:
         self.entry = entry
@@ -72,8 +76,8 @@ class Run:
 
     def start(self, call: Call) -> asyncio.Task[Outcome]:
         if self.task is None:
-            if self._reloaded:
-                self._reconcile(call)
+            if self._reloaded and self.entry.prepared and not same_call(call, self.entry.call):
+                self._edited = call
             self.task = asyncio.create_task(self._run())
         return self.task
 
@@ -87,13 +91,6 @@ class Run:
         if self._ticket:
             self._desk.pool(self.entry.call).release(self._ticket)
             self._ticket = None
-
-    def _reconcile(self, call: Call) -> None:
-        journaled = self.entry.call
-        if call["network"]["passphrase"] == journaled["network"]["passphrase"]:
-            journaled["network"] = call["network"]  # The old URL may be the reason why it is unfinished.
-        if self.entry.prepared and not same_call(call, journaled):
-            self._edited = call
 
     async def _run(self) -> Outcome:
         entry = self.entry
@@ -137,6 +134,8 @@ class Run:
                 raise asyncio.CancelledError
             self._desk.spending.release(call)
             lane = await self._wait_for_lane(wanted)
+            if self._is_too_late():
+                raise TooLate
             try:
                 return await self._build_on(lane)
             except ChannelMissing:
@@ -203,7 +202,10 @@ class Run:
         return self._after_success(attempt, landed) if landed.succeeded else self._after_failure(landed)
 
     def _may_send(self) -> bool:
-        return not self._withdrawn and self._edited is None
+        return not self._withdrawn and self._edited is None and not self._is_too_late()
+
+    def _is_too_late(self) -> bool:
+        return "start_by" in self.entry.call and self._desk.clock() > self.entry.call["start_by"]
 
     def _account_for(self, attempt: Attempt, state: State, landed: Landed | None) -> None:
         entry, spending = self.entry, self._desk.spending
@@ -270,6 +272,8 @@ class Run:
         if attempt := self.entry.attempt:
             self._account_for(attempt, State.UNKNOWN, None)
             return self._unknown(attempt, error)
+        if isinstance(error, TooLate):
+            return self._outcome("withdrawn", "It could not be sent in time, and its job does not run late.")
         outcome = self._outcome("failed", _cause(error))
         if isinstance(error, ContractRefused) and error.code is not None:
             outcome["code"] = error.code

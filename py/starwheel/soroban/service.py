@@ -59,6 +59,7 @@ class Service:
             desk = await self._opened()
         except (Refused, StorageFailed) as error:
             return {"status": "unknown", "fee": 0, "cause": f"The journal could not be read. {error}"}
+        desk.redirect(call["network"])
         run = self._runs.get(call["id"]) or self._begin(desk, call)
         if withdrawn:
             run.withdraw()
@@ -76,6 +77,11 @@ class Service:
         run = self._runs.get(id)
         if run and run.entry.outcome and (run.task is None or run.task.done()):
             await self._forget(run)
+
+    async def redirect(self, network: Network) -> None:
+        """The network has a new URL."""
+        if self._desk:
+            self._desk.redirect(network)
 
     async def prepare(self, call: Call) -> None:
         """Sign and journal a call that is about to be due, if an account is free. Never sends."""
