@@ -1,0 +1,139 @@
+"""One soak from start to end: sets the jobs up, injects the faults, and collects the evidence."""
+
+import json
+import time
+from random import Random
+
+from soak import faults, ledger, workload
+from soak.harvest import Harvest
+from soak.reconcile import Evidence
+from starwheel.calls import STROOPS_PER_XLM
+from support import memory
+from support.station import OPERATOR, funded_key
+from support.waiting import until
+
+CHANNELS = 30
+
+_LEAD_SECONDS = 12
+_HARVEST_SECONDS = 3
+_MEMORY_SAMPLES = 30
+_DRAIN_SECONDS = 300
+
+_QUESTIONS = "[(job.id, run.at) for job in station.store.jobs.values() for run in job.questions]"
+_UNFINISHED = "[job.definition.name for job in station.store.jobs.values() if job.run or job.has_more]"
+
+
+class Trial:
+    def __init__(self, server, relay, browser, seed, seconds):
+        self.random = Random(seed)
+        self.seconds = seconds
+        self.faults = faults.schedule(self.random, seconds)
+        self.wire = faults.Wire(relay, seed)
+        self.stage = faults.Stage(browser, server.url, self.wire)
+        self.harvest = Harvest()
+        self.memory = []  # (whether the history was full, the sizes), since the last harsh fault.
+        self.problems = []  # What went wrong in the page, beside the reconciliation.
+        self._server = server
+        self._relay = relay
+
+    def run(self):
+        self._open_channels()
+        self._create_jobs()
+        for fault in self.faults:
+            self._tend_until(self._start + fault.at)
+            print(
+                f"{time.time() - self._start:6.0f} s  {fault.name} {round(fault.seconds) or ''}", flush=True
+            )
+            self.stage.inflict(fault)
+            if fault.name in faults.HARSH:
+                self.memory.clear()
+        calm_from = max(time.time(), self.wire.down_until, self.wire.lossy_until)
+        self._tend_until(self._start + self.seconds)
+        self._drain()
+        self._check_page()
+        return self._evidence(round(calm_from * 1_000))
+
+    def _open_channels(self):
+        station = self.stage.station
+        station.use_relay(self._relay)
+        station.command("set_budget", name="operator", stroops=10_000 * STROOPS_PER_XLM)
+        station.command("resize_channels", owner="operator", network="relay", count=CHANNELS)
+        station.wait_for_runs(None)
+        self.wire.first_seen.clear()
+
+    def _create_jobs(self):
+        transfers, _ = workload.MIX["transfer"]
+        payees = [funded_key(self._server).public_key for _ in range(transfers)]
+        self._start = round(time.time()) + _LEAD_SECONDS
+        self._next_sample = self._start + self.seconds * 2 / 3
+        self.jobs = workload.plan(self.random, self._start * 1_000, (self._start + self.seconds) * 1_000)
+        self._payees = {job.name: payees.pop() for job in self.jobs if job.kind == "transfer"}
+        self._opening_balances = self._balances()
+        every = json.dumps([workload.fields(job, OPERATOR.public_key, self._payees) for job in self.jobs])
+        self.stage.station.python(
+            f"for fields in json.loads({every!r}): await station.command('create', fields=fields)"
+        )
+        assert time.time() < self._start + 5, "The machine is too busy: the jobs were not made in time."
+
+    def _tend_until(self, moment):
+        self._tend()
+        while (left := moment - time.time()) > 0:
+            time.sleep(min(left, _HARVEST_SECONDS))
+            self._tend()
+
+    def _tend(self):
+        """Harvests, answers the questions about missed runs as an operator would, and samples memory."""
+        station = self.stage.station
+        assert station.tab.evaluate("document.hidden"), "The tab is no longer hidden."
+        self.harvest.gather(station)
+        for job, at in station.python(_QUESTIONS):
+            station.command("decide", id=job, at=at, choice=self.random.choice(["skip", "latest", "all"]))
+        # Jobs end during the last period, which frees memory and could hide a leak.
+        if self._next_sample <= time.time() < self._start + self.seconds * 0.95:
+            self.memory.append((self.harvest.history_is_full, memory.measure(station)))
+            self._next_sample = time.time() + self.seconds / 3 / _MEMORY_SAMPLES
+
+    def _drain(self):
+        def is_done():
+            time.sleep(1)
+            self._tend()
+            return not (self.stage.station.python(_UNFINISHED) or self.stage.station.table("journal"))
+
+        try:
+            until(is_done, _DRAIN_SECONDS)
+        except TimeoutError:
+            unfinished = self.stage.station.python(_UNFINISHED)
+            self.problems.append(f"stuck: {_DRAIN_SECONDS} s after the end, with these jobs: {unfinished}")
+        self.stage.station.python("await station.engine.writer.commit()")
+        self.harvest.keep(self.stage.station.table("history").items())
+
+    def _check_page(self):
+        station = self.stage.station
+        if station.command("timing")["mode"] != "worker":
+            self.problems.append("page: the wheel worker did not come back")
+        self.problems += [f"page: {text}" for text in station.python("list(station.store.problems.values())")]
+        for tab in self.stage.tabs:
+            tracebacks = [line for line in tab.console if "Traceback" in line]
+            self.problems += [f"exception: {text}" for text in tab.errors + tracebacks]
+
+    def _evidence(self, calm_from):
+        station = self.stage.station
+        printed = [
+            line.split() for tab in self.stage.tabs for line in tab.console if line.startswith("started ")
+        ]
+        sends = list(ledger.snapshots_sent(self.wire.first_seen))
+        readings = {(job.name, at) for job in self.jobs if job.kind in workload.METERED for at in job.due}
+        return Evidence(
+            runs=self.harvest.runs,
+            calm_from=calm_from,
+            starts=[(name, int(at), int(started)) for _, name, at, started in printed],
+            sends=sends,
+            counts=ledger.counts(self._server.rpc_url, readings | {send[:2] for send in sends}),
+            received={name: now - self._opening_balances[name] for name, now in self._balances().items()},
+            kills=self.stage.kills,
+            failed_jobs=[job["name"] for job in station.command("list") if job["state"] == "failed"],
+            journal=list(station.table("journal")),
+        )
+
+    def _balances(self):
+        return {name: ledger.balance(self._server.rpc_url, payee) for name, payee in self._payees.items()}
