@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from soak.workload import CALLING, METERED
 
-#: A page that is killed can take its last printed lines with it.
-_UNHEARD_MS = 2_000
+#: A page that is killed can take its last printed lines and writes with it.
+_LAST_MOMENTS_MS = 2_000
 
 #: How much each measure may grow. Wasm memory grows by a fifth at a time, so it is allowed one step.
 _GROWTH = {"python_objects": 0.03, "wasm_heap": 0.25, "renderer_resident": 0.10}
@@ -85,10 +85,20 @@ def _check_starts(jobs, runs, evidence):
             if run["state"] not in ("missed", "skipped") and heard.pop((job.name, run["at"]), 0):
                 continue
             if run["state"] == "succeeded" and all(
-                abs(kill - run["started"]) > _UNHEARD_MS for kill in evidence.kills
+                abs(kill - run["started"]) > _LAST_MOMENTS_MS for kill in evidence.kills
             ):
                 yield f"record: {job.name}@{run['at']} succeeded, but its handler never started"
+    yield from _check_rearms(jobs, runs, evidence)
     yield from (f"record: {name}@{at} started, but the history does not say so" for name, at in heard)
+
+
+def _check_rearms(jobs, runs, evidence):
+    """A task prints after it has re-armed. Only a kill within moments may undo that."""
+    stopped = {job.name for job in jobs if job.kind == "task" and runs[job.name]} & set(evidence.failed_jobs)
+    for name, at, time in evidence.starts:
+        stopped_here = name in stopped and runs[name][-1]["at"] == at
+        if stopped_here and not any(abs(kill - time) <= _LAST_MOMENTS_MS for kill in evidence.kills):
+            yield f"rearm: {name}@{at} re-armed at {time}, yet the task has stopped"
 
 
 def _check_ledger(jobs, runs, evidence):

@@ -70,6 +70,14 @@ def test_a_task_may_stop_only_in_plain_view_and_for_a_reason(state, failed_jobs,
     assert [found[:4] for found in violations([Job("t", "task", DUE)], evidence)] == ["hole"] * holes
 
 
+@pytest.mark.parametrize(("kill", "kinds"), [(20_100, []), (29_000, ["rearm"])])
+def test_a_rearm_must_outlive_a_later_kill(kill, kinds):
+    runs = [record("t", 10_000), record("t", 20_000, "interrupted")]
+    starts = [("t", at, at) for at in DUE[:2]]
+    evidence = Evidence(runs, 50_000, starts=starts, kills=[kill], failed_jobs=["t"])
+    assert [found[:5] for found in violations([Job("t", "task", DUE)], evidence)] == kinds
+
+
 def test_steady_growth_is_a_leak_and_a_spike_is_not():
     assert leaks([{"python_objects": 50_000 + 9_000 * (n % 2)} for n in range(12)]) == []
     assert leaks([{"python_objects": 50_000 + 500 * n} for n in range(12)]) == [

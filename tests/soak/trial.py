@@ -14,13 +14,13 @@ from support.waiting import until
 
 CHANNELS = 30
 
-_LEAD_SECONDS = 12
+_LEAD_SECONDS = 30
 _HARVEST_SECONDS = 3
 _MEMORY_SAMPLES = 30
-_DRAIN_SECONDS = 300
+_DRAIN_SECONDS = 180
 
 _QUESTIONS = "[(job.id, run.at) for job in station.store.jobs.values() for run in job.questions]"
-_UNFINISHED = "[job.definition.name for job in station.store.jobs.values() if job.run or job.has_more]"
+_UNFINISHED = "[job.to_json() for job in station.store.jobs.values() if job.run or job.has_more]"
 
 
 class Trial:
@@ -86,7 +86,10 @@ class Trial:
         station = self.stage.station
         assert station.tab.evaluate("document.hidden"), "The tab is no longer hidden."
         self.harvest.gather(station)
+        harvested = time.time()
         for job, at in station.python(_QUESTIONS):
+            if time.time() > harvested + _HARVEST_SECONDS:  # The rest can wait, and the history cannot.
+                break
             station.command("decide", id=job, at=at, choice=self.random.choice(["skip", "latest", "all"]))
         # Jobs end during the last period, which frees memory and could hide a leak.
         if self._next_sample <= time.time() < self._start + self.seconds * 0.95:
@@ -102,14 +105,15 @@ class Trial:
         try:
             until(is_done, _DRAIN_SECONDS)
         except TimeoutError:
-            unfinished = self.stage.station.python(_UNFINISHED)
-            self.problems.append(f"stuck: {_DRAIN_SECONDS} s after the end, with these jobs: {unfinished}")
+            self.problems += [f"stuck: {job}" for job in self.stage.station.python(_UNFINISHED)]
         self.stage.station.python("await station.engine.writer.commit()")
         self.harvest.keep(self.stage.station.table("history").items())
 
     def _check_page(self):
         station = self.stage.station
-        if station.command("timing")["mode"] != "worker":
+        try:
+            station.wait_for_worker()
+        except TimeoutError:
             self.problems.append("page: the wheel worker did not come back")
         self.problems += [f"page: {text}" for text in station.python("list(station.store.problems.values())")]
         for tab in self.stage.tabs:
