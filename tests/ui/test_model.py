@@ -270,6 +270,8 @@ def test_the_coming_day_counts_every_run_once():
     soonest, hourly = finish(pictures.coming_day(jobs, NOW))
     assert (soonest.job, soonest.counts[:3]) == (2, [15, 5, 0])
     assert hourly.counts == [0, 0, 0, 1] * 24
+    [by_cron] = finish(pictures.coming_day([job(5, definition(schedule="0 * * * *"))], NOW))
+    assert by_cron.counts == hourly.counts
 
 
 def test_lateness_is_split_at_50_ms():

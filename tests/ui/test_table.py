@@ -96,10 +96,9 @@ def test_a_long_table_draws_few_rows_and_keeps_focus_and_selection_through_updat
     expect(checkbox).to_be_in_viewport()
     page.keyboard.press("End")
     expect(page.get_by_label("Select job 0199")).to_be_focused()
-    expect(operator.rows.first).to_contain_text("job 018")
-    expect(operator.rows.last).to_contain_text("job 0199")
-    names = operator.rows.locator("[data-part=name]").all_text_contents()
-    assert names == sorted(names)
+    names = operator.rows.locator("[data-part=name]")
+    expect(names).to_contain_text([f"job {n:04}" for n in range(190, 200)])  # In reading order.
+    expect(names.filter(has_text="job 00")).to_have_count(0)
     operator.click("Status")
     operator.click("Status")
     expect(operator.rows.first).to_contain_text("job 0000")

@@ -162,5 +162,7 @@ def _control(input_: Input) -> Element:
         return select
     if input_["widget"] == "json":
         return el("textarea.code", rows="3", spellcheck="false", placeholder=as_json(example))
-    shown = "optional" if input_["optional"] else "" if example is None else f"e.g. {example}"
+    shown = "G… or C…" if "Address" in input_["type"] else "" if example is None else f"e.g. {example}"
+    if input_["optional"]:
+        shown = f"{shown} (optional)"
     return el("input.code", autocomplete="off", spellcheck="false", placeholder=shown)

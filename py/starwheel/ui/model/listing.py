@@ -46,6 +46,8 @@ class JobQuery:
 
 
 async def list_jobs(store: Store, query: JobQuery) -> list[int]:
+    if query == JobQuery():  # The usual case, asked for several times a second.
+        return sorted([job.id for job in store.listed()])
     words, paused_all = query.search.casefold().split(), store.settings.paused_all
     in_group, rank = _GROUPS.get(query.group), _ORDERS[query.order]
     ranked = []

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from starwheel.jobs.record import JobRecord
 from starwheel.jobs.run import Run
+from starwheel.schedules import Steps, parse_schedule
 from starwheel.schedules.instants import DAY
 from starwheel.timing.wheel import SLOTS
 from starwheel.ui.pacing import paced
@@ -23,20 +25,38 @@ class Lane(NamedTuple):
 
 async def coming_day(jobs: Iterable[JobRecord], now: int) -> list[Lane]:
     """The jobs that run in the next 24 hours, soonest first."""
-    width, lanes = DAY // BINS, []
+    ends = [now + (place + 1) * DAY // BINS for place in range(BINS)]
+    known: dict[object, list[int]] = {}  # Many jobs share a schedule.
+    lanes = []
     async for job in paced(jobs):
-        counts, left = [0] * BINS, job.runs_left
-        first = at = job.coming if job.state == "active" else None
-        async for place in paced(range(BINS)):
-            if at is None or at > now + DAY or not left:
-                break
-            if at <= (end := now + (place + 1) * width):
-                counts[place] = min(1 + job.timetable.count(at, end), left)
-                left -= counts[place]
-                at = job.timetable.next_after(end)
-        if first is not None and any(counts):
-            lanes.append((first, Lane(job.id, job.definition.name, counts)))
+        first = job.coming if job.state == "active" else None
+        if first is None or first > ends[-1]:
+            continue
+        rule = job.definition
+        key = (rule.schedule, rule.timezone, rule.start, rule.end, job.steps, first, job.runs_left)
+        if key not in known:
+            totals = await _running_totals(job, first, ends)
+            known[key] = [after - before for before, after in pairwise([0, *totals])]
+        lanes.append((first, Lane(job.id, rule.name, known[key])))
     return [lane for _, lane in sorted(lanes, key=lambda entry: entry[0])]
+
+
+async def _running_totals(job: JobRecord, first: int, ends: list[int]) -> list[int]:
+    """How many runs it will have made by each of the instants."""
+    timetable = job.timetable
+    most = min(1 + timetable.count(first, ends[-1]), job.runs_left)
+    rule = job.steps or parse_schedule(job.definition.schedule, job.definition.timezone)
+    # A fixed interval is plain arithmetic, unless a handler has moved its next time off the beat.
+    if isinstance(rule, Steps) and rule.measure == "milliseconds" and timetable.count(first - 1, first):
+        return [0 if end < first else min((end - first) // rule.length + 1, most) for end in ends]
+    totals, total = [], 0
+    at: int | None = first
+    async for end in paced(ends):
+        if at is not None and at <= end:
+            total += 1 + timetable.count(at, end)
+            at = timetable.next_after(end)
+        totals.append(min(total, most))
+    return totals
 
 
 def bars(counts: Sequence[int]) -> str:

@@ -1,5 +1,6 @@
 """Pictures of time: the day ahead, how late runs have started, and the wheel itself."""
 
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from starwheel.browser.interop import now
@@ -33,6 +34,9 @@ class TimingView(View):
         self._day_drawn_for: object = None
         self._day = Latest(self._draw_day)  # For 1,000 jobs it takes a while, and nothing else waits for it.
 
+    def enter(self, query: dict[str, str]) -> None:
+        self._drawn_at, self._day_drawn_for = 0, None
+
     async def draw(self) -> None:
         if abs(now() - self._drawn_at) < _KEEPS_MS:
             return
@@ -47,9 +51,10 @@ class TimingView(View):
 
     async def _draw_day(self) -> None:
         start = now()
-        lanes = await pictures.coming_day(
-            [] if self.store.settings.paused_all else self.store.listed(), start
-        )
+        jobs = [] if self.store.settings.paused_all else self.store.listed()
+        lanes = await pictures.coming_day(takewhile(lambda _: self.page.view is self, jobs), start)
+        if self.page.view is not self:
+            return
         bins = zip(*(lane.counts for lane in lanes), strict=True)
         totals = [sum(counts) async for counts in paced(bins)]
         shown = lanes[:_MOST_LANES]
