@@ -1,5 +1,6 @@
 """Late, overlapping and operator-steered runs, shown on contract jobs."""
 
+import asyncio
 import json
 import re
 
@@ -316,3 +317,20 @@ async def test_calls_use_the_channels_that_were_opened():
     await world.command("resize_channels", owner="operator", network="sandbox", count=50)
     await world.run(HOUR + MINUTE)
     assert [(call["kind"], call["channels"]) for call in world.sent] == [("open_channels", 0), ("invoke", 50)]
+
+
+@virtual
+async def test_a_steady_stream_of_claims_does_not_hold_up_the_history():
+    world = World(lambda apps: apps.app("a").handler(str))
+    page = await world.load()
+    write = page.storage.write
+
+    async def slow_write(changes):
+        await asyncio.sleep(0.05)
+        await write(changes)
+
+    page.storage.write = slow_write
+    for number in range(200):
+        page.apps.app("a").schedule(str, START + SECOND + number * 20)
+    await world.run(4 * SECOND)
+    assert len(world.history()) > 140

@@ -39,6 +39,13 @@ def background(work: Coroutine[Any, Any, Any]) -> None:
     task.add_done_callback(_running.discard)
 
 
+def reload_page() -> None:
+    """Without the warning before leaving, which nobody may be there to answer."""
+    stop = create_once_callable(lambda event: event.stopImmediatePropagation())
+    js.addEventListener("beforeunload", stop, js_object(capture=True, once=True))
+    js.location.reload()
+
+
 async def hold_lock(name: str) -> Callable[[], object]:
     """Wait for a Web Lock. It is kept until the result is called, or until this page or worker ends."""
     granted, released = js.Promise.withResolvers(), js.Promise.withResolvers()

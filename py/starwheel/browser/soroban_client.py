@@ -78,7 +78,7 @@ class SorobanClient:
         self._tell("withdraw", call_id)
 
     def acknowledge(self, call_id: str) -> None:
-        self._tell("acknowledge", call_id)
+        background(self.ask("acknowledge", call_id))  # Asked, so that a new worker hears it too.
 
     def redirect(self, network: Network) -> None:
         for call, _ in self._submits.values():

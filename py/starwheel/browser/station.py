@@ -13,7 +13,7 @@ from pyodide.ffi import create_proxy
 from starwheel.browser import webcrypto
 from starwheel.browser.alerts import Alerts
 from starwheel.browser.database import Database
-from starwheel.browser.interop import background, start_task
+from starwheel.browser.interop import background, reload_page, start_task
 from starwheel.browser.keyring import Keyring, seed_of
 from starwheel.browser.replies import reply_to
 from starwheel.browser.sandbox import SandboxWatch
@@ -52,7 +52,7 @@ class Station:
     async def open(cls) -> "Station":
         """Refused if the stored data cannot be used."""
         # A newer Starwheel is upgrading the data, which this code must no longer touch.
-        return cls(await Database.open(on_superseded=js.location.reload))
+        return cls(await Database.open(on_superseded=reload_page))
 
     @property
     def role(self) -> str:
@@ -90,7 +90,7 @@ class Station:
             log.exception("The scheduler could not start")
             self.store.set_problem("start", f"The scheduler could not start, so nothing runs: {error}")
             # Reloading lets go of the lock, so another tab gets its turn, and then tries again.
-            self.timekeeping.timers.after(_RETRY_START_MS, js.location.reload)
+            self.timekeeping.timers.after(_RETRY_START_MS, reload_page)
 
     async def _lead(self) -> None:
         ready = asyncio.gather(self.keyring.open(), self.sandbox.start())

@@ -41,7 +41,7 @@ class Writer:
         self._stamps = itertools.count()
         self._claims: dict[str, list[tuple[JobRecord, int]]] = {}
         self._waiting: list[tuple[int, int, Callable[[], None]]] = []
-        self._in_flight = 0
+        self._in_flight = 0  # Claims are not counted, or a steady stream of them would starve the rest.
         self._slice_planned = False
 
     def save(self, job: JobRecord) -> None:
@@ -146,11 +146,11 @@ class Writer:
         jobs = [(job, job.last_due) for group in marks if (job := self._store.jobs.get(group))]
         page_only = {("jobs", str(job.id)) for job, _ in jobs if job.page_only}
         stored = [change for change in changes if change[:2] not in page_only]
-        began = next(self._stamps)
+        began, counted = next(self._stamps), not any(text for _, _, text in claims)
         outcome: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
 
         def ended(write: "asyncio.Future[None]") -> None:
-            self._in_flight -= 1
+            self._in_flight -= counted
             failure = write.exception()
             if not outcome.done():
                 outcome.set_result(str(failure) if failure else None)
@@ -165,7 +165,7 @@ class Writer:
                 self._announce(changes, marks, began)
             self._plan_slice()
 
-        self._in_flight += 1
+        self._in_flight += counted
         asyncio.ensure_future(self._storage.write([*stored, *claims])).add_done_callback(ended)
         return outcome
 

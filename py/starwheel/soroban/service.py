@@ -101,7 +101,7 @@ class Service:
         """Drop a prepared call whose run was never claimed."""
         if preparation := self._preparations.get(id):
             preparation.abandon()
-        elif (run := self._runs.get(id)) and run.task is None:
+        elif (run := self._runs.get(id)) and run.task is None and not run.entry.outcome:
             if run.entry.prepared:
                 await self._forget(run)
             else:  # It was submitted once, so its account is not free until its fate is known.
