@@ -113,9 +113,8 @@ def test_failing_writes_stop_runs_and_newer_data_is_left_alone(server, chromium)
     station.tab.evaluate("IDBTransaction.prototype.commit = window.commit; 0")
     assert_ticks_on_with_every_time_accounted_for(station)
 
-    # A newer Starwheel upgrades the database under the running tab.
-    station.tab.evaluate(
-        "indexedDB.open('starwheel', 99).onsuccess = (event) => event.target.result.close(); 0"
-    )
+    # A newer Starwheel, in another tab, upgrades the database under the running one.
+    newer = chromium.open(f"{server.url}sandbox")
+    newer.evaluate("indexedDB.open('starwheel', 99).onsuccess = (event) => event.target.result.close(); 0")
     station.tab.wait_for("document.body.innerText.includes('newer Starwheel')")
     assert len(station.table("jobs")) == 1

@@ -11,6 +11,7 @@ import pytest
 
 from starwheel.host.site.files import read_tree
 from support import tools
+from support.main_job import do_the_main_job
 from support.server import ROOT
 
 
@@ -48,8 +49,7 @@ def test_the_install_holds_the_examples_and_the_sandboxs_crate(starwheel):
     assert (package / "host/sandbox/crate/Cargo.toml").is_file()
 
 
-def test_the_installed_command_serves_a_working_page(starwheel, serve, page):
-    server = serve(command=[starwheel], handlers="import js\njs.window.handlersRan = True")
+def test_the_installed_command_does_the_main_job(starwheel, serve, chromium):
+    server = serve(command=[starwheel])
     server.wait_for_sandbox()
-    page.goto(server.url)
-    assert page.wait_for_function("window.handlersRan").json_value()
+    do_the_main_job(chromium, server)

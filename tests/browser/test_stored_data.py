@@ -1,0 +1,49 @@
+"""What a released version stored must open, whole. A fixture is never written again."""
+
+import json
+from pathlib import Path
+
+from support.relay import Relay
+from support.station import Station
+from support.waiting import until
+
+STORED = json.loads((Path(__file__).parent / "fixtures/stored-v1.json").read_text(encoding="utf-8"))
+
+RESTORE = """new Promise((resolve) => {
+    const opening = indexedDB.open("starwheel", 1);
+    const revive = (value) => (typeof value === "string" ? Uint8Array.fromBase64(value) : value);
+    const sealed = (key) => Object.fromEntries(Object.entries(key).map(([name, v]) => [name, revive(v)]));
+    opening.onupgradeneeded = () => {
+        for (const [name, records] of Object.entries(STORED)) {
+            const table = opening.result.createObjectStore(name);
+            for (const [key, v] of Object.entries(records)) table.put(name === "keys" ? sealed(v) : v, key);
+        }
+    };
+    opening.onsuccess = () => resolve(opening.result.close());
+})"""
+
+
+def test_format_1_opens_with_its_jobs_history_keys_and_unfinished_call(server, chromium):
+    with Relay(server.rpc_url) as relay:
+        # The fixture's own server is long gone, and its port may be anyone's now.
+        old_url = json.loads(STORED["settings"]["networks"])["relay"]["url"]
+        tab = chromium.open(f"{server.url}sandbox")
+        tab.evaluate(RESTORE.replace("STORED", json.dumps(STORED).replace(old_url, relay.url)))
+        tab.goto(server.url)
+        station = Station(tab)
+
+        jobs = {job["name"]: job for job in station.command("list")}
+        assert list(jobs) == ["task", "nightly at 0 2 * * *", "done", "weekly", "asking", "out"]
+        assert (jobs["done"]["state"], jobs["weekly"]["held"]) == ("done", "The key 'treasury' is locked.")
+        assert station.python("[app.task(1).args(), app.task(1).at().year]") == [[2**70], 2076]
+        assert station.python(f"len(station.store.jobs[{jobs['asking']['id']}].questions)") == 1
+
+        [address] = STORED["keys"]
+        station.python(f"await station.keyring.unlock('{address}', 'fixture passphrase')")
+        assert not any(job["held"] for job in station.command("list"))
+
+        # It was sent to a sandbox that no longer exists, so its fate cannot be known.
+        [run] = until(lambda: station.history("out"), what="the call in the journal")
+        assert run["state"] == "unknown"
+        assert run["calls"][0]["hash"] in next(iter(STORED["journal"].values()))
+        assert STORED["history"].items() <= station.table("history").items()
