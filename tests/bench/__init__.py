@@ -1,0 +1,1 @@
+"""The benchmark: Starwheel beside its peers, in one browser and one run."""
