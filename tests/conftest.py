@@ -18,9 +18,9 @@ def serve(tmp_path):
         )
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
-    """Playwright's Chromium. Its tabs are never hidden."""
+    """Playwright's Chromium, whose tabs are never hidden. While it lives, `asyncio.run` cannot be used."""
     from playwright.sync_api import sync_playwright
 
     from support.chromium import launch

@@ -1,4 +1,4 @@
-"""A page takes seconds to load, so the flows share one, and each leaves it without jobs."""
+"""A page takes seconds to load, so a module's flows share one, and each leaves it without jobs."""
 
 import time
 
@@ -26,7 +26,7 @@ def spawn(job):
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def shared(browser, tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("dashboard"), handlers=HANDLERS, ledger_seconds=0.25)
     with server, profile(browser) as (context, faults):
