@@ -86,4 +86,6 @@ def channels(lab):
             len(ledgers) == 1_000 and used <= 25,
             f"{len(ledgers)} confirmed once in {used} ledgers, {seconds:.0f} s",
         )
-        lab.note(f"their runs started: {spread([run['started'] - due for run in runs])}")
+        sent = sorted(run["calls"][0]["sent_at"] - due for run in runs)[:50]
+        lab.note(f"the 50 with a free account went to fetch: {spread(sent)}")
+        lab.note(f"all were handed to the Soroban worker: {spread([run['started'] - due for run in runs])}")

@@ -6,7 +6,7 @@ from bench.lab import percentile
 
 TITLE = "Lateness of 1,000 jobs in a hidden tab, ms: median (dot), p99 (ring), worst (bar)"
 STYLE = 'font-family="sans-serif" font-size="13" fill="#111827"'
-LEFT, WIDTH, ROW = 140, 540, 30
+LEFT, WIDTH, ROW = 170, 510, 30
 TICKS = [0, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1_000]
 
 

@@ -10,7 +10,7 @@ from support.waiting import until
 LIMIT_MS = 50
 SPAN_MS = 20_000
 LEAD_MS = 5_000  # For creating the jobs and saving them.
-PEERS = ["setTimeout", "croner", "worker-timers", "Atomics.wait"]
+PEERS = ["setTimeout", "croner", "worker-timers", "Atomics.wait", "Atomics.wait + commit"]
 HANDLERS = {"closure": "page-only jobs", "stored": "stored jobs", "stored_async": "stored async jobs"}
 
 #: Scrolls on every frame and types into the search box twice a second, as a restless operator would.
@@ -152,9 +152,7 @@ def firefox(lab):
     """Firefox, hidden"""
     with Firefox(lab.scratch()) as browser, lab.server() as server:
         lab.note(f"Firefox {browser.driver.session_capabilities['browserVersion']}")
-        theirs = _spread_peers(
-            lab, _hidden_peers(lab, browser), ["setTimeout", "worker-timers", "Atomics.wait"]
-        )
+        theirs = _spread_peers(lab, _hidden_peers(lab, browser), PEERS)
         station = settled(browser.open(server.url))
         station.tab.hide()
         within_limit(

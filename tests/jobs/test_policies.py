@@ -334,3 +334,23 @@ async def test_a_steady_stream_of_claims_does_not_hold_up_the_history():
         page.apps.app("a").schedule(str, START + SECOND + number * 20)
     await world.run(4 * SECOND)
     assert len(world.history()) > 140
+
+
+@virtual
+async def test_calls_that_must_queue_for_an_account_start_after_the_rest_of_their_batch():
+    started = []
+    world = World()
+    page = await world.load()
+    await world.command("add_identity", name="other", address=strkeys.encode("G", b"1" * 32), scope="test")
+    page.engine.set_unlocked(frozenset(key["address"] for key in page.store.settings.identities.values()))
+    await world.command("set_channels", name="operator", network="sandbox", count=2)
+    for name, owner in zip("abcde", ["operator"] * 4 + ["other"], strict=True):
+        await world.create(to_iso(START + MINUTE), name=name, owner=owner)
+
+    def note_started(job):
+        started.extend(run.name for each in page.store.listed() if (run := each.run).started)
+
+    page.apps.app("a").schedule(note_started, START + MINUTE)
+    await world.run(2 * MINUTE)
+    assert started[:-1] == ["a", "b", "e"]
+    assert list(world.landed.values()) == [1] * 5

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import js
 from pyodide.ffi import JsException, create_proxy, to_js
 
-from starwheel.browser.interop import js_object
+from starwheel.browser.interop import js_object, new_future
 from starwheel.errors import Refused, StorageFailed
 from starwheel.ports import Change, Table
 
@@ -31,7 +31,7 @@ class Database:
 
     @classmethod
     async def open(cls, on_superseded: Callable[[], None] = lambda: None) -> "Database":
-        opened: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        opened: asyncio.Future[None] = new_future()
         request = js.indexedDB.open(NAME, FORMAT)
 
         def create_tables(_event: Any) -> None:
@@ -100,14 +100,14 @@ class Database:
         except JsException as error:
             if transaction:
                 transaction.abort()
-            failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+            failed: asyncio.Future[None] = new_future()
             failed.set_exception(StorageFailed(error.message))
             return failed
         return self._completion(transaction)
 
     def _completion(self, transaction: Any) -> "asyncio.Future[None]":
         transaction.serial = serial = next(self._serials)
-        completion = self._waiting[serial] = asyncio.get_running_loop().create_future()
+        completion = self._waiting[serial] = new_future()
         transaction.oncomplete = transaction.onabort = self._on_end
         return completion
 

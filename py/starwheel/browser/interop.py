@@ -28,6 +28,11 @@ def listen(target: Any, event: str, callback: Callable[[Any], object], capture: 
     target.addEventListener(event, create_proxy(callback), capture)
 
 
+def new_future() -> "asyncio.Future[Any]":
+    """Pyodide's `create_future` adds a callback of its own, and so a trip through the event loop."""
+    return asyncio.Future(loop=asyncio.get_running_loop())
+
+
 def start_task(work: Coroutine[Any, Any, Any]) -> "asyncio.Task[Any]":
     """Run it now, up to its first wait. A trip through the event loop costs more than a handler's start."""
     return asyncio.Task(work, loop=asyncio.get_running_loop(), eager_start=True)  # type: ignore[call-arg]

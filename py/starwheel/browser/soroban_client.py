@@ -10,7 +10,7 @@ from typing import Any
 import js
 from pyodide.ffi import JsException, create_proxy
 
-from starwheel.browser.interop import SUBMITTER_LOCK, background, js_object, until_free
+from starwheel.browser.interop import SUBMITTER_LOCK, background, js_object, new_future, until_free
 from starwheel.browser.replies import result_of
 from starwheel.calls import Call, Journaled, Network, Outcome, Progress
 from starwheel.errors import Refused, StorageFailed
@@ -52,7 +52,7 @@ class SorobanClient:
     # `Submitter`
 
     def open(self) -> Awaitable[list[Journaled]]:
-        self._journal = asyncio.get_running_loop().create_future()
+        self._journal = new_future()
         if self.ready:
             background(self._open_journal(self._worker))
         return self._journal
@@ -98,7 +98,7 @@ class SorobanClient:
         return result_of(await self._reply(serial))
 
     def _reply(self, serial: int) -> "asyncio.Future[dict[str, Any]]":
-        reply = self._replies[serial] = asyncio.get_running_loop().create_future()
+        reply = self._replies[serial] = new_future()
         return reply
 
     def _tell(self, method: str, argument: Any) -> None:

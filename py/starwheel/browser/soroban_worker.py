@@ -1,5 +1,6 @@
 """The Soroban worker: the submitter on fetch, WebCrypto and IndexedDB, answering the page's requests."""
 
+import gc
 import json
 from typing import Any
 
@@ -71,6 +72,7 @@ async def serve() -> None:
             keys.from_page = dict(js.Object.entries(data))
 
     listen(js.self, "message", hear)
+    gc.freeze()  # A collection that walked all of stellar-sdk would make a send late.
     js.postMessage("ready")
 
 

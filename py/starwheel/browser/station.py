@@ -58,6 +58,10 @@ class Station:
     def role(self) -> str:
         return "leader" if self.engine else "follower" if self.tabs.following else "starting"
 
+    def has_due_jobs(self) -> bool:
+        """Whether some job is past its time and about to start."""
+        return self.engine is not None and self.engine.writer.claims_in_flight > 0
+
     def start(self) -> None:
         self.apps.drift = lambda: self.timekeeping.keeper.drift
         self.keyring.on_change = self._keys_changed

@@ -9,7 +9,7 @@ from typing import Any
 
 import js
 
-from starwheel.browser.interop import background, hold_lock, listen, until_free
+from starwheel.browser.interop import background, hold_lock, listen, new_future, until_free
 from starwheel.browser.replies import reply_to, result_of
 from starwheel.jobs.store import Store
 from starwheel.ports import Change, Storage
@@ -69,7 +69,7 @@ class Tabs:
         if self._execute:
             return await self._execute(name, params)
         serial = next(self._serials)
-        reply = self._replies[serial] = asyncio.get_running_loop().create_future()
+        reply = self._replies[serial] = new_future()
         self._send(kind="command", to=self._leader, serial=serial, name=name, params=params)
         return result_of(await reply)
 

@@ -34,7 +34,7 @@ class Engine:
         self.invoker = invoker = Invoker(clock, store, writer, submitter)
         self._storage = storage
         self._slices = slices = Slices(clock)
-        self._runner = Runner(timers, slices, spawn)
+        self._runner = Runner(timers, slices, spawn, store.settings)
         self._actions = JobActions(
             store.settings, apps, invoker, Preparer(timers, slices, invoker, submitter)
         )

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import logging
 import traceback
+from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -12,6 +13,7 @@ from starwheel.errors import CallFailed, Refused
 from starwheel.jobs.policies import MISSED_AFTER_MS
 from starwheel.jobs.record import JobRecord
 from starwheel.jobs.run import Run, RunState
+from starwheel.jobs.settings import Settings
 from starwheel.jobs.slices import Slices
 from starwheel.timing.timers import Timers
 
@@ -27,16 +29,32 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, timers: Timers, slices: Slices, spawn: Spawn) -> None:
+    def __init__(self, timers: Timers, slices: Slices, spawn: Spawn, settings: Settings) -> None:
         #: Called in a slice after a run has started, after each call, and after its handler has ended.
         self.on_change: Callable[[JobRecord], None] = lambda job: None
         self._timers = timers
         self._slices = slices
         self._spawn = spawn
+        self._settings = settings
         self._tasks: dict[Run, asyncio.Task[None]] = {}
         self._timeouts: dict[Run, int] = {}
 
     def start(self, jobs: Sequence[JobRecord]) -> None:
+        """A call costs as much to start as 30 handlers, so one that must queue for an account goes later."""
+        now: list[JobRecord] = []
+        later: list[JobRecord] = []
+        calls: Counter[tuple[str, str]] = Counter()
+        for job in jobs:
+            if job.definition.runs_app_code:
+                now.append(job)
+            else:
+                payer = job.definition.owner, job.definition.network
+                calls[payer] += 1
+                (now if calls[payer] <= self._settings.accounts_of(*payer) else later).append(job)
+        self._start(now)
+        self._slices.each(self._start, ([job] for job in later))
+
+    def _start(self, jobs: Sequence[JobRecord]) -> None:
         """The hot path: 1,000 handlers may be waiting, so everything else is left to the slices."""
         clock, outer = self._timers.clock, activity.get()
         for job in jobs:

@@ -84,6 +84,11 @@ class Settings:
             return False
         return True
 
+    def accounts_of(self, name: str, network: str) -> int:
+        """How many calls a key can have out at once."""
+        identity = self.identities.get(name)
+        return max(identity["channels"].get(network, 0), 1) if identity else 1
+
     def contract(self, contract: str, network: str) -> str:
         if len(contract) == 56 and contract.startswith("C"):
             return contract

@@ -34,6 +34,7 @@ class Writer:
     def __init__(self, store: Store, storage: Storage, timers: Timers) -> None:
         self.on_commit: Callable[[list[Change]], None] = lambda changes: None
         self.on_record: Callable[[Run], None] = lambda run: None
+        self.claims_in_flight = 0
         self._store = store
         self._storage = storage
         self._timers = timers
@@ -69,7 +70,11 @@ class Writer:
 
     async def commit(self) -> None:
         """Write everything that has changed, as one transaction. If it fails, the writer keeps trying."""
-        if self._marked and (failure := await self._write(list(self._marked))):
+        if not self._marked:
+            return
+        ended: asyncio.Queue[str | None] = asyncio.Queue()
+        self._write(list(self._marked), then=ended.put_nowait)
+        if failure := await ended.get():
             raise StorageFailed(f"Not saved yet: {failure}. Starwheel keeps trying while this tab is open.")
 
     def when_saved(self, job_id: int, callback: Callable[[], None]) -> None:
@@ -88,9 +93,11 @@ class Writer:
         key = f"{self._timers.clock()}-{next(self._stamps)}"
         record: Change = ("claims", key, json.dumps([(job.id, at) for job, at in claimed]))
         self._claims[key] = claimed
+        self.claims_in_flight += 1
 
-        def committed(write: "asyncio.Future[str | None]") -> None:
-            if write.result() is None:
+        def committed(failure: str | None) -> None:
+            self.claims_in_flight -= 1
+            if failure is None:
                 start(jobs)
                 return
             start([job for job in jobs if job.page_only])
@@ -101,7 +108,7 @@ class Writer:
 
         # A claim only means something on top of the job's latest state.
         unsaved = [job.id for job, _ in claimed if job.id in self._marked]
-        self._write(unsaved, [record]).add_done_callback(committed)
+        self._write(unsaved, [record], then=committed)
 
     def adopt_claim(self, key: str, claimed: list[tuple[JobRecord, int]]) -> None:
         self._claims[key] = claimed
@@ -139,21 +146,23 @@ class Writer:
         removed = job.id not in self._store.jobs and job.id not in self._marked
         return removed or (job.saved_due is not None and job.saved_due >= at)
 
-    def _write(self, groups: Iterable[int], claims: Sequence[Change] = ()) -> "asyncio.Future[str | None]":
-        """The future holds the cause if the write failed."""
+    def _write(
+        self,
+        groups: Iterable[int],
+        claims: Sequence[Change] = (),
+        then: Callable[[str | None], None] = lambda failure: None,
+    ) -> None:
+        """`then` is no future, because a frame could be drawn on each trip through the event loop."""
         marks = {group: dict(self._marked[group]) for group in (*groups, _SHARED) if group in self._marked}
         changes = [(*key, self._store.encode(*key)) for marked in marks.values() for key in marked]
         jobs = [(job, job.last_due) for group in marks if (job := self._store.jobs.get(group))]
         page_only = {("jobs", str(job.id)) for job, _ in jobs if job.page_only}
         stored = [change for change in changes if change[:2] not in page_only]
         began, counted = next(self._stamps), not any(text for _, _, text in claims)
-        outcome: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
 
         def ended(write: "asyncio.Future[None]") -> None:
             self._in_flight -= counted
             failure = write.exception()
-            if not outcome.done():
-                outcome.set_result(str(failure) if failure else None)
             if failure:
                 self._store.set_problem(
                     "storage", f"Nothing can be saved, so no stored job will start: {failure}"
@@ -164,10 +173,10 @@ class Writer:
                 self._forget(marks, claims)
                 self._announce(changes, marks, began)
             self._plan_slice()
+            then(str(failure) if failure else None)
 
         self._in_flight += counted
         asyncio.ensure_future(self._storage.write([*stored, *claims])).add_done_callback(ended)
-        return outcome
 
     def _forget(self, written: dict[int, Marks], claims: Sequence[Change]) -> None:
         for group, marks in written.items():

@@ -15,7 +15,7 @@ from starwheel.schedules import zone, zone_name
 from starwheel.ui.actions import Actions
 from starwheel.ui.dom import Element, Parts, document, el
 from starwheel.ui.overview import Overview
-from starwheel.ui.pacing import Latest, give_way, load
+from starwheel.ui.pacing import Latest, defer_to, give_way, load
 from starwheel.ui.screen import Confirmation, Dialog, Screen, View
 from starwheel.ui.views.jobs import JobsView
 
@@ -44,6 +44,7 @@ class Dashboard:
         self._toast_ends: asyncio.TimerHandle | None = None
 
     def start(self) -> None:
+        defer_to(self.station.has_due_jobs)
         listen(document, "click", self._on_click)
         listen(document, "submit", self._on_submit)
         listen(document, "input", self._on_input)

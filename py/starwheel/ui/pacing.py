@@ -10,18 +10,29 @@ SLICE_S = 0.003
 # Long enough for Pyodide to use a real timer. Shorter sleeps share one message port, where a backlog of
 # slices can build up and keep the wheel's messages and storage's replies waiting for seconds.
 REST_S = 0.004
+_MOST_RESTS = 5  # In a row. Jobs may be due without a break.
 
 T = TypeVar("T")
 
 # One budget for all of the dashboard: two loops in a row must not get a slice each.
 _slice_ends = 0.0
+_has_due_jobs: Callable[[], bool] = bool
+
+
+def defer_to(has_due_jobs: Callable[[], bool]) -> None:
+    """A change to the page makes the next frame long, so none is made while jobs wait to start."""
+    global _has_due_jobs
+    _has_due_jobs = has_due_jobs
 
 
 async def give_way() -> None:
     """A hidden tab's timers are held back, so this is only for work that someone is watching."""
     global _slice_ends
     if monotonic() >= _slice_ends:
-        await asyncio.sleep(REST_S)
+        for _ in range(_MOST_RESTS):
+            await asyncio.sleep(REST_S)
+            if not _has_due_jobs():
+                break
         _slice_ends = monotonic() + SLICE_S
 
 

@@ -3,6 +3,9 @@ import { Cron } from "./croner.js";
 import * as workerTimers from "./worker-timers.js";
 
 const floor = new Worker("floor.js");
+const opening = indexedDB.open("floor");
+opening.onupgradeneeded = () => opening.result.createObjectStore("claims");
+const database = await new Promise((resolve) => (opening.onsuccess = () => resolve(opening.result)));
 
 const methods = {
   setTimeout: (times, fire) => times.forEach((at, index) => setTimeout(() => fire(index), at - Date.now())),
@@ -11,6 +14,16 @@ const methods = {
   croner: (times, fire) => times.forEach((at, index) => new Cron(new Date(at), () => fire(index))),
   "Atomics.wait": (times, fire) => {
     floor.onmessage = ({ data }) => data.forEach(fire);
+    floor.postMessage(times);
+  },
+  // The least that a scheduler must do if a run is on disk before it starts.
+  "Atomics.wait + commit": (times, fire) => {
+    floor.onmessage = ({ data }) => {
+      const transaction = database.transaction("claims", "readwrite", { durability: "strict" });
+      transaction.objectStore("claims").put(JSON.stringify(data), data[0]);
+      transaction.oncomplete = () => data.forEach(fire);
+      transaction.commit();
+    };
     floor.postMessage(times);
   },
 };
