@@ -354,3 +354,25 @@ async def test_calls_that_must_queue_for_an_account_start_after_the_rest_of_thei
     await world.run(2 * MINUTE)
     assert started[:-1] == ["a", "b", "e"]
     assert list(world.landed.values()) == [1] * 5
+
+
+@virtual
+async def test_a_burst_of_rearms_is_saved_without_waiting_for_other_writes():
+    def daily(job):
+        job.again_in("days", 1)
+
+    world = World(lambda apps: apps.app("a").handler(daily))
+    page = await world.load()
+    for _ in range(200):
+        page.apps.app("a").task(START + SECOND, daily)
+    await world.run(0)
+    write = page.storage.write
+
+    async def slow_write(changes):
+        await asyncio.sleep(0.05)
+        await write(changes)
+
+    page.storage.write = slow_write
+    await world.run(SECOND + 110)  # The claim, and one write more.
+    page = await world.load()
+    assert [job.next_at for job in page.store.listed()] == [START + SECOND + DAY] * 200

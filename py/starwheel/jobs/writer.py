@@ -44,6 +44,7 @@ class Writer:
         self._waiting: list[tuple[int, int, Callable[[], None]]] = []
         self._in_flight = 0  # Claims are not counted, or a steady stream of them would starve the rest.
         self._slice_planned = False
+        self._urgent: list[int] = []
 
     def save(self, job: JobRecord) -> None:
         self._mark(job.id, "jobs", str(job.id))
@@ -53,6 +54,11 @@ class Writer:
         self.save(job)
         if self._in_flight < _MAX_URGENT_WRITES:
             self._write([job.id])
+            return
+        # In a burst, a write for each would make the other handlers late. These go first once all have begun.
+        if not self._urgent:
+            asyncio.get_running_loop().call_soon(self._write_urgent)
+        self._urgent.append(job.id)
 
     def record(self, run: Run) -> None:
         """Put a run in the history. Its job must be saved in the same turn, if it has changed."""
@@ -131,6 +137,12 @@ class Writer:
             # After a failure everything goes at once, so that an import is still all or nothing.
             groups = list(itertools.islice(self._marked, None if self._failing else _JOBS_PER_SLICE))
             self._write(groups, self._spent_claims())
+
+    def _write_urgent(self) -> None:
+        groups, self._urgent = self._urgent[:_JOBS_PER_SLICE], self._urgent[_JOBS_PER_SLICE:]
+        self._write(groups)
+        if self._urgent:
+            asyncio.get_running_loop().call_soon(self._write_urgent)
 
     @property
     def _failing(self) -> bool:
