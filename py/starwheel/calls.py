@@ -9,6 +9,9 @@ from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 STROOPS_PER_XLM = 10_000_000
 
+#: `failed` and `withdrawn` are proven not to have taken effect; `unknown` may have.
+Status = Literal["succeeded", "failed", "unknown", "withdrawn"]
+
 
 class Network(TypedDict):
     name: str
@@ -39,8 +42,7 @@ class Progress(TypedDict):
 
 
 class Outcome(TypedDict):
-    #: `failed` and `withdrawn` are proven not to have taken effect; `unknown` may have.
-    status: Literal["succeeded", "failed", "unknown", "withdrawn"]
+    status: Status
     fee: int
     hash: NotRequired[str]
     ledger: NotRequired[int]

@@ -17,7 +17,7 @@ class Storage(Protocol):
     async def read(self, table: Table) -> dict[str, str]: ...
 
     def write(self, changes: Sequence[Change]) -> Awaitable[None]:
-        """Begin one atomic, durable write at once. Writes commit in the order in which they began.
+        """Begin one atomic, durable write at once. Writes that share a table commit in order.
 
         Awaiting the result waits for the commit, or raises `StorageFailed`.
         """

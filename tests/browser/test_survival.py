@@ -114,7 +114,16 @@ def test_failing_writes_stop_runs_and_newer_data_is_left_alone(server, chromium)
     assert_ticks_on_with_every_time_accounted_for(station)
 
     # A newer Starwheel, in another tab, upgrades the database under the running one.
+    station.tab.call("Runtime.evaluate", expression="0", userGesture=True)  # It may now ask before leaving.
     newer = chromium.open(f"{server.url}sandbox")
     newer.evaluate("indexedDB.open('starwheel', 99).onsuccess = (event) => event.target.result.close(); 0")
     station.tab.wait_for("document.body.innerText.includes('newer Starwheel')")
     assert len(station.table("jobs")) == 1
+
+
+def test_when_its_storage_is_cleared_the_page_says_so_and_can_still_export(server, chromium):
+    station = Station(chromium.open(server.url))
+    start_ticking(station)
+    station.tab.call("Storage.clearDataForOrigin", origin=server.url, storageTypes="indexeddb")
+    station.tab.wait_for("document.body.innerText.includes('Export your jobs, then reload')")
+    assert len(station.command("export")) == 1

@@ -3,11 +3,11 @@ import io
 
 import pytest
 
-from starwheel.jobfiles import write_csv
+from starwheel.jobfiles import csv_lines
 
 
 def exported(value):
-    text = write_csv(["id", "=value"], [[1, value]])
+    text = "".join(csv_lines(["id", "=value"], [[1, value]]))
     header, row = csv.reader(io.StringIO(text.encode().decode("utf-8-sig"), newline=""))
     assert header == ["id", "'=value"]
     return row[1]

@@ -215,6 +215,7 @@ def simulate(seed, jobs, periods, scale, rounds):
             await simulation.live(simulation.chance.randint(1, scale))
             await simulation.misfortune(scale)
         await simulation.calm()
+        simulation.world.crash()  # Or it would start runs while the loop is closing.
         simulation.check()
         return simulation
 
@@ -248,6 +249,7 @@ def test_a_crash_at_every_write(commits):
         crashed = first_page.dead
         simulation.world.crash_at_write = None
         await simulation.live(2 * MINUTE + 17 * SECOND)
+        simulation.world.crash()  # Or it would start runs while the loop is closing.
         simulation.check()
         return crashed
 

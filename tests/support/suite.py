@@ -19,7 +19,7 @@ CHECKS = {
         "--no-cache",
         "--no-logo",
     ],
-    "pytest": ["-m", "pytest", *sys.argv[1:]],
+    "pytest": ["-m", "pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:]],
 }
 
 

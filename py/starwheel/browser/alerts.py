@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 import js
-from pyodide.ffi import JsException
 
 from starwheel.browser.interop import background, js_object, listen
 from starwheel.browser.soroban_client import SorobanClient
 from starwheel.browser.tabs import Tabs
+from starwheel.browser.web import fetch
 from starwheel.calls import Network
 from starwheel.errors import Refused
 from starwheel.jobs.digests import QUIET_MS, Digest, Digests
@@ -17,12 +17,12 @@ from starwheel.jobs.store import Store
 from starwheel.jobs.writer import Writer
 from starwheel.timing.timers import Timers
 
-_TIMEOUT_MS = 15_000
 _WEBHOOK_TRIES = 30
 
 
 class Alerts:
     def __init__(self, store: Store, timers: Timers, tabs: Tabs, soroban: SorobanClient) -> None:
+        self.warns_before_leaving = True
         self._store = store
         self._timers = timers
         self._tabs = tabs
@@ -80,7 +80,8 @@ class Alerts:
             raise Refused(f"The RPC server of {network['name']} is on another network.")
 
     def _warn(self, event: Any) -> None:
-        if self._tabs.alone and any(job.state == "active" or job.run for job in self._store.jobs.values()):
+        has_work = any(job.state == "active" or job.run for job in self._store.jobs.values())
+        if has_work and self._tabs.alone and self.warns_before_leaving:
             event.preventDefault()
 
 
@@ -93,15 +94,12 @@ async def _post(url: str, digest: Digest) -> int | None:
 
 
 async def _request(url: str, **options: Any) -> int | None:
-    """The status, or None if no answer could be read. COEP forbids `no-cors`, so this is a CORS request."""
-    signal = js.AbortSignal.timeout(_TIMEOUT_MS)
+    """The status, or None if no answer could be read."""
     try:
-        response = await js.fetch(
-            url, js_object(signal=signal, credentials="omit", cache="no-store", **options)
-        )
-    except JsException:
+        status, _ = await fetch(url, **options)
+    except OSError:
         return None
-    return int(response.status)
+    return status
 
 
 def _describe(status: int | None) -> str:

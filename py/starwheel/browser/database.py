@@ -24,23 +24,21 @@ _STRICT = js_object(durability="strict")
 
 class Database:
     def __init__(self, connection: Any) -> None:
+        self.on_superseded: Callable[[], None] = lambda: None
         self._connection = connection
         self._waiting: dict[int, asyncio.Future[None]] = {}
         self._serials = itertools.count()
         self._on_end = create_proxy(self._ended)  # One proxy for every transaction, so none can leak.
+        connection.onversionchange = create_proxy(self._make_way)
 
     @classmethod
-    async def open(cls, on_superseded: Callable[[], None] = lambda: None) -> "Database":
+    async def open(cls) -> "Database":
         opened: asyncio.Future[None] = new_future()
         request = js.indexedDB.open(NAME, FORMAT)
 
         def create_tables(_event: Any) -> None:
             for table in (*get_args(Table), _KEYS):
                 request.result.createObjectStore(table)
-
-        def make_way(_event: Any) -> None:
-            request.result.close()
-            on_superseded()
 
         request.onupgradeneeded = create_proxy(create_tables)
         request.onsuccess = request.onerror = create_proxy(lambda _event: opened.set_result(None))
@@ -51,7 +49,6 @@ class Database:
             )
         if request.error:
             raise Refused(f"The browser's storage cannot be opened: {request.error.message}")
-        request.result.onversionchange = create_proxy(make_way)
         return cls(request.result)
 
     async def read(self, table: Table) -> dict[str, str]:
@@ -75,11 +72,15 @@ class Database:
     def write_key(self, address: str, record: Any) -> Awaitable[None]:
         return self._write([(_KEYS, address, record)])
 
+    def _make_way(self, _event: Any) -> None:
+        self._connection.close()
+        self.on_superseded()
+
     async def _read(self, table: str, *bounds: Any) -> tuple[Any, Any]:
         try:
             transaction = self._connection.transaction(table)
         except JsException as error:
-            raise StorageFailed(error.message) from None
+            raise _failure(error) from None
         store = transaction.objectStore(table)
         keys, values = store.getAllKeys(*bounds), store.getAll(*bounds)
         await self._completion(transaction)
@@ -101,7 +102,7 @@ class Database:
             if transaction:
                 transaction.abort()
             failed: asyncio.Future[None] = new_future()
-            failed.set_exception(StorageFailed(error.message))
+            failed.set_exception(_failure(error))
             return failed
         return self._completion(transaction)
 
@@ -123,3 +124,9 @@ class Database:
             completion.set_exception(
                 StorageFailed((error.message or error.name) if error else "it was aborted")
             )
+
+
+def _failure(error: JsException) -> StorageFailed:
+    # It is not opened again: after a clearing, that would leave a few jobs in an empty database.
+    closed = "the browser has closed or cleared its storage. Export your jobs, then reload the page"
+    return StorageFailed(closed if error.name == "InvalidStateError" else error.message)

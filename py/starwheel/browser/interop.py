@@ -44,23 +44,18 @@ def background(work: Coroutine[Any, Any, Any]) -> None:
     task.add_done_callback(_running.discard)
 
 
-def reload_page() -> None:
-    """Without the warning before leaving, which nobody may be there to answer."""
-    stop = create_once_callable(lambda event: event.stopImmediatePropagation())
-    js.addEventListener("beforeunload", stop, js_object(capture=True, once=True))
-    js.location.reload()
-
-
 async def hold_lock(name: str) -> Callable[[], object]:
     """Wait for a Web Lock. It is kept until the result is called, or until this page or worker ends."""
-    granted, released = js.Promise.withResolvers(), js.Promise.withResolvers()
+    granted, released = new_future(), js.Promise.withResolvers()
 
     def keep(_lock: Any) -> Any:
-        granted.resolve()
+        granted.set_result(None)
         return released.promise
 
-    js.navigator.locks.request(name, create_once_callable(keep))
-    await granted.promise
+    request = asyncio.ensure_future(js.navigator.locks.request(name, create_once_callable(keep)))
+    await asyncio.wait([granted, request], return_when=asyncio.FIRST_COMPLETED)
+    if request.done():
+        request.result()  # Raises the browser's refusal.
     return lambda: released.resolve()
 
 

@@ -5,34 +5,22 @@ import json
 from typing import Any
 
 import js
-from pyodide.ffi import JsException
 
 from starwheel.browser import webcrypto
 from starwheel.browser.database import Database
-from starwheel.browser.interop import SUBMITTER_LOCK, background, hold_lock, js_object, listen, now
+from starwheel.browser.interop import SUBMITTER_LOCK, background, hold_lock, listen, now
 from starwheel.browser.replies import reply_to
+from starwheel.browser.web import fetch
 from starwheel.soroban.ports import KeyUnavailable
 from starwheel.soroban.service import Service
-
-_TIMEOUT_MS = 30_000
 
 
 class FetchHttp:
     async def post(self, url: str, body: str) -> tuple[int, str]:
-        return await self._fetch(url, method="POST", body=body, headers={"Content-Type": "application/json"})
+        return await fetch(url, method="POST", body=body, headers={"Content-Type": "application/json"})
 
     async def get(self, url: str) -> tuple[int, str]:
-        return await self._fetch(url)
-
-    async def _fetch(self, url: str, **options: Any) -> tuple[int, str]:
-        signal = js.AbortSignal.timeout(_TIMEOUT_MS)
-        try:
-            response = await js.fetch(
-                url, js_object(signal=signal, credentials="omit", cache="no-store", **options)
-            )
-            return response.status, await response.text()
-        except JsException as error:
-            raise OSError(error.name) from None  # Its message can hold the URL, and so an API key.
+        return await fetch(url)
 
 
 class WorkerKeys:

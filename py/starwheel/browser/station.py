@@ -13,7 +13,7 @@ from pyodide.ffi import create_proxy
 from starwheel.browser import webcrypto
 from starwheel.browser.alerts import Alerts
 from starwheel.browser.database import Database
-from starwheel.browser.interop import background, reload_page, start_task
+from starwheel.browser.interop import background, start_task
 from starwheel.browser.keyring import Keyring, seed_of
 from starwheel.browser.replies import reply_to
 from starwheel.browser.sandbox import SandboxWatch
@@ -47,12 +47,13 @@ class Station:
         self.engine: Engine | None = None
         self._database = database
         self._role_shown: str | None = None
+        # A newer Starwheel is upgrading the data, which this code must no longer touch.
+        database.on_superseded = self._reload
 
     @classmethod
     async def open(cls) -> "Station":
         """Refused if the stored data cannot be used."""
-        # A newer Starwheel is upgrading the data, which this code must no longer touch.
-        return cls(await Database.open(on_superseded=reload_page))
+        return cls(await Database.open())
 
     @property
     def role(self) -> str:
@@ -94,7 +95,11 @@ class Station:
             log.exception("The scheduler could not start")
             self.store.set_problem("start", f"The scheduler could not start, so nothing runs: {error}")
             # Reloading lets go of the lock, so another tab gets its turn, and then tries again.
-            self.timekeeping.timers.after(_RETRY_START_MS, reload_page)
+            self.timekeeping.timers.after(_RETRY_START_MS, self._reload)
+
+    def _reload(self) -> None:
+        self.alerts.warns_before_leaving = False  # Nobody may be there to answer.
+        js.location.reload()
 
     async def _lead(self) -> None:
         ready = asyncio.gather(self.keyring.open(), self.sandbox.start())

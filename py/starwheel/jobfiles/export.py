@@ -28,13 +28,8 @@ _REINTERPRETED = re.compile(
 _FORMULA_INSIDE = re.compile(rf'([;\t\r\n])(?=[ "]*{_FORMULA_SIGN})')
 
 
-def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """The table as CSV text, to be saved as UTF-8. None is an empty cell; lists and dicts become JSON."""
-    return "".join(csv_lines(header, rows))
-
-
 def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    """The same text a row at a time, for the page, which must not be busy for long."""
+    """To be saved as UTF-8. None is an empty cell; lists and dicts become JSON."""
     yield _BYTE_ORDER_MARK
     for row in chain([header], rows):
         text = io.StringIO()

@@ -1,6 +1,6 @@
 """The life of one signed transaction. Every change of state is a row of `TABLE`.
 
-Sending the same bytes again is always safe. Signing a new transaction for the same call is safe only from
+Sending the same bytes again is always safe. Signing another transaction in its place is safe only from
 VOID or FAILED, and no answer to a send leads there: a timeout, TRY_AGAIN_LATER and txBAD_SEQ can all follow
 a success. VOID takes one of three proofs.
 

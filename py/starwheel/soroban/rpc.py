@@ -27,7 +27,7 @@ class Rpc:
         return await self._ask("getNetwork", replies.network)
 
     async def span(self) -> replies.Span:
-        """getLatestLedger would bring a whole ledger's metadata, and getHealth refuses when far behind."""
+        """From getHealth, which refuses on a node that is far behind. An old server's has no close times."""
         span = await self._ask("getHealth", replies.health) or await self.transaction(_NO_TRANSACTION)
         if isinstance(span, replies.Landed):
             raise Passing("The RPC server found a transaction that cannot exist.")

@@ -3,9 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal
 
-from starwheel.calls import Call, Outcome, Progress
+from starwheel.calls import Call, Outcome, Progress, Status
 from starwheel.errors import Refused, StorageFailed
 from starwheel.soroban.desk import ChannelMissing, Desk, LedgerTooOld
 from starwheel.soroban.faults import Backoff, ContractRefused, Passing, WrongNetwork
@@ -39,8 +38,6 @@ _NEEDS_A_PERSON = {
     "txMALFORMED": "the transaction is malformed",
     "txFROZEN_KEY_ACCESSED": "the call touches a frozen ledger entry",
 }
-
-Status = Literal["succeeded", "failed", "unknown", "withdrawn"]
 
 
 class TooLate(Exception):

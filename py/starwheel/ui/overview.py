@@ -72,7 +72,7 @@ class Overview(Screen):
         beat = self.timing["beat_time"]
         heartbeat = f"· heartbeat {ago(beat, now())} " if beat else ""
         self.parts["timer-mode"].set(textContent=word, className=f"status {tone}")
-        self.parts["timer-detail"].text(f"{heartbeat}· drift {self.timing['drift']:,.0f} ms")
+        self.parts["timer-detail"].text(f"{heartbeat}· drift\xa0{self.timing['drift']:,.0f}\xa0ms")
 
     async def _draw_networks(self) -> None:
         used = {job.definition.network for job in self.store.jobs.values() if not job.ended}

@@ -65,9 +65,9 @@ def test_arguments_follow_the_function_and_an_option_may_be_left_out(spec):
     [
         ("reed", {}, "function", "The contract has no function reed. It has close, read."),
         ("__constructor", {}, "function", "The contract has no function __constructor. It has close, read."),
-        ("read", {}, "args.at", "The argument at (u64) is missing."),
-        ("read", {"att": 1}, "args.att", "The argument att is unknown; read takes note, at."),
-        ("close", {"a": 1}, "args.a", "The argument a is unknown; close takes none."),
+        ("read", {}, "args.at", "The argument “at” (u64) is missing."),
+        ("read", {"att": 1}, "args.att", "The argument “att” is unknown; read takes note, at."),
+        ("close", {"a": 1}, "args.a", "The argument “a” is unknown; close takes none."),
         ("read", [1], "args", "The arguments need to be a JSON object, with each one under its name."),
     ],
 )

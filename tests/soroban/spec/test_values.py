@@ -198,7 +198,7 @@ def test_a_refusal_names_the_path_and_the_cause(echo, shape, value, path, proble
     with pytest.raises(Refused) as refusal:
         encode(echo(shape), value)
     assert refusal.value.field == f"args.{path}"
-    assert str(refusal.value).startswith(f"The argument {path} ")
+    assert str(refusal.value).startswith(f"The argument “{path}” ")
     assert problem in str(refusal.value)
 
 

@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if not 1 <= args.port <= 65535:
         raise Refused(f"--port must be from 1 to 65535, not {args.port}")
-    if not 0.05 <= args.ledger_seconds <= 3600:
-        raise Refused(f"--ledger-seconds must be from 0.05 to 3600, not {args.ledger_seconds:g}")
+    if not 0.05 <= args.ledger_seconds <= 20:  # A call's transaction is valid for only a minute.
+        raise Refused(f"--ledger-seconds must be from 0.05 to 20, not {args.ledger_seconds:g}")
 
     from starwheel.host import service  # slow to import, and no other command needs it
 

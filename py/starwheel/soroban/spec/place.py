@@ -64,7 +64,7 @@ class Place:
         return Place(self.path + step, self.depth + 1)
 
     def refuse(self, problem: str) -> Refused:
-        return Refused(f"The argument {self.path} {problem}.", field=f"args.{self.path}")
+        return Refused(f"The argument “{self.path}” {problem}.", field=f"args.{self.path}")
 
     def needs(self, wanted: str, value: object) -> Refused:
         """The refusal of the wrong kind of JSON."""

@@ -44,7 +44,7 @@ async def as_json_file(runs: Sequence[Run]) -> str:
 
 async def as_csv_file(runs: Sequence[Run]) -> str:
     """A row for each call, or one for a run that made none."""
-    from starwheel.jobfiles.export import csv_lines
+    from starwheel.jobfiles import csv_lines
 
     rows = (row for run in runs for row in _rows(run))
     return "".join([line async for line in paced(csv_lines((*_RUN_COLUMNS, *_CALL_COLUMNS), rows))])

@@ -1,0 +1,22 @@
+"""Requests to other servers, from the page or from a worker."""
+
+from typing import Any
+
+import js
+from pyodide.ffi import JsException
+
+from starwheel.browser.interop import js_object
+
+_TIMEOUT_MS = 30_000
+
+
+async def fetch(url: str, **options: Any) -> tuple[int, str]:
+    """The status and the body, or OSError if no answer could be read. COEP allows only CORS requests."""
+    signal = js.AbortSignal.timeout(_TIMEOUT_MS)
+    try:
+        response = await js.fetch(
+            url, js_object(signal=signal, credentials="omit", cache="no-store", **options)
+        )
+        return response.status, await response.text()
+    except JsException as error:
+        raise OSError(error.name) from None  # Its message can hold the URL, and so an API key.
