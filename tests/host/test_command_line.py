@@ -33,6 +33,16 @@ def test_bad_input_gets_one_line(args, cause):
     assert cause in line
 
 
+def test_a_reader_that_stops_early_causes_no_traceback():
+    command = [*STARWHEEL, "next", "every 1s", "-n", "10000"]
+    with subprocess.Popen(
+        command, env=environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+    assert process.returncode == 141
+
+
 def test_a_busy_port_is_not_swapped_for_another():
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]

@@ -94,7 +94,10 @@ def test_a_weekly_call_on_ones_own_contract_fails_says_why_and_is_mended(operato
     operator.fill({"price u32": "3"})
     dialog.get_by_text("Policies and limits").click()
     operator.fill({"Pause after failures in a row": "1"})
-    operator.submit("Schedule it")
+    operator.open_dialog("Schedule it")
+    expect(dialog).to_contain_text(re.compile("It would fail if it ran now.*PriceTooLow", re.S))
+    operator.submit("Save it anyway")
+    expect(dialog).to_have_count(0)
 
     operator.confirm("Run Weekly price now", "Run now")
     expect(row).to_contain_text("PriceTooLow")

@@ -30,7 +30,7 @@ def test_import_names_each_error_then_previews_and_never_duplicates(operator):
     operator.audit()
 
     choose_file(operator, f"{HEADER}{good}Old;every 1h;UTC;meter;count;{{}}\r\n")
-    expect(operator.dialog.get_by_role("row", name="Old")).to_contain_text("Here already")
+    expect(operator.dialog.get_by_role("row", name="Old")).to_contain_text("a different job has this name")
     operator.audit()
     assert operator.states() == {"Old": "active"}
     operator.submit("Import 1 job")
@@ -64,6 +64,36 @@ def test_bulk_actions_reach_only_the_jobs_that_are_shown(operator):
     operator.confirm("Cancel south", "Cancel job")
     expect(operator.row("south")).to_contain_text("Cancelled")
     assert operator.states() == {"south": "cancelled"}
+
+
+def test_bulk_actions_leave_out_cancelled_jobs_and_those_that_have_left_the_filter(operator):
+    page, ids = operator.page, [operator.create(name) for name in ("retired", "a", "b")]
+    operator.command("act", action="cancel", ids=ids[:1])
+    expect(operator.rows).to_have_count(3)
+    page.get_by_label("Select all jobs shown").check()
+    for verb in ("Pause", "Resume", "Pause"):
+        operator.click(verb)
+        expect(operator.toast).to_have_text(f"{verb}d 2 jobs.")
+    assert operator.states() == {"retired": "cancelled", "a": "paused", "b": "paused"}
+
+    page.evaluate("location.hash = 'jobs?group=paused'")
+    expect(page.get_by_text("2 selected")).to_be_visible()
+    operator.click("Resume a")
+    expect(page.get_by_text("1 selected")).to_be_visible()
+    operator.confirm("Delete", "Delete")
+    expect(page.get_by_role("group", name="Job list")).to_be_focused()
+    assert operator.states() == {"retired": "cancelled", "a": "active"}
+
+
+def test_import_warns_of_jobs_that_could_not_run_and_they_are_not_resumed(operator):
+    operator.open_dialog("Import")
+    choose_file(operator, f"{HEADER}Typo;every 1h;UTC;metre;count;\r\nPast;2020-01-01;UTC;meter;count;\r\n")
+    expect(operator.dialog.get_by_role("row", name="Typo")).to_contain_text("no alias 'metre'")
+    expect(operator.dialog.get_by_role("row", name="Past")).to_contain_text("its time has passed")
+    operator.submit("Import 2 jobs")
+    operator.click("Resume Typo")
+    expect(operator.toast).to_contain_text("no alias 'metre'")
+    assert operator.states() == {"Typo": "paused", "Past": "cancelled"}
 
 
 def test_pause_all_is_announced_until_it_is_undone(operator):

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import os
 import pkgutil
 import signal
 import sys
@@ -38,6 +39,9 @@ def main() -> None:
     try:
         args = _parser().parse_args()
         args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # As under `| head`. An ordinary exit would flush again, and complain.
+        os._exit(141)
     except Refused as refusal:
         print(f"starwheel: {refusal}", file=sys.stderr)
         sys.exit(2)

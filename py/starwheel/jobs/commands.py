@@ -1,5 +1,6 @@
 """The leader's commands. They take and return plain JSON, so any tab can send them."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -50,12 +51,14 @@ class Commands:
     def create(self, fields: dict[str, Any]) -> int:
         return self._control.create(self._runnable(read_definition(fields))).id
 
-    def edit(self, id: int, fields: dict[str, Any]) -> None:
-        """Fields that are left out stay as they are."""
+    def edit(self, id: int, fields: dict[str, Any], seen: dict[str, Any] | None = None) -> None:
+        """Fields that are left out stay as they are. `seen` is the job as the editor found it."""
         job = self._job(id)
         old = job.definition
         if job.page_only:
             raise Refused("This job belongs to code in the page, and can only be changed there.")
+        if seen is not None and json.dumps(seen) != json.dumps(write_definition(old)):
+            raise Refused("This job was changed elsewhere while you edited it. Open it again to see how.")
         definition = read_definition(write_definition(old) | fields)
         if (definition.app, definition.kind) != (old.app, old.kind):
             raise Refused("A job cannot change its app or its kind. Make a new one.", "kind")
@@ -73,7 +76,10 @@ class Commands:
         refusals = []
         for job_id in ids:
             try:
-                getattr(self._control, action)(self._job(job_id))
+                job = self._job(job_id)
+                if action == "resume" and (fault := self._store.settings.fault_in(job.definition)):
+                    raise Refused(f"{job.definition.name!r} could not run. {fault}")
+                getattr(self._control, action)(job)
             except Refused as refusal:
                 refusals.append(str(refusal))
         return refusals
@@ -107,6 +113,8 @@ class Commands:
 
     def resize_channels(self, owner: str, network: str, count: int) -> int:
         """Grow a key's pool of channel accounts, or close it with 0. It is a job, so it has a journal."""
+        if self._store.settings.paused_all:
+            raise Refused("All jobs are paused, and this runs as a job. Resume them first.")
         verb = f"Open {count}" if count else "Close the"
         now = self._control.clock()
         definition = Definition(

@@ -35,6 +35,8 @@ class Configuration:
         known = self._settings.networks.get(_name(name))
         if name == "sandbox":
             raise Refused("The sandbox is set up by the server.", "name")
+        if not known and name.casefold() in map(str.casefold, ["sandbox", *self._settings.networks]):
+            raise Refused("There is a network of that name already, but for its capitals.", "name")
         if known and known["passphrase"] != passphrase:
             raise Refused(f"That server is on another network than {name}: {passphrase!r}.", "url")
         network: Network = {"name": name, "url": checked_url(url, "url"), "passphrase": passphrase}

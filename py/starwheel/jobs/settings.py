@@ -120,6 +120,15 @@ class Settings:
             call["start_by"] = due + CALL_PATIENCE_MS
         return call
 
+    def fault_in(self, definition: Definition) -> str:
+        """Why a job's call could not be made with these settings, or nothing."""
+        try:
+            if not definition.runs_app_code:
+                self.call_for(definition, "", 0, {})
+        except Refused as refusal:
+            return str(refusal)
+        return ""
+
     def _is_sandbox(self, network: Network) -> bool:
         sandbox = self.networks.get("sandbox")
         return sandbox is not None and network["passphrase"] == sandbox["passphrase"]

@@ -53,10 +53,11 @@ class Actions:
     # Jobs
 
     async def do_pause(self, ids: str) -> None:
-        await self._act("pause", self._jobs(ids), "Paused")
+        await self._act("pause", self._jobs_that_are("active", ids), "Paused")
 
     async def do_resume(self, ids: str) -> None:
-        jobs = self._jobs(ids)
+        # A cancelled job comes back only when it is named alone.
+        jobs = self._jobs_that_are("paused", ids) if "," in ids else self._jobs(ids)
         cost = self._real_cost(jobs)
         if not cost or await self._page.confirm(f"Resume {_named(jobs)}?", cost, "Resume", grave=True):
             await self._act("resume", jobs, "Resumed")
@@ -119,11 +120,7 @@ class Actions:
             "application/json",
         )
         left_out = len(self._store.listed()) - len(jobs)
-        rest = (
-            f" Left out {counted(left_out, 'job')} with no time to come or no stored form."
-            if left_out
-            else ""
-        )
+        rest = f" Left out {left_out:,} that had ended or lived only in this page." if left_out else ""
         self._page.toast(f"Exported {counted(len(jobs), 'job')}, without keys.{rest}")
 
     # Dialogs
@@ -159,6 +156,12 @@ class Actions:
         jobs = [job for job in found if job and job.state != "deleted"]
         if not jobs:
             raise Refused("That job has been deleted.")
+        return jobs
+
+    def _jobs_that_are(self, state: str, ids: str) -> list[JobRecord]:
+        jobs = [job for job in self._jobs(ids) if job.state == state]
+        if not jobs:
+            raise Refused(f"No selected job is {state}.")
         return jobs
 
     def _real_cost(self, jobs: list[JobRecord]) -> str:

@@ -123,8 +123,8 @@ class Dashboard:
         if name not in self._views:
             view = getattr(await load(f"views.{name}"), f"{name.title()}View")
             self._views[name] = view(self, document.getElementById(f"{name}-view"))
-        for dialog in reversed(self.dialogs):
-            dialog.close()
+        while self.dialogs and not self.dialogs[-1].edits:
+            self.dialogs[-1].close()
         self.view.root.hidden = True
         self.view = self._views[name]
         self.view.root.hidden = False

@@ -88,6 +88,7 @@ class Dialog(Screen):
     def __init__(self, page: "Dashboard", template: str) -> None:
         super().__init__(page, clone(template))
         self.accepted = False
+        self.edits = 0  # Counted by a dialog whose input is too much work to lose.
         self.closed = asyncio.Event()
 
     async def prepare(self) -> None:

@@ -21,12 +21,14 @@ class CallForm:
     def __init__(self, editor: Dialog, function: str, args: Any) -> None:
         self.reading = Latest(self._read_spec)
         self.functions: dict[str, Any] = {}
+        self.fault: Refused | None = None  # Why there are no functions to choose from.
         self._editor = editor
         self._parts = editor.parts
         self._json = editor.parts["json"].element
         self._select = editor.parts["function"].element
         self._inputs: list[Input] | None = None  # Those whose fields are shown.
         self._unreadable: dict[str, str] = {}  # Typed into a field, but not JSON yet.
+        self._earlier: dict[str, Any] = {}  # Typed for the functions that were chosen before.
         self._wants_json = False
         self._json.value = as_json(args, indent=2) if args else ""
         self._list_functions(function)
@@ -48,10 +50,13 @@ class CallForm:
     async def choose_function(self) -> None:
         """What was typed for an input of the same name carries over."""
         typed = self._inputs is not None
+        for input_ in self._inputs or []:
+            self._earlier.pop(input_["name"], None)  # A field that was emptied stays empty.
         self._to_json(strict=False)
         if typed and self.function in self.functions:
             names = {input_["name"] for input_ in self.functions[self.function]["inputs"]}
-            self._json.value = as_json({k: v for k, v in self.args().items() if k in names}, indent=2)
+            self._earlier |= self.args()
+            self._json.value = as_json({k: v for k, v in self._earlier.items() if k in names}, indent=2)
         await self._to_fields()
 
     async def switch_mode(self) -> None:
@@ -68,7 +73,11 @@ class CallForm:
         editor, settings = self._editor, self._editor.store.settings
         contract, network = editor.value("contract"), editor.value("network")
         known = contract in settings.aliases.get(network, {}) or strkeys.decode("C", contract)
-        self.functions = {}
+        self.functions, self.fault = {}, None
+        hint = "Paste a contract id, or choose an alias."
+        if contract and not known:
+            hint = f"This is neither an alias on {network} nor a contract id. Check for a typo."
+            self.fault = Refused(hint, "contract")
         self._parts["reread"].set(hidden=True)
         if known and editor.value("kind") == "contract":
             self._parts["reading"].text("Reading its functions…")
@@ -77,11 +86,12 @@ class CallForm:
                 spec = await editor.station.soroban.ask("describe", settings.network(network), address)
                 self.functions = {function["name"]: function for function in spec["functions"]}
             except Refused as refusal:
-                control = editor.control("network" if refusal.field == "network" else "contract")
+                self.fault = Refused(str(refusal), "network" if refusal.field == "network" else "contract")
+                control = editor.control(self.fault.field)
                 if control and (contract, network) == (editor.value("contract"), editor.value("network")):
                     editor.mark(control, str(refusal))
                     self._parts["reread"].set(hidden=False)
-        self._parts["reading"].text("" if self.functions else "Paste a contract id, or choose an alias.")
+        self._parts["reading"].text("" if self.functions else hint)
         self._list_functions(self.function)
         self._to_json(strict=False)
         await self._to_fields()

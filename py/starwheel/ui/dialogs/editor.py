@@ -11,7 +11,7 @@ from starwheel.browser.interop import background, now
 from starwheel.errors import Refused
 from starwheel.jobs.definition import Definition
 from starwheel.jobs.record import JobRecord
-from starwheel.jobs.validation import parse_args, read_definition
+from starwheel.jobs.validation import parse_args, read_definition, write_definition
 from starwheel.schedules import to_datetime, zone_names
 from starwheel.schedules.instants import MINUTE
 from starwheel.ui.dialogs.arguments import CallForm
@@ -47,7 +47,6 @@ class Editor(Dialog):
             for app in self.station.apps.by_name.values()
             for name in app.handlers
         }
-        self._touched = False
         self._keys: list[str] | None = None
         self._previewing = Latest(self._preview)
         self._dry_run = DryRun(self, self._original.approved)
@@ -61,7 +60,7 @@ class Editor(Dialog):
         self.parts["save"].text("Save" if job else "Schedule it")
         self.parts["kinds"].set(hidden=job is not None)
         self.parts["handler-kind"].set(hidden=not self._handlers)
-        self.parts["resume"].set(hidden=not (job and job.state == "paused"))
+        self.parts["resume"].set(hidden=not (job and job.state in ("paused", "cancelled")))
         self._form.resume.checked = bool(job and stopped_by_fault(job))
         networks = dict.fromkeys([*self.store.settings.networks, original.network])
         set_options(self._form.network, zip(networks, networks, strict=True))
@@ -87,7 +86,8 @@ class Editor(Dialog):
             self._offer_keys(added[-1])
 
     def edited(self, control: Element) -> None:
-        name, self._touched = control.name, True
+        name = control.name
+        self.edits += 1
         if name == "approve":
             self._dry_run.approve(control)
         elif name not in ("name", "resume"):
@@ -105,7 +105,7 @@ class Editor(Dialog):
             self._previewing.request()
 
     def pressed(self, event: Any) -> None:
-        if event.key == "Escape" and self._touched:
+        if event.key == "Escape" and self.edits:
             event.preventDefault()
             background(self._discard())
 
@@ -141,27 +141,48 @@ class Editor(Dialog):
         fields = await self._fields()
         # A call can be tried before it has a name or a schedule.
         job = read_definition(fields | {"name": "dry run", "schedule": fields["schedule"] or "1970-01-01"})
-        await self._dry_run.show(job, await self._dry_run.simulate(job))
+        await self._dry_run.show(job, await self._simulate(job))
 
     async def do_save(self, _: str) -> None:
         fields = await self._fields()
         job = read_definition(fields)
-        if job.kind == "keep_alive" or (job.kind == "contract" and self._call.functions):
-            # It finds mistyped arguments. A refusal is no obstacle: the contract may accept the call later.
-            result = await self._dry_run.simulate(job)
-            if self._dry_run.unreviewed(result):
-                await self._dry_run.show(job, result)
-                raise Refused("This call makes sub-calls with your key. Review them, then save again.")
-        if self.closed.is_set() or not await self._confirm_real(job):
+        if not await self._vet(job) or self.closed.is_set() or not await self._confirm_real(job):
             return
         if self._job is None:
             await self.station.command("create", fields=fields)
+            caveats = []
         else:
-            await self.station.command("edit", id=self._job.id, fields=fields)
-            if self._form.resume.checked:
-                await self.station.command("act", action="resume", ids=[self._job.id])
+            caveats = await self._change(self._job.id, fields)
         self.accept()
-        self.page.toast(f"Saved “{job.name}”.")
+        self.page.toast(" ".join([f"Saved “{job.name}”.", *caveats]), "bad" if caveats else "ok")
+
+    async def _change(self, job_id: int, fields: dict[str, Any]) -> list[str]:
+        """Returns why the job will not run, though it is saved."""
+        await self.station.command("edit", id=job_id, fields=fields, seen=write_definition(self._original))
+        refusals: list[str] = []
+        if self._form.resume.checked:
+            refusals = await self.station.command("act", action="resume", ids=[job_id])
+        job = self.store.jobs.get(job_id)
+        return refusals or ([f"It is {job.state}, so no run is to come."] if job and job.ended else [])
+
+    async def _simulate(self, job: Definition) -> dict[str, Any]:
+        edits = self.edits
+        result = await self._dry_run.simulate(job)
+        if self.edits != edits:
+            raise Refused("The form changed while its call was being tried. Try again.")
+        return result
+
+    async def _vet(self, job: Definition) -> bool:
+        """Finds mistyped arguments. A refusal only asks, since the contract may accept the call later."""
+        if job.kind == "handler" or (job.kind == "contract" and not self._call.functions):
+            return True
+        result = await self._simulate(job)
+        if self._dry_run.unreviewed(result):
+            await self._dry_run.show(job, result)
+            raise Refused("This call makes sub-calls with your key. Review them, then save again.")
+        if "refusal" not in result or self.closed.is_set():
+            return True
+        return await self.page.confirm("It would fail if it ran now.", result["refusal"], "Save it anyway")
 
     async def _confirm_real(self, job: Definition) -> bool:
         if not self.page.is_real(job.network):
@@ -186,6 +207,8 @@ class Editor(Dialog):
         fields["contract"] = self.value("contract")
         if kind == "keep_alive":
             return fields | {"args": draft.keep_alive_args({name: self.value(name) for name in _KEEP_ALIVE})}
+        if self._call.fault and not self._call.function:
+            raise self._call.fault
         approved = sorted(self._dry_run.approved)
         return fields | {"function": self._call.function, "args": self._call.args(), "approved": approved}
 

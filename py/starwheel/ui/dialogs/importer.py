@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from starwheel.browser.interop import background
+from starwheel.browser.interop import background, now
 from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, Problem, read_jobs
 from starwheel.jobs.definition import Definition
+from starwheel.jobs.record import schedule_of
 from starwheel.jobs.validation import write_definition
 from starwheel.ui.dom import Element, badge, el
 from starwheel.ui.model import words
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from starwheel.ui.dashboard import Dashboard
 
 _MOST_ROWS = 100
+_NEW, _KNOWN = "New", "Here already"
+_ESSENTIALS = ("schedule", "timezone", "network", "contract", "function", "args")
 
 
 class ImportDialog(Dialog):
@@ -49,25 +52,40 @@ class ImportDialog(Dialog):
             problems = bad.problems
             await self.parts["preview"].fill(object(), lambda: _problems(file.name, problems))
             return
-        taken = {(job.definition.app, job.definition.name) for job in self.store.listed()}
+        taken = {(job.definition.app, job.definition.name): job.definition for job in self.store.listed()}
         self._new = [job for job in jobs if (job.app, job.name) not in taken]
-        rows = [self._row(job, (job.app, job.name) in taken) async for job in paced(jobs[:_MOST_ROWS])]
+        noted = [(job, self._note(job, taken.get((job.app, job.name)))) async for job in paced(jobs)]
+        noted.sort(key=lambda pair: pair[1] in (_NEW, _KNOWN))  # Warnings first, so that none is cut off.
+        rows = [self._row(*pair) async for pair in paced(noted[:_MOST_ROWS])]
         summary = f"{file.name} has {words.counted(len(jobs), 'job')}."
-        known = len(jobs) - len(self._new)
-        fate = (
-            f"{known:,} of them are here already, and stay as they are." if known else "They arrive paused."
-        )
-        verdict = el("p.verdict.ok", badge(summary, "ok"), el("span", fate))
+        tone = "ok" if all(note in (_NEW, _KNOWN) for _, note in noted) else "warn"
+        fate = "New ones arrive paused. Those that are here already stay as they are."
+        verdict = el(f"p.verdict.{tone}", badge(summary, tone), el("span", fate))
         table = _table(("Name", "Call", "Schedule", "Network", "Import"), rows, len(jobs))
         await self.parts["preview"].fill(object(), lambda: [verdict, *table])
         self.parts["save"].set(
             disabled=not self._new, textContent=f"Import {words.counted(len(self._new), 'job')}"
         )
 
-    def _row(self, job: Definition, known: bool) -> Element:
+    def _note(self, job: Definition, namesake: Definition | None) -> str:
+        if namesake:
+            same = all(getattr(job, name) == getattr(namesake, name) for name in _ESSENTIALS)
+            return _KNOWN if same else "Not imported: a different job has this name."
+        if schedule_of(job).next_after(now()) is None:
+            return "It arrives cancelled: its time has passed."
+        fault = self.store.settings.fault_in(job)
+        return f"It cannot be resumed yet. {fault}" if fault else _NEW
+
+    def _row(self, job: Definition, note: str) -> Element:
         call = el("span", el("code", words.target(job)), el("small.code", words.as_json(job.args)[:120]))
         chip = network_chip(job.network, self.page.is_real(job.network))
-        cells = (job.name, call, words.sentence(job), chip, "Here already" if known else "New")
+        cells = (
+            job.name,
+            call,
+            words.sentence(job),
+            chip,
+            note if note in (_NEW, _KNOWN) else badge(note, "warn"),
+        )
         return el("tr", *(el("td", cell) for cell in cells))
 
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from starwheel import strkeys
 from starwheel.errors import Refused
 from starwheel.jobs.configuration import checked_url
 from starwheel.ui.dom import set_options
@@ -41,7 +42,8 @@ class AliasDialog(Dialog):
 
     async def do_save(self, _: str) -> None:
         alias, network, contract = (self.value(name) for name in ("alias", "network", "contract"))
-        if self.store.settings.aliases.get(network, {}).get(alias, contract) != contract:
+        moves = self.store.settings.aliases.get(network, {}).get(alias, contract) != contract
+        if moves and strkeys.decode("C", contract):
             detail = "Every job that uses the alias will call the new contract from now on."
             if not await self.page.confirm(f"Point “{alias}” elsewhere?", detail, "Change it", grave=True):
                 return

@@ -61,13 +61,11 @@ class JobsView(View):
         self._offer("network", "All networks", {job.definition.network for job in jobs})
         query = self._query
         ids = await list_jobs(self.store, query)
-        if replace(query, order="", reverse=False) != replace(self._listed_for, order="", reverse=False):
-            self._selected &= set(ids)  # A bulk action must not reach jobs that a filter has hidden.
         if query != self._listed_for:
             self._listed_for = query
             self._grid.rewind()
         if self._selected:
-            self._selected &= {job.id for job in jobs}
+            self._selected &= set(ids)  # A bulk action must not reach jobs that a filter has hidden.
         self._draw_selection(ids)
         total = words.counted(len(jobs), "job")
         self.parts["count"].text(total if len(ids) == len(jobs) else f"{len(ids):,} of {total}")
@@ -77,6 +75,8 @@ class JobsView(View):
         self.parts["first-examples"].set(hidden=not has_sandbox)
         self.parts["about-examples"].set(hidden=not has_sandbox)
         self.parts["no-match"].set(hidden=bool(ids) or not jobs)
+        if self.root.querySelector("[hidden] :focus"):
+            self.parts["scroller"].element.focus()
         await self._grid.show(ids)
 
     async def do_sort(self, order: str) -> None:

@@ -158,7 +158,7 @@ class SettingsView(View):
 
 
 def _key_item(key: _Key) -> Element:
-    name, lock = key.name, None
+    name, lock, built_in = key.name, None, key.scope == _SCOPES["sandbox"]
     if not key.held:
         state = badge("Its secret is not in this browser", "bad")
     elif not key.sealed:
@@ -173,7 +173,7 @@ def _key_item(key: _Key) -> Element:
         buttons=[
             lock,
             button("Funds", "account", name, about=name),
-            button("Remove", "remove_key", name, "small.risky", about=name),
+            None if built_in else button("Remove", "remove_key", name, "small.risky", about=name),
         ],
     )
 
