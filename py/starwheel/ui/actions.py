@@ -17,7 +17,14 @@ if TYPE_CHECKING:
     from starwheel.ui.dashboard import Dashboard
 
 _JOBS_PER_COMMAND = 10  # A command is one task on the scheduler's thread.
-_EDITOR = ("model.forecast", "model.draft", "dialogs.arguments", "dialogs.dry_run", "dialogs.editor")
+_EDITOR = (
+    "model.forecast",
+    "model.draft",
+    "dialogs.arguments",
+    "dialogs.dry_run",
+    "dialogs.preview",
+    "dialogs.editor",
+)
 
 
 class Actions:

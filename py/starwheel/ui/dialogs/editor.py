@@ -1,7 +1,6 @@
 """Makes a job, or changes one."""
 
 import inspect
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,19 +15,17 @@ from starwheel.schedules import to_datetime, zone_names
 from starwheel.schedules.instants import MINUTE
 from starwheel.ui.dialogs.arguments import CallForm
 from starwheel.ui.dialogs.dry_run import DryRun
-from starwheel.ui.dom import Element, badge, el, set_options
+from starwheel.ui.dialogs.preview import TIMING, Preview
+from starwheel.ui.dom import Element, set_options
 from starwheel.ui.model import draft, words
-from starwheel.ui.model.forecast import Upcoming, next_runs, throughput_warning
-from starwheel.ui.model.funds import Payer, jobs_of
 from starwheel.ui.model.status import stopped_by_fault
-from starwheel.ui.pacing import Latest, give_way, paced
+from starwheel.ui.pacing import give_way, paced
 from starwheel.ui.screen import Dialog
 
 if TYPE_CHECKING:
     from starwheel.ui.dashboard import Dashboard
 
 _KEEP_ALIVE = ("threshold_days", "extend_to_days")
-_TIMING = ("schedule", "timezone", "start", "end", "max_runs", "network", "owner", "kind")
 
 
 class Editor(Dialog):
@@ -48,7 +45,7 @@ class Editor(Dialog):
             for name in app.handlers
         }
         self._keys: list[str] | None = None
-        self._previewing = Latest(self._preview)
+        self._preview = Preview(self, self._job.id if self._job else None)
         self._dry_run = DryRun(self, self._original.approved)
 
     async def prepare(self) -> None:
@@ -77,7 +74,7 @@ class Editor(Dialog):
         self._offer_keys(original.owner if original.name else "")
         self._arrange()
         self._call.reading.request()
-        self._previewing.request()
+        self._preview.updating.request()
         background(self._offer_zones())
 
     async def draw(self) -> None:
@@ -101,8 +98,8 @@ class Editor(Dialog):
             self._call.reading.request()
         elif name == "function":
             background(self._call.choose_function())
-        if name in _TIMING:
-            self._previewing.request()
+        if name in TIMING:
+            self._preview.updating.request()
 
     def pressed(self, event: Any) -> None:
         if event.key == "Escape" and self.edits:
@@ -246,39 +243,3 @@ class Editor(Dialog):
         zones = self.parts["zones"].element
         async for name in paced(zone_names()):
             zones.append(js.Option.new("", name))
-
-    async def _preview(self) -> None:
-        await give_way()
-        sentence, runs, warning, fault = "", [], "", ""
-        if self.value("schedule"):
-            try:
-                timing = draft.timing_fields({name: self.value(name) for name in _TIMING})
-                job = read_definition({"name": "preview", "kind": "event", **timing})
-                await give_way()
-                sentence, runs = words.sentence(job), next_runs(job, now())
-                fault = "" if runs else "No time is left to run at."
-                warning = await self._throughput(replace(job, kind="contract", owner=self.value("owner")))
-            except Refused as refusal:
-                fault = str(refusal)
-        self.parts["sentence"].say(sentence)
-        self.parts["fault"].say(fault)
-        self.parts["throughput"].say(warning)
-        self.parts["preview"].set(hidden=not self.value("schedule"))
-        self.parts["times"].set(hidden=not runs)
-        self.parts["zone"].text(self.value("timezone"))
-        await self.parts["runs"].fill(runs, lambda: _upcoming(runs))
-
-    async def _throughput(self, job: Definition) -> str:
-        payer = Payer(job.owner, self.value("network"))
-        key = self.store.settings.identities.get(payer.key)
-        if key is None or self.value("kind") == "handler":
-            return ""
-        others = [other for other in jobs_of(self.store, payer) if not self._job or other.id != self._job.id]
-        return await throughput_warning(job, others, key["channels"].get(payer.network, 0), now())
-
-
-def _upcoming(runs: list[Upcoming]) -> Iterator[Element]:
-    for run in runs:
-        if run.note:
-            yield el("tr", el("td", badge(run.note, "warn"), colspan="2"))
-        yield el("tr", el("td", run.local), el("td", run.utc))
