@@ -376,3 +376,28 @@ async def test_a_burst_of_rearms_is_saved_without_waiting_for_other_writes():
     await world.run(SECOND + 110)  # The claim, and one write more.
     page = await world.load()
     assert [job.next_at for job in page.store.listed()] == [START + SECOND + DAY] * 200
+
+
+@pytest.mark.parametrize(("mishap", "state"), [("freeze", "missed"), ("pause", "skipped")])
+@virtual
+async def test_a_task_called_off_between_its_claim_and_its_start_keeps_its_rhythm(mishap, state):
+    def hourly(job):
+        job.again_in("hours", 1)
+
+    world = World(lambda apps: apps.app("a").handler(hourly))
+    page = await world.load()
+    task = page.apps.app("a").task(START + HOUR, hourly, missed="skip")
+    await world.run(2 * HOUR - SECOND)
+    write = page.storage.write
+
+    async def slow_write(changes):
+        await asyncio.sleep(1)
+        await write(changes)
+
+    page.storage.write = slow_write
+    await world.run(SECOND + 500)
+    await (world.jump(2 * MINUTE) if mishap == "freeze" else world.act("pause", task.id()))
+    await world.run(MINUTE)
+    await world.act("resume", task.id())
+    await world.run(HOUR)
+    assert world.history() == [(HOUR, "succeeded", 1), (2 * HOUR, state, 1), (3 * HOUR, "succeeded", 1)]

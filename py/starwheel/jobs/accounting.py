@@ -49,7 +49,15 @@ class Accounting:
         while job.backlog:
             run = job.new_run(job.backlog.pop(0))
             run.state, run.cause = "skipped", cause
+            self.keep_rhythm(job, run)
             self.record(job, run)
+
+    def keep_rhythm(self, job: JobRecord, run: Run) -> None:
+        """A task whose run was called off before it began could not re-arm, and goes on as if it had."""
+        called_off = run.state in ("skipped", "missed") and run.started is None
+        if called_off and job.steps and run.at == job.last_due and job.next_at is None and not job.ended:
+            job.next_at = job.steps.next_after(run.at)
+            job.advance()
 
     def ask(self, job: JobRecord, cause: str) -> None:
         """Let the operator decide about the next time, which has passed."""

@@ -93,6 +93,7 @@ class Scheduler:
         job.run = run.entry = None
         job.advance()
         judge(run)
+        self.accounting.keep_rhythm(job, run)
         if run.state == "skipped" and job.is_task and not (job.has_more or job.ended):
             run.state = "missed"  # A pause has cost the job its only run, which the operator must hear of.
         self.accounting.record(job, run)
