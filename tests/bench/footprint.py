@@ -44,10 +44,11 @@ def idle(lab):
     with lab.chromium() as browser, lab.server() as server:
         station = settled(browser.open(server.url))
         station.tab.hide()
-        for label, minutes, allowed in [("no jobs", 1, 0), ("1,000 jobs, the next in hours", 2, 6)]:
+        minutes = 2
+        for label, allowed in [("no jobs", 0), ("1,000 jobs, the next in hours", 6)]:
             if allowed:
                 station.python("arm(stored, round(time() + 5 * 3_600) * 1_000, 3_600_000)")
-            time.sleep(15)
+            time.sleep(60)  # V8 tidies its heaps for a while after any work.
             beats, seconds = station.command("timing")["heartbeat"], _renderer_seconds(browser)
             time.sleep(60 * minutes)
             share = (_renderer_seconds(browser) - seconds) / (60 * minutes)

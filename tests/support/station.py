@@ -40,7 +40,12 @@ class Station:
         self.wait_for_role(role)
 
     def wait_for_role(self, role):
-        self.tab.wait_for(f"document.documentElement.dataset.role === '{role}'")
+        try:
+            self.tab.wait_for(f"document.documentElement.dataset.role === '{role}'")
+        except TimeoutError as error:
+            error.add_note(str(self.tab.evaluate("[location.href, document.body.innerText.slice(0, 500)]")))
+            error.add_note(str([getattr(self.tab, log, []) for log in ("console", "errors")]))
+            raise
 
     def reload(self):
         self.tab.reload()
