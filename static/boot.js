@@ -1,5 +1,7 @@
 // Starts the wheel worker and PyScript side by side, and says why if the page cannot run.
-import { appUrl, download, downloadPackages, installPackages, runtimeUrl } from "../worker/packages.js";
+import {
+  appUrl, download, downloadPackages, forgoStackSwitching, installPackages, runtimeUrl,
+} from "../worker/packages.js";
 
 const settings = JSON.parse(document.querySelector('meta[name="starwheel"]').content);
 
@@ -40,6 +42,7 @@ async function installHandlers(pyodide, { name, bytes }) {
 }
 
 async function startPython() {
+  forgoStackSwitching();
   const downloads = Promise.all([downloadPackages("page"), settings.handlers && download(settings.handlers)]);
   const { hooks } = await import(runtimeUrl("pyscript/core.js"));
   hooks.main.onReady.add(async ({ interpreter, io }) => {

@@ -1,7 +1,8 @@
 // Boots Pyodide in a worker, and runs the Python file that the worker is named after.
-import { appUrl, download, downloadPackages, installPackages, runtimeUrl } from "./packages.js";
+import { appUrl, download, downloadPackages, forgoStackSwitching, installPackages, runtimeUrl } from "./packages.js";
 
 async function boot(name) {
+  forgoStackSwitching();
   const [pyodide, archives, entry] = await Promise.all([
     import(runtimeUrl("pyodide/pyodide.mjs")).then(({ loadPyodide }) => loadPyodide()),
     downloadPackages(name),

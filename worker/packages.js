@@ -10,6 +10,11 @@ const PACKAGES = {
   soroban: [appUrl("soroban/starwheel.zip"), runtimeUrl("sdk.zip")],
 };
 
+/** Call it before Pyodide loads. With stack switching, each `call_soon` waits for the event loop twice. */
+export function forgoStackSwitching() {
+  delete WebAssembly.Suspending;
+}
+
 export async function download(url, options) {
   const response = await fetch(url, options);
   if (!response.ok) throw new Error(`${url} answered ${response.status}`);

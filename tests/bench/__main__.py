@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import calls, footprint, lateness, startup
+from bench import calls, footprint, lateness, profile, startup
 from bench.chart import draw
 from bench.lab import Lab
 from support import tools
@@ -16,6 +16,7 @@ SECTIONS = {
     "hidden": lateness.hidden,
     "burst": lateness.burst,
     "visible": lateness.visible,
+    "profile": profile.profile,
     "firefox": lateness.firefox,
     "wire": calls.wire,
     "channels": calls.channels,

@@ -23,6 +23,14 @@ RESTORE = """new Promise((resolve) => {
 })"""
 
 
+def test_the_page_asks_to_keep_its_storage_and_can_be_installed(server, chromium):
+    """Either keeps the browser from evicting the data."""
+    tab = chromium.open(server.url, script="navigator.storage.persist = async () => (window.asked = true)")
+    assert tab.wait_for("window.asked")
+    assert tab.call("Page.getAppManifest")["errors"] == []
+    assert tab.call("Page.getInstallabilityErrors")["installabilityErrors"] == []
+
+
 def test_format_1_opens_with_its_jobs_history_keys_and_unfinished_call(server, chromium):
     with Relay(server.rpc_url) as relay:
         # The fixture's own server is long gone, and its port may be anyone's now.

@@ -45,6 +45,32 @@ def test_1000_jobs_fire_from_the_worker_in_a_hidden_tab_and_outlive_it(server, c
     assert not station.tab.errors
 
 
+def test_no_frame_can_come_between_a_claims_commit_and_its_handler(server, either_browser):
+    """Nor between the two trips that Pyodide makes for one callback when it can switch stacks."""
+    station = Station(either_browser.open(server.url))
+    seen = station.python("""
+from pyodide.ffi import can_run_sync
+during = asyncio.Future()
+
+@app.handler
+def look(job):
+    during.set_result(js.window.event.type)
+
+app.schedule(look, now() + 100)
+[await during, can_run_sync()]
+""")
+    assert seen == ["complete", False]
+
+
+def test_a_change_of_visibility_wakes_a_worker_that_has_no_timers(server, chromium):
+    station = Station(chromium.open(server.url))
+    station.wait_for_worker()
+    for change in (station.tab.hide, station.tab.show):
+        before = station.command("timing")["heartbeat"]
+        change()
+        until(lambda before=before: station.command("timing")["heartbeat"] > before, what="a wake-up")
+
+
 def test_without_isolation_the_page_polls_and_says_so(unisolated_server, either_browser):
     station = Station(either_browser.open(unisolated_server.url))
     station.tab.wait_for("document.body.innerText.includes('200 ms')")

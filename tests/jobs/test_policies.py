@@ -1,8 +1,8 @@
 """Late, overlapping and operator-steered runs, shown on contract jobs."""
 
-import asyncio
 import json
 import re
+from collections import Counter
 
 import pytest
 
@@ -272,7 +272,28 @@ async def test_no_run_starts_and_nothing_is_called_saved_while_writes_fail():
 async def test_claims_do_not_pile_up():
     world = await world_with("every 1m")
     await world.run(HOUR + 30 * SECOND)
-    assert (len(world.sent), world.tables["claims"]) == (60, {})
+    assert (len(world.sent), len(world.tables["claims"])) == (60, 1)
+
+
+@pytest.mark.parametrize("crash_after_ms", range(60, 200, 15))
+@virtual
+async def test_a_claim_is_not_overwritten_before_its_job_is_saved(crash_after_ms):
+    started = Counter()
+
+    def count(job):
+        started[job.id()] += not world.page.dead
+
+    world = World(lambda apps: apps.app("a").handler(count))
+    page = await world.load()
+    for number in range(20):
+        page.apps.app("a").schedule(count, START + SECOND + number * 10)
+    await world.run(0)
+    page.storage.seconds_a_write = 0.05
+    await world.run(SECOND + crash_after_ms)
+    await world.load()
+    await world.run(MINUTE)
+    assert max(started.values()) == 1
+    assert len(world.history()) == 20
 
 
 @virtual
@@ -310,6 +331,23 @@ async def test_keys_stay_on_their_networks_and_networks_keep_their_passphrase():
         await world.command("remove_identity", name="operator")
 
 
+@pytest.mark.parametrize("name", ["Mainnet", "SANDBOX"])
+@virtual
+async def test_a_network_cannot_pass_for_another_by_its_capitals(name):
+    world = await world_with("every 1h")
+    with pytest.raises(Refused, match="but for its capitals"):
+        await world.command("set_network", name=name, url="https://rpc.invalid/", passphrase="Another")
+
+
+@virtual
+async def test_channels_are_not_resized_while_all_jobs_are_paused():
+    world = await world_with("every 1h")
+    await world.command("pause_all", paused=True)
+    with pytest.raises(Refused, match="Resume them first"):
+        await world.command("resize_channels", owner="operator", network="sandbox", count=5)
+    assert len(world.page.store.jobs) == 1
+
+
 @virtual
 async def test_calls_use_the_channels_that_were_opened():
     world = await world_with("every 1h")
@@ -323,13 +361,7 @@ async def test_calls_use_the_channels_that_were_opened():
 async def test_a_steady_stream_of_claims_does_not_hold_up_the_history():
     world = World(lambda apps: apps.app("a").handler(str))
     page = await world.load()
-    write = page.storage.write
-
-    async def slow_write(changes):
-        await asyncio.sleep(0.05)
-        await write(changes)
-
-    page.storage.write = slow_write
+    page.storage.seconds_a_write = 0.05
     for number in range(200):
         page.apps.app("a").schedule(str, START + SECOND + number * 20)
     await world.run(4 * SECOND)
@@ -366,13 +398,7 @@ async def test_a_burst_of_rearms_is_saved_without_waiting_for_other_writes():
     for _ in range(200):
         page.apps.app("a").task(START + SECOND, daily)
     await world.run(0)
-    write = page.storage.write
-
-    async def slow_write(changes):
-        await asyncio.sleep(0.05)
-        await write(changes)
-
-    page.storage.write = slow_write
+    page.storage.seconds_a_write = 0.05
     await world.run(SECOND + 110)  # The claim, and one write more.
     page = await world.load()
     assert [job.next_at for job in page.store.listed()] == [START + SECOND + DAY] * 200
@@ -388,13 +414,7 @@ async def test_a_task_called_off_between_its_claim_and_its_start_keeps_its_rhyth
     page = await world.load()
     task = page.apps.app("a").task(START + HOUR, hourly, missed="skip")
     await world.run(2 * HOUR - SECOND)
-    write = page.storage.write
-
-    async def slow_write(changes):
-        await asyncio.sleep(1)
-        await write(changes)
-
-    page.storage.write = slow_write
+    page.storage.seconds_a_write = 1
     await world.run(SECOND + 500)
     await (world.jump(2 * MINUTE) if mishap == "freeze" else world.act("pause", task.id()))
     await world.run(MINUTE)

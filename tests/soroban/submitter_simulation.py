@@ -168,13 +168,12 @@ class Tab:
         await self.step()
         return dict(self.world.tables[table])
 
-    def write(self, changes):
-        self._writes.append((list(changes), committed := self.loop.create_future()))
+    def write(self, changes, then):
+        self._writes.append((list(changes), then))
         self.loop.call_later(0.003, self._commit)
-        return committed
 
     def _commit(self):
-        changes, committed = self._writes.popleft()
+        changes, then = self._writes.popleft()
         if not self.alive():
             return
         failed = self.world.random.random() < self.world.failed_writes
@@ -183,8 +182,8 @@ class Tab:
             self.world.tables[table][key] = text
             if text is None:
                 del self.world.tables[table][key]
-        if self.alive() and not committed.done():
-            committed.set_exception(StorageFailed("no room")) if failed else committed.set_result(None)
+        if self.alive():
+            then(StorageFailed("no room") if failed else None)
 
     async def run_page(self):
         world = self.world

@@ -215,6 +215,18 @@ class Tab(BaseTab):
     def resume(self):
         self.call("Page.setWebLifecycleState", state="active")
 
+    @contextlib.contextmanager
+    def trace(self, *categories):
+        """The list that it gives holds the events of every process once the block has ended."""
+        seen, events = len(self.events), []
+        self.call(
+            "Tracing.start", traceConfig={"includedCategories": categories, "excludedCategories": ["*"]}
+        )
+        yield events
+        self._cause("Tracing.tracingComplete", lambda: self.call("Tracing.end"))
+        chunks = [params for method, params in self.events[seen:] if method == "Tracing.dataCollected"]
+        events += [event for chunk in chunks for event in chunk["value"]]
+
     def screenshot(self, path):
         Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 

@@ -4,8 +4,6 @@ from pathlib import PurePosixPath
 
 import psutil
 
-from support.waiting import until
-
 # Frozen objects are alive too, but `get_objects` leaves them out.
 _PYTHON = """
 import gc, pyodide_js
@@ -50,15 +48,11 @@ def _workers(tab):
 
 def _renderer_pid(tab):
     """CDP names a tab's process only at the start of a trace."""
-    seen = len(tab.events)
-    categories = {"includedCategories": ["disabled-by-default-devtools.timeline"]}
-    tab.call("Tracing.start", traceConfig=categories)
-    tab.call("Tracing.end")
-    until(lambda: _events(tab, "Tracing.tracingComplete", seen), what="the trace")
-    trace = [event for chunk in _events(tab, "Tracing.dataCollected", seen) for event in chunk["value"]]
+    with tab.trace("disabled-by-default-devtools.timeline") as trace:
+        pass
     [start] = [event for event in trace if event["name"] == "TracingStartedInBrowser"]
     return start["args"]["data"]["frames"][0]["processId"]
 
 
-def _events(tab, name, since=0):
-    return [params for method, params in tab.events[since:] if method == name]
+def _events(tab, name):
+    return [params for method, params in tab.events if method == name]

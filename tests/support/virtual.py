@@ -40,25 +40,22 @@ class MemoryStorage:
     def __init__(self, tables=None):
         self.tables = defaultdict(dict) if tables is None else tables
         self.failing = False
+        self.seconds_a_write = 0
 
     async def read(self, table):
         return dict(self.tables[table])
 
-    def write(self, changes):
+    def write(self, changes, then):
         loop = asyncio.get_running_loop()
-        committed = loop.create_future()
-        loop.call_soon(self._commit, list(changes), committed)
-        return committed
+        if self.seconds_a_write:
+            loop.call_later(self.seconds_a_write, self._commit, list(changes), then)
+        else:
+            loop.call_soon(self._commit, list(changes), then)
 
-    def _commit(self, changes, committed):
+    def _commit(self, changes, then):
         if not self.failing:
             self.apply(changes)
-        if committed.cancelled():
-            return
-        if self.failing:
-            committed.set_exception(StorageFailed("the disk is full"))
-        else:
-            committed.set_result(None)
+        then(StorageFailed("the disk is full") if self.failing else None)
 
     def apply(self, changes):
         for table, key, text in changes:

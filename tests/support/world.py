@@ -148,7 +148,7 @@ class Storage(MemoryStorage):
         super().__init__(page.world.tables)
         self.page = page
 
-    def _commit(self, changes, committed):
+    def _commit(self, changes, then):
         world = self.page.world
         if self.page.dead:
             return
@@ -158,7 +158,7 @@ class Storage(MemoryStorage):
             if world.crash_at_write[1]:
                 self.apply(changes)
         else:
-            super()._commit(changes, committed)
+            super()._commit(changes, then)
 
     def apply(self, changes):
         super().apply(changes)

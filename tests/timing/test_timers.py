@@ -1,5 +1,6 @@
 """The page's timers, the ring, the worker's loop and the watchdog together, in virtual time."""
 
+import itertools
 import math
 import struct
 from collections import deque
@@ -24,11 +25,14 @@ class Memory:
         self.page = page
         self.asleep_until = 0
         self.notifications = 0
+        self.before_access = lambda: None
 
     def load(self, cell):
+        self.before_access()
         return struct.unpack_from("<i", self.bytes, cell * 4)[0]
 
     def store(self, cell, value):
+        self.before_access()
         struct.pack_into("<i", self.bytes, cell * 4, value)
 
     def notify(self, cell):
@@ -89,11 +93,14 @@ class Page:
             self.now() + delay, lambda name: self.fired.append((name, self.now())), name
         )
 
+    def run_tasks(self):
+        while self.tasks:
+            self.tasks.popleft()()
+
     def run(self, duration):
         end = self.elapsed + duration
         while True:
-            while self.tasks:
-                self.tasks.popleft()()
+            self.run_tasks()
             worker_at = self.memory.asleep_until if self.sleeper else math.inf
             if min(worker_at, self.alarm_at) > end:
                 self.elapsed = end
@@ -206,6 +213,73 @@ def test_the_worker_wakes_six_times_a_minute_when_armed_and_never_when_not():
     armed = page.buffer.heartbeat
     page.run(HOUR)
     assert page.buffer.heartbeat - armed == 6 * 60
+
+
+def test_a_page_that_answers_before_the_worker_sleeps_costs_no_wake_up():
+    page = Page()
+
+    def answer_at_once(due):
+        page.keeper.on_posted(due)
+        page.run_tasks()
+
+    def every_minute():
+        page.timers.after(60_000, every_minute)
+
+    page.sleeper = Sleeper(page.buffer, page.now, answer_at_once)
+    page.schedule(5 * HOUR)
+    every_minute()
+    page.run(1)
+    armed = page.buffer.heartbeat
+    page.run(HOUR)
+    assert page.buffer.heartbeat - armed == 6 * 60
+
+
+@pytest.mark.parametrize("delay", [0, 2_000, 7_000, 30_000])
+def test_a_timer_set_at_any_step_of_the_workers_turn_is_on_time(delay):
+    def set_at(step):
+        page, steps = Page(), itertools.count()
+        page.schedule(HOUR, "far")
+        planned_for = page.schedule(5_000, "cancelled")
+        page.run(1_000)
+        page.timers.cancel(planned_for)
+        page.keeper.recalibrate()
+        page.run_tasks()
+
+        def interrupt():
+            if next(steps) == step:
+                page.schedule(delay)
+                page.run_tasks()
+
+        page.memory.before_access = interrupt
+        page.sleeper.turn()
+        page.memory.before_access = lambda: None
+        reached = next(steps) > step
+        page.run(60_000)
+        assert page.fired == [("job", START + 1_000 + delay)] * reached
+        return reached
+
+    assert next(step for step in itertools.count() if not set_at(step)) > 8
+
+
+def test_a_thread_held_up_while_it_reads_the_clocks_sees_no_drift():
+    page = Page()
+
+    def held_up():
+        page.elapsed += 30
+        return START + page.elapsed
+
+    page.monotonic = held_up
+    page.keeper.measure_drift()
+    assert page.keeper.drift == 0
+
+
+def test_it_is_known_whether_a_timer_is_near(page):
+    assert not page.keeper.wakes_within(50)
+    page.schedule(1_000)
+    page.run(949)
+    assert not page.keeper.wakes_within(50)
+    page.run(1)
+    assert page.keeper.wakes_within(50)
 
 
 def test_the_worker_is_woken_only_for_a_timer_before_its_next_wake_up():

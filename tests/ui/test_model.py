@@ -201,18 +201,18 @@ def test_cost_counts_from_the_first_run_and_warns_of_the_limits():
 
 
 @pytest.mark.parametrize(
-    ("schedule", "others", "channels", "warning"),
+    ("schedule", "others", "accounts", "warning"),
     [
-        ("every 5s", 0, 0, ""),
-        ("every 5s", 1, 0, "Give it 2 channel accounts"),
+        ("every 5s", 0, 1, ""),
+        ("every 5s", 1, 1, "Give it 2 channel accounts"),
         ("every 5s", 1, 2, ""),
-        ("0 9 * * *", 99, 0, "the last waits about 8 min 15 s"),
+        ("0 9 * * *", 99, 1, "the last waits about 8 min 15 s"),
         ("0 9 * * *", 99, 50, ""),
     ],
 )
-def test_throughput(schedule, others, channels, warning):
+def test_throughput(schedule, others, accounts, warning):
     each = definition(schedule=schedule)
-    found = finish(forecast.throughput_warning(each, [job(n, each) for n in range(others)], channels, NOW))
+    found = finish(forecast.throughput_warning(each, [job(n, each) for n in range(others)], accounts, NOW))
     assert warning in found and bool(found) == bool(warning)
 
 

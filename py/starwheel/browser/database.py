@@ -6,11 +6,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, get_args
 
 import js
+from js import ArrayBuffer
 from pyodide.ffi import JsException, create_proxy, to_js
 
 from starwheel.browser.interop import js_object, new_future
 from starwheel.errors import Refused, StorageFailed
-from starwheel.ports import Change, Table
+from starwheel.ports import Change, Ended, Table, completion
 
 NAME = "starwheel"
 
@@ -21,12 +22,16 @@ _KEYS = "keys"  # Holds CryptoKeys and sealed keys, so its records are objects a
 _PAGE_SIZE = 500
 _STRICT = js_object(durability="strict")
 
+# Chromium closes a channel for each dead transaction while a collection holds the thread, but sees too little
+# memory in them to collect before a thousand have piled up. This weight keeps that pause to a few ms.
+_BALLAST_BYTES = 32 * 1024
+
 
 class Database:
     def __init__(self, connection: Any) -> None:
         self.on_superseded: Callable[[], None] = lambda: None
         self._connection = connection
-        self._waiting: dict[int, asyncio.Future[None]] = {}
+        self._waiting: dict[int, Ended] = {}
         self._serials = itertools.count()
         self._on_end = create_proxy(self._ended)  # One proxy for every transaction, so none can leak.
         connection.onversionchange = create_proxy(self._make_way)
@@ -62,15 +67,15 @@ class Database:
                 return records
             after = js.IDBKeyRange.lowerBound(keys[-1], True)
 
-    def write(self, changes: Sequence[Change]) -> Awaitable[None]:
-        return self._write(changes)
+    def write(self, changes: Sequence[Change], then: Ended) -> None:
+        self._write(changes, then)
 
     async def read_keys(self) -> dict[str, Any]:
         addresses, records = await self._read(_KEYS)
         return dict(zip(addresses, records, strict=True))
 
     def write_key(self, address: str, record: Any) -> Awaitable[None]:
-        return self._write([(_KEYS, address, record)])
+        return completion(self._write, [(_KEYS, address, record)])
 
     def _make_way(self, _event: Any) -> None:
         self._connection.close()
@@ -83,10 +88,10 @@ class Database:
             raise _failure(error) from None
         store = transaction.objectStore(table)
         keys, values = store.getAllKeys(*bounds), store.getAll(*bounds)
-        await self._completion(transaction)
+        await completion(self._watch, transaction)
         return keys.result, values.result
 
-    def _write(self, changes: Sequence[tuple[str, str, Any]]) -> "asyncio.Future[None]":
+    def _write(self, changes: Sequence[tuple[str, str, Any]], then: Ended) -> None:
         transaction = None
         try:
             tables = {table for table, _, _ in changes} or {"settings"}
@@ -101,29 +106,24 @@ class Database:
         except JsException as error:
             if transaction:
                 transaction.abort()
-            failed: asyncio.Future[None] = new_future()
-            failed.set_exception(_failure(error))
-            return failed
-        return self._completion(transaction)
+            asyncio.get_running_loop().call_soon(then, _failure(error))
+        else:
+            self._watch(transaction, then)
 
-    def _completion(self, transaction: Any) -> "asyncio.Future[None]":
+    def _watch(self, transaction: Any, then: Ended) -> None:
         transaction.serial = serial = next(self._serials)
-        completion = self._waiting[serial] = new_future()
+        transaction.ballast = ArrayBuffer.new(_BALLAST_BYTES)
+        self._waiting[serial] = then
         transaction.oncomplete = transaction.onabort = self._on_end
-        return completion
 
     def _ended(self, event: Any) -> None:
         transaction = event.currentTarget
-        completion = self._waiting.pop(transaction.serial)
-        if completion.cancelled():
-            return
+        then = self._waiting.pop(transaction.serial)
         if event.type == "complete":
-            completion.set_result(None)
+            then(None)
         else:
             error = transaction.error
-            completion.set_exception(
-                StorageFailed((error.message or error.name) if error else "it was aborted")
-            )
+            then(StorageFailed((error.message or error.name) if error else "it was aborted"))
 
 
 def _failure(error: JsException) -> StorageFailed:

@@ -28,6 +28,7 @@ from starwheel.jobs.settings import Scope
 from starwheel.jobs.store import Store
 
 _RETRY_START_MS = 15_000
+_SOON_MS = 50
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +61,10 @@ class Station:
         return "leader" if self.engine else "follower" if self.tabs.following else "starting"
 
     def has_due_jobs(self) -> bool:
-        """Whether some job is past its time and about to start."""
-        return self.engine is not None and self.engine.writer.claims_in_flight > 0
+        """Whether some job is about to start."""
+        return self.engine is not None and (
+            self.engine.writer.claims_in_flight > 0 or self.timekeeping.keeper.wakes_within(_SOON_MS)
+        )
 
     def start(self) -> None:
         self.apps.drift = lambda: self.timekeeping.keeper.drift

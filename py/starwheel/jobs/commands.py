@@ -133,9 +133,8 @@ class Commands:
     def _runnable(self, definition: Definition) -> Definition:
         """Refuse now what would fail at the due time."""
         app = self._engine.apps.app(definition.app)
-        if not definition.runs_app_code:
-            self._store.settings.call_for(definition, "", 0, {})
-        elif definition.kind == "handler":
+        self._store.settings.check_call(definition)
+        if definition.kind == "handler":
             if definition.function not in app.handlers:
                 raise Refused(f"The app {app.name!r} has no handler {definition.function!r}.", "function")
             return replace(

@@ -120,11 +120,14 @@ class Settings:
             call["start_by"] = due + CALL_PATIENCE_MS
         return call
 
+    def check_call(self, definition: Definition) -> None:
+        """Refuse a job whose call could not be made with these settings."""
+        if not definition.runs_app_code:
+            self.call_for(definition, "", 0, {})
+
     def fault_in(self, definition: Definition) -> str:
-        """Why a job's call could not be made with these settings, or nothing."""
         try:
-            if not definition.runs_app_code:
-                self.call_for(definition, "", 0, {})
+            self.check_call(definition)
         except Refused as refusal:
             return str(refusal)
         return ""

@@ -5,7 +5,8 @@ transaction, and stay marked until one commits, so storage never holds a job tha
 due time without that time's record.
 
 A claim is the exception made for speed: one small record that lists the runs about to start, written
-in place of their jobs. It is dropped once each of those jobs has been saved.
+in place of their jobs. Once each of those jobs has been saved it means nothing, and the next claim
+overwrites it. It is not deleted, because each deletion makes the following ones slower in Chromium.
 """
 
 import asyncio
@@ -19,7 +20,7 @@ from starwheel.errors import StorageFailed
 from starwheel.jobs.record import JobRecord
 from starwheel.jobs.run import Run
 from starwheel.jobs.store import Store
-from starwheel.ports import Change, Storage, Table
+from starwheel.ports import Change, Ended, Storage, Table, completion
 from starwheel.timing.timers import Timers
 
 RETRY_MS = 1_000
@@ -78,10 +79,11 @@ class Writer:
         """Write everything that has changed, as one transaction. If it fails, the writer keeps trying."""
         if not self._marked:
             return
-        ended: asyncio.Queue[str | None] = asyncio.Queue()
-        self._write(list(self._marked), then=ended.put_nowait)
-        if failure := await ended.get():
-            raise StorageFailed(f"Not saved yet: {failure}. Starwheel keeps trying while this tab is open.")
+        try:
+            await completion(self._write, list(self._marked))
+        except StorageFailed as failure:
+            message = f"Not saved yet: {failure}. Starwheel keeps trying while this tab is open."
+            raise StorageFailed(message) from None
 
     def when_saved(self, job_id: int, callback: Callable[[], None]) -> None:
         """Call back once the job, as it is now, has committed."""
@@ -96,12 +98,12 @@ class Writer:
         if not claimed:
             start(jobs)
             return
-        key = f"{self._timers.clock()}-{next(self._stamps)}"
+        key = self._free_claim_key()
         record: Change = ("claims", key, json.dumps([(job.id, at) for job, at in claimed]))
         self._claims[key] = claimed
         self.claims_in_flight += 1
 
-        def committed(failure: str | None) -> None:
+        def committed(failure: StorageFailed | None) -> None:
             self.claims_in_flight -= 1
             if failure is None:
                 start(jobs)
@@ -114,7 +116,7 @@ class Writer:
 
         # A claim only means something on top of the job's latest state.
         unsaved = [job.id for job, _ in claimed if job.id in self._marked]
-        self._write(unsaved, [record], then=committed)
+        self._write(unsaved, committed, [record])
 
     def adopt_claim(self, key: str, claimed: list[tuple[JobRecord, int]]) -> None:
         self._claims[key] = claimed
@@ -136,7 +138,7 @@ class Writer:
         if self._marked and not self._in_flight:
             # After a failure everything goes at once, so that an import is still all or nothing.
             groups = list(itertools.islice(self._marked, None if self._failing else _JOBS_PER_SLICE))
-            self._write(groups, self._spent_claims())
+            self._write(groups)
 
     def _write_urgent(self) -> None:
         groups, self._urgent = self._urgent[:_JOBS_PER_SLICE], self._urgent[_JOBS_PER_SLICE:]
@@ -148,33 +150,30 @@ class Writer:
     def _failing(self) -> bool:
         return "storage" in self._store.problems
 
-    def _spent_claims(self) -> list[Change]:
-        for claimed in self._claims.values():
+    def _free_claim_key(self) -> str:
+        for key, claimed in self._claims.items():
             while claimed and self._is_saved(*claimed[-1]):
                 claimed.pop()
-        return [("claims", key, None) for key, claimed in self._claims.items() if not claimed]
+            if not claimed:
+                return key
+        return next(key for key in map(str, itertools.count()) if key not in self._claims)
 
     def _is_saved(self, job: JobRecord, at: int) -> bool:
         removed = job.id not in self._store.jobs and job.id not in self._marked
         return removed or (job.saved_due is not None and job.saved_due >= at)
 
     def _write(
-        self,
-        groups: Iterable[int],
-        claims: Sequence[Change] = (),
-        then: Callable[[str | None], None] = lambda failure: None,
+        self, groups: Iterable[int], then: Ended = lambda failure: None, claims: Sequence[Change] = ()
     ) -> None:
-        """`then` is no future, because a frame could be drawn on each trip through the event loop."""
         marks = {group: dict(self._marked[group]) for group in (*groups, _SHARED) if group in self._marked}
         changes = [(*key, self._store.encode(*key)) for marked in marks.values() for key in marked]
         jobs = [(job, job.last_due) for group in marks if (job := self._store.jobs.get(group))]
         page_only = {("jobs", str(job.id)) for job, _ in jobs if job.page_only}
         stored = [change for change in changes if change[:2] not in page_only]
-        began, counted = next(self._stamps), not any(text for _, _, text in claims)
+        began, counted = next(self._stamps), not claims
 
-        def ended(write: "asyncio.Future[None]") -> None:
+        def ended(failure: StorageFailed | None) -> None:
             self._in_flight -= counted
-            failure = write.exception()
             if failure:
                 self._store.set_problem(
                     "storage", f"Nothing can be saved, so no stored job will start: {failure}"
@@ -182,23 +181,20 @@ class Writer:
             else:
                 for job, last_due in jobs:
                     job.saved_due = last_due
-                self._forget(marks, claims)
+                self._forget(marks)
                 self._announce(changes, marks, began)
             self._plan_slice()
-            then(str(failure) if failure else None)
+            then(failure)
 
         self._in_flight += counted
-        asyncio.ensure_future(self._storage.write([*stored, *claims])).add_done_callback(ended)
+        self._storage.write([*stored, *claims], ended)
 
-    def _forget(self, written: dict[int, Marks], claims: Sequence[Change]) -> None:
+    def _forget(self, written: dict[int, Marks]) -> None:
         for group, marks in written.items():
             changed_since = self._marked.get(group, {}).items() - marks.items()
             self._marked.pop(group, None)  # What remains goes to the back, so every job gets its turn.
             if changed_since:
                 self._marked[group] = dict(changed_since)
-        for _, key, text in claims:
-            if text is None:
-                self._claims.pop(key, None)
 
     def _announce(self, changes: list[Change], written: dict[int, Marks], began: int) -> None:
         if not changes:

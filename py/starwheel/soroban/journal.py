@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from starwheel.calls import Call, Outcome
-from starwheel.ports import Change, Storage
+from starwheel.ports import Change, Storage, completion
 from starwheel.soroban import records
 
 
@@ -72,6 +72,7 @@ class Journal:
             if not write.cancelled() and not write.exception():
                 (self._stored.discard if text is None else self._stored.add)(id)
 
-        write = asyncio.ensure_future(self._storage.write([("journal", id, text), *together]))
+        changes: Sequence[Change] = [("journal", id, text), *together]
+        write = completion(self._storage.write, changes)
         write.add_done_callback(note)
         return write

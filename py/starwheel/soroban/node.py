@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from starwheel.calls import Network
 from starwheel.errors import StorageFailed
-from starwheel.ports import Clock, Storage
+from starwheel.ports import Change, Clock, Storage, completion
 from starwheel.soroban import records
 from starwheel.soroban.faults import Passing, WrongNetwork
 from starwheel.soroban.replies import Close, Entries, NetworkInfo, Simulated, SimulationError
@@ -70,11 +70,14 @@ class Node:
         self._observe(span.tip)
         if span.tip.ledger > mark.ledger:
             with suppress(StorageFailed):
-                record = records.encode(**span.tip._asdict())
-                await self._storage.write([("accounts", self._mark_key, record)])
+                await self._store_mark(records.encode(**span.tip._asdict()))
 
     async def accept_reset(self) -> None:
-        await self._storage.write([("accounts", self._mark_key, None)])
+        await self._store_mark(None)
+
+    async def _store_mark(self, record: str | None) -> None:
+        changes: Sequence[Change] = [("accounts", self._mark_key, record)]
+        await completion(self._storage.write, changes)
 
     async def ledger_after(self, ledger: int) -> None:
         """Wait for a later ledger. However many wait, there is one poll, and none while nobody does."""

@@ -2,6 +2,9 @@
 
 The ring has one writer (the page) and one reader (the worker). Each moves only its own index, and
 only after it has copied the bytes, so neither needs a lock.
+
+The page pushes, reads the worker's plan, and rings if its command cannot wait that long. The worker
+withdraws its plan and then drains. Whichever goes second sees the other, so no wake-up is lost.
 """
 
 import struct
@@ -12,8 +15,8 @@ from typing import Protocol
 SIZE = 4096
 
 # Int32 cells. A time needs two.
-_WRITE_INDEX, _READ_INDEX, _HEARTBEAT, _WAKE_PLAN, _BEAT_TIME, _DRIFT = 0, 1, 2, 3, 4, 6
-_RING_OFFSET = 8 * 4
+_WRITE_INDEX, _READ_INDEX, _HEARTBEAT, _WAKE_PLAN, _BEAT_TIME, _DRIFT, _BELL = 0, 1, 2, 3, 4, 6, 8
+_RING_OFFSET = 9 * 4
 _WRAP = 2**31
 _UNTIL_NOTIFIED = -1
 
@@ -47,6 +50,7 @@ class Memory(Protocol):
 class SharedBuffer:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
+        self._rings_heard = 0
 
     # The page's side.
 
@@ -63,7 +67,8 @@ class SharedBuffer:
         self._memory.store(_WRITE_INDEX, (start + len(commands)) % _RING_LENGTH)
 
     def wake(self) -> None:
-        self._memory.notify(_WRITE_INDEX)
+        self._memory.store(_BELL, (self._memory.load(_BELL) + 1) % _WRAP)
+        self._memory.notify(_BELL)
 
     def wakes_in(self, now: int) -> int | None:
         """How long the worker means to sleep on. A plan that has passed reads as weeks away."""
@@ -91,6 +96,8 @@ class SharedBuffer:
     # The worker's side.
 
     def drain(self) -> list[Command]:
+        self.plan(None)
+        self._rings_heard = self._memory.load(_BELL)
         start, stop = self._memory.load(_READ_INDEX), self._memory.load(_WRITE_INDEX)
         data = b"".join(self._memory.read(*span) for span in _spans(start, (stop - start) % _RING_LENGTH))
         self._memory.store(_READ_INDEX, stop)
@@ -100,15 +107,12 @@ class SharedBuffer:
         self._store_time(_BEAT_TIME, now)
         self._memory.store(_HEARTBEAT, (self.heartbeat + 1) % _WRAP)
 
-    def sleep(self, now: int, until: int | None) -> None:
-        """Block until then, or until woken. Returns at once if a command came since the last drain.
-
-        The page pushes and then reads the plan; the worker writes the plan and then waits on the
-        write index. Whichever goes second sees the other, so no wake-up is lost.
-        """
+    def plan(self, until: int | None) -> None:
         self._memory.store(_WAKE_PLAN, _UNTIL_NOTIFIED if until is None else until % _WRAP)
-        timeout = float("inf") if until is None else until - now
-        self._memory.wait(_WRITE_INDEX, self._memory.load(_READ_INDEX), timeout)
+
+    def sleep(self, timeout_ms: float) -> None:
+        """Block that long, or until woken. Returns at once if the page has rung since the last drain."""
+        self._memory.wait(_BELL, self._rings_heard, timeout_ms)
 
     # The two cells are not read atomically. These times are only shown, never scheduled by.
 

@@ -82,10 +82,21 @@ class Keeper:
         if deadline is not None:
             self._watch(deadline)
 
+    def wakes_within(self, span_ms: int) -> bool:
+        """Whether a timer may be about to fire. With a worker, that is known without a search."""
+        now = self.timers.clock()
+        if self.link:
+            wait = self.link.buffer.wakes_in(now)
+        else:
+            wait = None if (deadline := self.timers.next_deadline()) is None else deadline - now
+        return wait is not None and wait <= span_ms
+
     def measure_drift(self) -> None:
         """Wall time minus monotonic time. When it jumps, every sleep under way has the wrong length."""
-        drift = round(self.timers.clock() - self._platform.monotonic())
-        if abs(drift - self.drift) >= JUMP_MS:
+        wall = self.timers.clock()
+        drift = round(wall - self._platform.monotonic())
+        # A thread that was held up between the two readings has measured only that.
+        if abs(drift - self.drift) >= JUMP_MS and self.timers.clock() - wall <= 1:
             self.drift = drift
             self.recalibrate()
 

@@ -1,5 +1,6 @@
 """The wheel worker's loop: take commands, post what is due, sleep until the exact next deadline."""
 
+import math
 from collections.abc import Callable
 
 from starwheel.ports import Clock
@@ -36,12 +37,11 @@ class Sleeper:
                     return False
         now = self._clock()
         due = self._wheel.pop_due(now)
+        ahead = self._wheel.next_deadline()
+        until = None if ahead is None else min(ahead, now + LONGEST_SLEEP_MS)
+        self._buffer.plan(until)  # Before posting, so that a timer set in answer need not wake this thread.
         if due or reply:
             self._post(due)
         self._buffer.beat(now)
-        deadline_ahead = self._wheel.next_deadline()
-        now = self._clock()  # A large batch takes time.
-        self._buffer.sleep(
-            now, None if deadline_ahead is None else min(deadline_ahead, now + LONGEST_SLEEP_MS)
-        )
+        self._buffer.sleep(math.inf if until is None else min(until - self._clock(), LONGEST_SLEEP_MS))
         return True

@@ -9,10 +9,11 @@ from pyodide.ffi import create_proxy, jsnull
 from starwheel.browser.interop import listen, now
 from starwheel.ui.dom import Element, Part, Parts, clone, document
 from starwheel.ui.model.listing import in_order_already
-from starwheel.ui.pacing import Latest, give_way, paced
+from starwheel.ui.pacing import Latest, give_way, paced, spend
 
 _SPARE_ROWS = 3  # On each side, so that a scroll shows no gap before the next draw.
 _SETTLES_MS = 200
+_NEW_ROW_S = 0.0005  # Part of what the browser will spend on styling and painting it.
 
 K = TypeVar("K", int, str)
 
@@ -22,8 +23,12 @@ class Row(Parts):
         self.element = clone(template)
         super().__init__(self.element)
         self.whole = Part(self.element)
+        self._placed: tuple[object, int, int] | None = None
 
     def place(self, key: object, index: int, height: int) -> None:
+        if (key, index, height) == self._placed:
+            return
+        self._placed = key, index, height
         self.whole.data.set(key=str(key))
         self.whole.style.set(top=f"{index * height}px")
         self.whole.set(ariaRowIndex=str(index + 2))
@@ -123,6 +128,7 @@ class Grid(Generic[K]):
             self._focus_wanted = None
 
     def _adopt(self, key: K, leaving: list[K]) -> Row:
+        spend(_NEW_ROW_S)
         # The focused row is never given to another key: the next keystroke would act on the wrong one.
         if leaving and leaving[0] == self._focused():
             del leaving[0]

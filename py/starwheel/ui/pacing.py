@@ -10,7 +10,8 @@ SLICE_S = 0.003
 # Long enough for Pyodide to use a real timer. Shorter sleeps share one message port, where a backlog of
 # slices can build up and keep the wheel's messages and storage's replies waiting for seconds.
 REST_S = 0.004
-_MOST_RESTS = 5  # In a row. Jobs may be due without a break.
+# The browser takes longer to draw a change than a slice takes to make it, and draws all of them at once.
+FRAME_S = 0.016
 
 T = TypeVar("T")
 
@@ -20,7 +21,7 @@ _has_due_jobs: Callable[[], bool] = bool
 
 
 def defer_to(has_due_jobs: Callable[[], bool]) -> None:
-    """A change to the page makes the next frame long, so none is made while jobs wait to start."""
+    """A change to the page makes the next frame long, so there is one slice a frame while jobs are due."""
     global _has_due_jobs
     _has_due_jobs = has_due_jobs
 
@@ -29,11 +30,14 @@ async def give_way() -> None:
     """A hidden tab's timers are held back, so this is only for work that someone is watching."""
     global _slice_ends
     if monotonic() >= _slice_ends:
-        for _ in range(_MOST_RESTS):
-            await asyncio.sleep(REST_S)
-            if not _has_due_jobs():
-                break
+        await asyncio.sleep(FRAME_S if _has_due_jobs() else REST_S)
         _slice_ends = monotonic() + SLICE_S
+
+
+def spend(seconds: float) -> None:
+    """Count work that has been left for the next frame against this slice."""
+    global _slice_ends
+    _slice_ends -= seconds
 
 
 async def paced(items: Iterable[T]) -> AsyncIterator[T]:

@@ -49,11 +49,11 @@ class Preview:
 
     async def _throughput(self, job: Definition) -> str:
         payer = Payer(job.owner, self._value("network"))
-        key = self._store.settings.identities.get(payer.key)
-        if key is None or self._value("kind") == "handler":
+        settings = self._store.settings
+        if payer.key not in settings.identities or self._value("kind") == "handler":
             return ""
         others = [other for other in jobs_of(self._store, payer) if other.id != self._job_id]
-        return await throughput_warning(job, others, key["channels"].get(payer.network, 0), now())
+        return await throughput_warning(job, others, settings.accounts_of(*payer), now())
 
 
 def _upcoming(runs: list[Upcoming]) -> Iterator[Element]:

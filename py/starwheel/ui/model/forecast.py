@@ -62,7 +62,7 @@ def cost_warning(definition: Definition, fee: int, daily_budget: int, now: int) 
 
 
 async def throughput_warning(
-    definition: Definition, others: Iterable[JobRecord], channels: int, now: int
+    definition: Definition, others: Iterable[JobRecord], accounts: int, now: int
 ) -> str:
     """`others` are the active jobs on its key. A network takes one call per account per ledger."""
     schedule = schedule_of(definition)
@@ -74,7 +74,7 @@ async def throughput_warning(
         if not job.definition.runs_app_code:
             in_hour += min(job.timetable.count(first - 1, first - 1 + HOUR), job.runs_left)
             at_once += job.timetable.count(first - 1, first)
-    accounts, per_account = max(channels, 1), HOUR // LEDGER_MS
+    per_account = HOUR // LEDGER_MS
     wait = (at_once - 1) // accounts * LEDGER_MS
     key = f"the key “{definition.owner}”"
     if in_hour > accounts * per_account:
