@@ -33,6 +33,13 @@ def costs(size):
 [costs(size) for size in (1_000, 1_000, 10_000)][1:]
 """
 
+FILL_SCHEDULE_CACHE = """
+from starwheel.schedules import parse_schedule
+
+for start in range(parse_schedule.cache_info().maxsize):
+    parse_schedule("every 1600ms", "UTC", start, None)
+"""
+
 
 def _renderer_seconds(browser):
     processes = browser.call("SystemInfo.getProcessInfo")["processInfo"]
@@ -60,7 +67,7 @@ def idle(lab):
 
 
 def memory(lab):
-    """Memory over 100,000 fires and 2,000 calls, after a warm-up that fills the history"""
+    """Memory over 100,000 fires and 2,000 calls, after a warm-up that fills the history and the caches"""
     with station_with_channels(lab, 50, ledger_seconds=1, delay=0) as (station, _):
 
         def work(fires_each, calls_each):
@@ -75,6 +82,7 @@ for number in range(800):
             until(lambda: not station.table("journal"), what="the journal to empty")
             return measure(station)
 
+        station.python(FILL_SCHEDULE_CACHE)
         before, after = work(10, 31), work(125, 20)
         lab.note(f"live Python objects: {before['python_objects']:,}, then {after['python_objects']:,}")
         for name in [name for name in after if name != "python_objects"]:

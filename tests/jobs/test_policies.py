@@ -275,6 +275,28 @@ async def test_claims_do_not_pile_up():
     assert (len(world.sent), len(world.tables["claims"])) == (60, 1)
 
 
+@pytest.mark.parametrize("key", ["1", f"{START + MINUTE}-7"])
+@virtual
+async def test_a_stored_claim_counts_under_any_key_and_its_place_is_used_again(key):
+    started = []
+
+    def note(job):
+        started.append(world.now() - START)
+
+    world = World(lambda apps: apps.app("a").handler(note))
+    page = await world.load()
+    page.apps.app("a").schedule(note, START + MINUTE, MINUTE)
+    await world.run(SECOND)
+    world.crash()
+    world.tables["claims"][key] = json.dumps([[1, START + MINUTE]])
+    await world.run(MINUTE)
+    await world.load()
+    await world.run(5 * MINUTE)
+    assert started == [minutes * MINUTE for minutes in range(2, 7)]
+    assert world.history()[0] == (MINUTE, "interrupted", 1)
+    assert key in world.tables["claims"] and len(world.tables["claims"]) <= 2
+
+
 @pytest.mark.parametrize("crash_after_ms", range(60, 200, 15))
 @virtual
 async def test_a_claim_is_not_overwritten_before_its_job_is_saved(crash_after_ms):

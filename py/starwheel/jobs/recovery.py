@@ -1,7 +1,6 @@
 """Picks up where the last leader stopped: its claims, its runs under way, and its journal."""
 
 import asyncio
-import json
 from functools import partial
 
 from starwheel.calls import Call, Submitter
@@ -30,14 +29,10 @@ class Recovery:
 
     async def apply_claims(self, storage: Storage) -> None:
         """A claim that is ahead of its job stands for a run that may have started."""
-        jobs = self._store.jobs
-        for key, text in (await storage.read("claims")).items():
-            claimed = [(jobs[job_id], at) for job_id, at in json.loads(text) if job_id in jobs]
-            self._writer.adopt_claim(key, claimed)
-            for job, at in claimed:
-                if at > job.last_due:
-                    job.run, job.last_due = job.new_run(at), at
-                    job.runs += 1
+        for job_id, at in await self._writer.claims.load(storage):
+            if (job := self._store.jobs.get(job_id)) and at > job.last_due:
+                job.run, job.last_due = job.new_run(at), at
+                job.runs += 1
 
     def resume_runs(self, runner: Runner, scheduler: Scheduler) -> None:
         """App code is never repeated. Calls are resumed: the journal knows how far they got."""

@@ -4,19 +4,17 @@ Changes are written behind, in short slices. A job and the runs that it has reco
 transaction, and stay marked until one commits, so storage never holds a job that has moved past a
 due time without that time's record.
 
-A claim is the exception made for speed: one small record that lists the runs about to start, written
-in place of their jobs. Once each of those jobs has been saved it means nothing, and the next claim
-overwrites it. It is not deleted, because each deletion makes the following ones slower in Chromium.
+A claim is the exception made for speed: it is written at once, in place of the jobs whose runs it lists.
 """
 
 import asyncio
 import itertools
-import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from starwheel.errors import StorageFailed
+from starwheel.jobs.claims import Claims
 from starwheel.jobs.record import JobRecord
 from starwheel.jobs.run import Run
 from starwheel.jobs.store import Store
@@ -35,13 +33,13 @@ class Writer:
     def __init__(self, store: Store, storage: Storage, timers: Timers) -> None:
         self.on_commit: Callable[[list[Change]], None] = lambda changes: None
         self.on_record: Callable[[Run], None] = lambda run: None
+        self.claims = Claims(self._is_saved)
         self.claims_in_flight = 0
         self._store = store
         self._storage = storage
         self._timers = timers
         self._marked: dict[int, Marks] = {}  # By job id.
         self._stamps = itertools.count()
-        self._claims: dict[str, list[tuple[JobRecord, int]]] = {}
         self._waiting: list[tuple[int, int, Callable[[], None]]] = []
         self._in_flight = 0  # Claims are not counted, or a steady stream of them would starve the rest.
         self._slice_planned = False
@@ -94,13 +92,10 @@ class Writer:
 
     def claim(self, jobs: Sequence[JobRecord], start: Callable[[Sequence[JobRecord]], None]) -> None:
         """Record that each job's run is starting, in one write, and start them when it has committed."""
-        claimed = [(job, job.last_due) for job in jobs if not job.page_only]
+        claimed = [(job.id, job.last_due) for job in jobs if not job.page_only]
         if not claimed:
             start(jobs)
             return
-        key = self._free_claim_key()
-        record: Change = ("claims", key, json.dumps([(job.id, at) for job, at in claimed]))
-        self._claims[key] = claimed
         self.claims_in_flight += 1
 
         def committed(failure: StorageFailed | None) -> None:
@@ -115,11 +110,8 @@ class Writer:
                     self.when_saved(job.id, partial(start, [job]))
 
         # A claim only means something on top of the job's latest state.
-        unsaved = [job.id for job, _ in claimed if job.id in self._marked]
-        self._write(unsaved, committed, [record])
-
-    def adopt_claim(self, key: str, claimed: list[tuple[JobRecord, int]]) -> None:
-        self._claims[key] = claimed
+        unsaved = [job_id for job_id, _ in claimed if job_id in self._marked]
+        self._write(unsaved, committed, [self.claims.add(claimed)])
 
     def _mark(self, group: int, table: Table, key: str) -> None:
         self._marked.setdefault(group, {})[table, key] = next(self._stamps)
@@ -136,6 +128,7 @@ class Writer:
     def _write_slice(self) -> None:
         self._slice_planned = False
         if self._marked and not self._in_flight:
+            self.claims.release_spent()
             # After a failure everything goes at once, so that an import is still all or nothing.
             groups = list(itertools.islice(self._marked, None if self._failing else _JOBS_PER_SLICE))
             self._write(groups)
@@ -150,17 +143,10 @@ class Writer:
     def _failing(self) -> bool:
         return "storage" in self._store.problems
 
-    def _free_claim_key(self) -> str:
-        for key, claimed in self._claims.items():
-            while claimed and self._is_saved(*claimed[-1]):
-                claimed.pop()
-            if not claimed:
-                return key
-        return next(key for key in map(str, itertools.count()) if key not in self._claims)
-
-    def _is_saved(self, job: JobRecord, at: int) -> bool:
-        removed = job.id not in self._store.jobs and job.id not in self._marked
-        return removed or (job.saved_due is not None and job.saved_due >= at)
+    def _is_saved(self, job_id: int, at: int) -> bool:
+        if job := self._store.jobs.get(job_id):
+            return job.saved_due is not None and job.saved_due >= at
+        return job_id not in self._marked
 
     def _write(
         self, groups: Iterable[int], then: Ended = lambda failure: None, claims: Sequence[Change] = ()
