@@ -7,7 +7,7 @@ from bench.lateness import FIDGET, SPAN_MS, starwheel
 
 WORST = 10
 KINDS = {
-    "collecting": {"MajorGC", "MinorGC"},
+    "collecting": {"MajorGC", "MinorGC", "V8.GC_MC_INCREMENTAL"},
     "drawing": {"UpdateLayoutTree", "Layout", "PrePaint", "Paint", "Layerize", "Commit"},
 }
 
@@ -30,7 +30,7 @@ class Thread:
         kinds = {kind: self._time_in(names, start, end)[1] for kind, names in KINDS.items()}
         return kinds | {
             "Python and the rest": running - sum(kinds.values()),
-            "waiting for a core": busy - running,
+            "in a task but off the CPU": busy - running,
             "idle": end - start - busy,
         }
 

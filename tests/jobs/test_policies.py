@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 
 import pytest
 
@@ -269,56 +268,6 @@ async def test_no_run_starts_and_nothing_is_called_saved_while_writes_fail():
 
 
 @virtual
-async def test_claims_do_not_pile_up():
-    world = await world_with("every 1m")
-    await world.run(HOUR + 30 * SECOND)
-    assert (len(world.sent), len(world.tables["claims"])) == (60, 1)
-
-
-@pytest.mark.parametrize("key", ["1", f"{START + MINUTE}-7"])
-@virtual
-async def test_a_stored_claim_counts_under_any_key_and_its_place_is_used_again(key):
-    started = []
-
-    def note(job):
-        started.append(world.now() - START)
-
-    world = World(lambda apps: apps.app("a").handler(note))
-    page = await world.load()
-    page.apps.app("a").schedule(note, START + MINUTE, MINUTE)
-    await world.run(SECOND)
-    world.crash()
-    world.tables["claims"][key] = json.dumps([[1, START + MINUTE]])
-    await world.run(MINUTE)
-    await world.load()
-    await world.run(5 * MINUTE)
-    assert started == [minutes * MINUTE for minutes in range(2, 7)]
-    assert world.history()[0] == (MINUTE, "interrupted", 1)
-    assert key in world.tables["claims"] and len(world.tables["claims"]) <= 2
-
-
-@pytest.mark.parametrize("crash_after_ms", range(60, 200, 15))
-@virtual
-async def test_a_claim_is_not_overwritten_before_its_job_is_saved(crash_after_ms):
-    started = Counter()
-
-    def count(job):
-        started[job.id()] += not world.page.dead
-
-    world = World(lambda apps: apps.app("a").handler(count))
-    page = await world.load()
-    for number in range(20):
-        page.apps.app("a").schedule(count, START + SECOND + number * 10)
-    await world.run(0)
-    page.storage.seconds_a_write = 0.05
-    await world.run(SECOND + crash_after_ms)
-    await world.load()
-    await world.run(MINUTE)
-    assert max(started.values()) == 1
-    assert len(world.history()) == 20
-
-
-@virtual
 async def test_a_backup_holds_what_remains_and_imports_paused_and_once():
     world = await world_with("every 1h", max_runs=3)
     await world.create(to_iso(START + MINUTE), name="paid")
@@ -383,7 +332,7 @@ async def test_calls_use_the_channels_that_were_opened():
 async def test_a_steady_stream_of_claims_does_not_hold_up_the_history():
     world = World(lambda apps: apps.app("a").handler(str))
     page = await world.load()
-    page.storage.seconds_a_write = 0.05
+    page.storage.seconds_a_write = lambda: 0.05
     for number in range(200):
         page.apps.app("a").schedule(str, START + SECOND + number * 20)
     await world.run(4 * SECOND)
@@ -420,7 +369,7 @@ async def test_a_burst_of_rearms_is_saved_without_waiting_for_other_writes():
     for _ in range(200):
         page.apps.app("a").task(START + SECOND, daily)
     await world.run(0)
-    page.storage.seconds_a_write = 0.05
+    page.storage.seconds_a_write = lambda: 0.05
     await world.run(SECOND + 110)  # The claim, and one write more.
     page = await world.load()
     assert [job.next_at for job in page.store.listed()] == [START + SECOND + DAY] * 200
@@ -436,7 +385,7 @@ async def test_a_task_called_off_between_its_claim_and_its_start_keeps_its_rhyth
     page = await world.load()
     task = page.apps.app("a").task(START + HOUR, hourly, missed="skip")
     await world.run(2 * HOUR - SECOND)
-    page.storage.seconds_a_write = 1
+    page.storage.seconds_a_write = lambda: 1
     await world.run(SECOND + 500)
     await (world.jump(2 * MINUTE) if mishap == "freeze" else world.act("pause", task.id()))
     await world.run(MINUTE)

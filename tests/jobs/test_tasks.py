@@ -1,6 +1,7 @@
 """Tasks, as an app's code sees them."""
 
 import asyncio
+import decimal
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -495,3 +496,21 @@ async def test_a_handler_that_exits_does_not_stop_its_batch():
         world.app.schedule(print, START + SECOND)
     await world.run(MINUTE)
     assert order == list(range(999))
+
+
+@virtual
+async def test_one_handlers_decimal_precision_does_not_reach_another():
+    amounts = []
+
+    def careless(job):
+        decimal.getcontext().prec = 3
+
+    def payout(job):
+        amounts.append(str(decimal.Decimal("1234.56") * 2))
+
+    app = (await World().load()).apps.app("a")
+    decimal.getcontext()  # Code that ran earlier has one, which a mere copy of the context would share.
+    for handler in (careless, payout):
+        app.schedule(handler, START + SECOND)
+    await asyncio.sleep(2)
+    assert amounts == ["2469.12"]

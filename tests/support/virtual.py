@@ -40,15 +40,20 @@ class MemoryStorage:
     def __init__(self, tables=None):
         self.tables = defaultdict(dict) if tables is None else tables
         self.failing = False
-        self.seconds_a_write = 0
+        self.seconds_a_write = lambda: 0
+        self._busy_until = defaultdict(float)
 
     async def read(self, table):
         return dict(self.tables[table])
 
     def write(self, changes, then):
         loop = asyncio.get_running_loop()
-        if self.seconds_a_write:
-            loop.call_later(self.seconds_a_write, self._commit, list(changes), then)
+        if seconds := self.seconds_a_write():
+            # As in IndexedDB, a write may overtake another only if they share no table.
+            tables = {table for table, _, _ in changes}
+            ends = max([loop.time() + seconds, *(self._busy_until[table] + 1e-5 for table in tables)])
+            self._busy_until |= dict.fromkeys(tables, ends)
+            loop.call_at(ends, self._commit, list(changes), then)
         else:
             loop.call_soon(self._commit, list(changes), then)
 

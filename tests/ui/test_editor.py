@@ -36,6 +36,18 @@ def test_arguments_outlast_another_function_and_the_back_button(operator):
     operator.submit("Cancel")
 
 
+def test_the_editor_warns_of_a_schedule_that_its_key_cannot_keep_up_with(operator):
+    operator.open_dialog("New job")
+    operator.fill({"Schedule": "every 1s"})
+    warning = operator.dialog.get_by_text("Give it 5 channel accounts")
+    expect(warning).to_be_visible()
+    operator.command("set_channels", name="operator", network="sandbox", count=5)
+    operator.fill({"Schedule": "every 1000ms"})
+    expect(warning).to_be_hidden()
+    operator.command("set_channels", name="operator", network="sandbox", count=0)
+    operator.submit("Cancel")
+
+
 def test_a_wrong_contract_is_named_as_the_cause(operator):
     operator.open_dialog("New job")
     for contract, cause in [("metre", "neither an alias"), (strkeys.encode("C", bytes(32)), "no contract")]:

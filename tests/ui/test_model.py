@@ -1,5 +1,6 @@
 """What the dashboard says, without a browser."""
 
+import decimal
 import random
 from dataclasses import replace
 
@@ -288,3 +289,9 @@ def test_only_a_real_hash_on_a_public_network_is_linked():
         == explorer_link(settings, "sandbox", "a" * 64)
         == ""
     )
+
+
+def test_amounts_are_exact_whatever_precision_the_handlers_file_has_set():
+    with decimal.localcontext(prec=3):
+        assert words.read_xlm("1234.5678901", "fee") == 12_345_678_901
+        assert (words.xlm(12_345_678_901), words.lumens(12_345_678_901)) == ("1234.5678901", "1,234.57 XLM")

@@ -89,6 +89,9 @@ def test_without_sandbox_or_isolation_it_says_so_and_contacts_no_network(browser
         operator.audit()
         context.set_offline(False)
 
-        # A newer Starwheel upgrades the data, which makes this page reload.
-        page.evaluate("void (indexedDB.open('starwheel', 99))")
+        # A newer Starwheel upgrades the data, which makes this page reload. It must do so from
+        # another tab, or the reload could abort the upgrade.
+        newer = context.new_page()
+        newer.goto(f"{operator.server.url}sandbox")
+        newer.evaluate("new Promise((done) => (indexedDB.open('starwheel', 99).onsuccess = () => done()))")
         expect(page.get_by_role("alert")).to_contain_text("This browser holds data from a newer Starwheel.")

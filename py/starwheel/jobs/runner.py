@@ -6,7 +6,7 @@ import logging
 import traceback
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from typing import Any
 
 from starwheel.errors import CallFailed, Refused
@@ -56,25 +56,29 @@ class Runner:
 
     def _start(self, jobs: Sequence[JobRecord]) -> None:
         """The hot path: 1,000 handlers may be waiting, so everything else is left to the slices."""
-        clock, outer = self._timers.clock, activity.get()
+        clock = self._timers.clock
         for job in jobs:
             run = job.run
-            assert run and run.entry
+            assert run
             now = clock()
             if (run.stopped or now - run.at >= MISSED_AFTER_MS) and self._calls_off(job, run):
                 continue
             run.started = now
-            activity.set(run)
-            try:
-                result = run.entry()
-                if result is not None and inspect.isawaitable(result):
-                    self.follow(job, run, result)
-                else:
-                    run.state = "succeeded"
-            except BaseException as error:  # Even `sys.exit()` in a handler affects only its job.
-                self._fail(run, error)
-        activity.set(outer)
+            # What one handler sets, such as the precision of decimals, must reach no other.
+            Context().run(self._enter, job, run)
         self._slices.each(self._tidy, jobs)
+
+    def _enter(self, job: JobRecord, run: Run) -> None:
+        assert run.entry
+        activity.set(run)
+        try:
+            result = run.entry()
+            if result is not None and inspect.isawaitable(result):
+                self.follow(job, run, result)
+            else:
+                run.state = "succeeded"
+        except BaseException as error:  # Even `sys.exit()` in a handler affects only its job.
+            self._fail(run, error)
 
     def follow(self, job: JobRecord, run: Run, work: Awaitable[Any]) -> None:
         self._tasks[run] = self._spawn(self._await(job, run, work))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from decimal import Decimal
+from decimal import Context, Decimal
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -16,6 +16,7 @@ from starwheel.schedules import parse_schedule, to_datetime
 from starwheel.schedules.instants import DAY, HOUR, MINUTE, SECOND
 
 _UNITS = ((DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"))
+_EXACT = Context(prec=28)  # The handlers file may have changed the page's own precision.
 _AMOUNT = re.compile(r"[0-9]{1,8}(\.[0-9]{0,7})?|\.[0-9]{1,7}")
 
 
@@ -73,21 +74,21 @@ def exact_moment(at: int, zone: str) -> str:
 
 def xlm(stroops: int) -> str:
     """Exact, and fit to be typed back into a field."""
-    return f"{Decimal(stroops) / STROOPS_PER_XLM:f}"
+    return f"{_EXACT.divide(stroops, STROOPS_PER_XLM):f}"
 
 
 def lumens(stroops: int) -> str:
     """Exact below one lumen, and to the cent above."""
     if stroops < STROOPS_PER_XLM:
         return f"{xlm(stroops)} XLM"
-    return f"{Decimal(stroops) / STROOPS_PER_XLM:,.2f}".removesuffix(".00") + " XLM"
+    return f"{_EXACT.divide(stroops, STROOPS_PER_XLM):,.2f}".removesuffix(".00") + " XLM"
 
 
 def read_xlm(text: str, field: str) -> int:
     """Stroops. A comma is refused, since 1,500 means different amounts to different people."""
     if not _AMOUNT.fullmatch(text) or not Decimal(text):
         raise Refused("Give an amount of XLM above zero, such as 0.5, with at most 7 decimals.", field)
-    return int(Decimal(text) * STROOPS_PER_XLM)
+    return int(_EXACT.multiply(Decimal(text), STROOPS_PER_XLM))
 
 
 def shortened(text: str) -> str:
