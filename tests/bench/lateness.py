@@ -1,5 +1,7 @@
 """How late 1,000 handlers start. Every method is timed by `Date.now()`, the clock of its deadlines."""
 
+import os
+import tempfile
 import time
 from statistics import median
 
@@ -37,6 +39,19 @@ def _wait_out(first, span):
     time.sleep(max(0, (first + span + 1_500) / 1_000 - time.time()))
 
 
+def _slowest_sync(first, span):
+    """A stored job waits for the disk. This shows whether the disk stalled for a plain file too."""
+    time.sleep(max(0, first / 1_000 - time.time() - 0.1))
+    slowest = 0
+    with tempfile.TemporaryFile(buffering=0) as file:
+        while (began := time.time()) < (first + span) / 1_000 + 0.1:
+            file.write(b".")
+            os.fsync(file.fileno())
+            slowest = max(slowest, time.time() - began)
+            time.sleep(0.05)
+    return slowest * 1_000
+
+
 def peer(tab, method, span):
     first = round(time.time()) * 1_000 + 2_137  # Throttled timers wake on the second.
     tab.evaluate(f"arm('{method}', {first}, {span})")
@@ -48,14 +63,20 @@ def peer(tab, method, span):
 def starwheel(station, handler, span):
     first = station.first = round(time.time() * 1_000) + LEAD_MS
     station.python(f"arm({handler}, {first}, {span})")
+    station.slowest_sync = _slowest_sync(first, span)
     _wait_out(first, span)
     until(lambda: station.python("len(started) == 1_000 and not station.store.jobs"), what="the jobs")
     return station.python("lateness()")
 
 
-def within_limit(lab, label, late):
+def within_limit(lab, label, station, handler, span):
+    late = starwheel(station, handler, span)
     early = sum(ms < 0 for ms in late)
-    lab.target(not early and max(late) <= LIMIT_MS, f"{label}: {spread(late)}, {early} early")
+    disk = f"; an fsync beside it took up to {station.slowest_sync:.0f} ms" if handler != "closure" else ""
+    lab.target(
+        not early and max(late) <= LIMIT_MS, f"Starwheel, {label}: {spread(late)}, {early} early{disk}"
+    )
+    return late
 
 
 def _hidden_peers(lab, browser):
@@ -88,17 +109,16 @@ def hidden(lab):
             station = settled(browser.open(server.url))
             station.tab.hide()
             hidden_at = time.monotonic()
-            late = lab.curves["Starwheel"] = starwheel(station, "closure", SPAN_MS)
-            within_limit(lab, "Starwheel, page-only jobs", late)
+            late = lab.curves["Starwheel"] = within_limit(lab, "page-only jobs", station, "closure", SPAN_MS)
             _beats_worker_timers(lab, late, lab.curves["worker-timers"])
             time.sleep(max(0, hidden_at + 65 - time.monotonic()))
-            late = lab.curves["Starwheel, stored"] = starwheel(station, "stored", SPAN_MS)
-            within_limit(lab, "Starwheel, stored jobs, hidden for over a minute", late)
+            label = "stored jobs, hidden for over a minute"
+            lab.curves["Starwheel, stored"] = within_limit(lab, label, station, "stored", SPAN_MS)
             station.tab.close()
         with lab.server("--no-isolation") as server:
             station = settled(browser.open(server.url))
             station.tab.hide()
-            within_limit(lab, "Starwheel, stored jobs, fallback", starwheel(station, "stored", SPAN_MS))
+            within_limit(lab, "stored jobs, fallback", station, "stored", SPAN_MS)
 
 
 def burst(lab):
@@ -135,8 +155,8 @@ def visible(lab):
         _spread_peers(lab, tab, PEERS)
         station, longest = settled(browser.open(server.url)), 0
         station.tab.evaluate(FIDGET)
-        for label, span in [("over 20 s", SPAN_MS), *[("on one deadline", 0)] * 3]:
-            within_limit(lab, f"Starwheel, stored jobs {label}", starwheel(station, "stored", span))
+        for label, span in [("over 20 s", SPAN_MS), ("on one deadline", 0)] * 3:
+            within_limit(lab, f"stored jobs {label}", station, "stored", span)
             # Creating 1,000 jobs in one go is the benchmark's own long task, and comes before `first`.
             since = f"performance.timeOrigin + task.startTime > {station.first - 1_000}"
             tasks = station.tab.evaluate(
@@ -155,10 +175,7 @@ def firefox(lab):
         theirs = _spread_peers(lab, _hidden_peers(lab, browser), PEERS)
         station = settled(browser.open(server.url))
         station.tab.hide()
-        within_limit(
-            lab, "Starwheel, stored jobs on one deadline, first burst", starwheel(station, "stored", 0)
-        )
-        late = starwheel(station, "closure", SPAN_MS)
-        within_limit(lab, "Starwheel, page-only jobs over 20 s", late)
+        within_limit(lab, "stored jobs on one deadline, first burst", station, "stored", 0)
+        late = within_limit(lab, "page-only jobs over 20 s", station, "closure", SPAN_MS)
         _beats_worker_timers(lab, late, theirs["worker-timers"])
-        within_limit(lab, "Starwheel, stored jobs over 20 s", starwheel(station, "stored", SPAN_MS))
+        within_limit(lab, "stored jobs over 20 s", station, "stored", SPAN_MS)

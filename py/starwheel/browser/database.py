@@ -24,7 +24,7 @@ _STRICT = js_object(durability="strict")
 
 # Chromium closes a channel for each dead transaction while a collection holds the thread, but sees too little
 # memory in them to collect before a thousand have piled up. This weight keeps that pause to a few ms.
-_BALLAST_BYTES = 32 * 1024
+_BALLAST_BYTES = 64 * 1024
 
 
 class Database:
