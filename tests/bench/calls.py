@@ -70,6 +70,9 @@ def wire(lab):
         late = [arrivals[run["calls"][0]["hash"]] - run["at"] for run in runs if run["state"] == "succeeded"]
         met = len(late) == 120 and min(late) >= 0 and percentile(late, 0.99) <= 50
         lab.target(met, f"{len(late)} of 120 calls: {spread(late)}, the earliest {min(late):.0f} ms")
+        last = max(runs, key=lambda run: run["calls"][0].get("sent_at", 0) - run["at"])
+        claimed, sent = last["started"] - last["at"], last["calls"][0]["sent_at"] - last["at"]
+        lab.note(f"the last to leave was claimed after {claimed} ms, and went to fetch after {sent} ms")
 
 
 def channels(lab):
