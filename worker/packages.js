@@ -5,9 +5,9 @@ export const appUrl = (path) => new URL(`../${path}`, import.meta.url).href;
 export const runtimeUrl = (path) => appUrl(`../{runtime}/${path}`);
 
 const PACKAGES = {
-  page: [appUrl("starwheel.zip"), runtimeUrl("page.zip"), runtimeUrl("tzdata.zip")],
+  page: [appUrl("starwheel.zip"), runtimeUrl("codec.zip"), runtimeUrl("page.zip"), runtimeUrl("tzdata.zip")],
   wheel: [appUrl("starwheel.zip")],
-  soroban: [appUrl("soroban/starwheel.zip"), runtimeUrl("sdk.zip")],
+  soroban: [appUrl("soroban/starwheel.zip"), runtimeUrl("codec.zip"), runtimeUrl("sdk.zip")],
 };
 
 /** Call it before Pyodide loads. With stack switching, each `call_soon` waits for the event loop twice. */

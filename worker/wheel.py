@@ -5,8 +5,8 @@ from typing import Any
 
 import js
 
-from starwheel.browser.interop import listen, now
 from starwheel.browser.shared_memory import SharedMemory
+from starwheel.interop import listen, now
 from starwheel.timing.buffer import SharedBuffer
 from starwheel.timing.sleeper import Sleeper
 

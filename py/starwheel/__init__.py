@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from starwheel.errors import CallFailed, Refused
 
 if TYPE_CHECKING:
-    from starwheel.jobs.apps import App
+    from starwheel.apps.app import App
 
 __all__ = ["CallFailed", "Refused", "app"]
 
@@ -13,6 +13,6 @@ __all__ = ["CallFailed", "Refused", "app"]
 def app(name: str) -> "App":
     """The app of that name: a namespace that sees and receives only its own jobs and events."""
     # Imported here because the workers import this package too, and must start fast.
-    from starwheel.jobs.apps import PAGE_APPS
+    from starwheel.apps.registry import APPS
 
-    return PAGE_APPS.app(name)
+    return APPS.app(name)

@@ -1,28 +1,47 @@
-"""What the core asks of the world around it. The browser supplies these, and so do the simulations."""
+"""The clock and the storage, as every layer sees them. Each home supplies its own, and so do the tests."""
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Literal, Protocol, TypeVar
+from functools import partial
+from typing import Any, Literal, NamedTuple, Protocol
 
 from starwheel.errors import StorageFailed
-
-T = TypeVar("T")
 
 #: Wall time, in milliseconds since the epoch.
 Clock = Callable[[], int]
 
-Table = Literal["jobs", "claims", "history", "settings", "journal", "accounts"]
-
-#: A table, a key and the record's JSON text, or None to delete it. Records are text so that no
-#: integer passes through a JavaScript number.
-Change = tuple[Table, str, str | None]
+#: `history` is where format 1 kept its runs. Only the migration reads it.
+Table = Literal["jobs", "claims", "runs", "calls", "settings", "receipts", "journal", "accounts", "history"]
 
 #: Hears that a transaction has committed, or why it has not.
 Ended = Callable[[StorageFailed | None], None]
 
 
+class Change(NamedTuple):
+    table: Table
+    key: str
+    text: str | None  # JSON, so that no integer passes through a JavaScript number. None deletes.
+    labels: tuple[str, ...] = ()  # Further keys that a record in `runs` is found by. No two share one.
+
+
+class Range(NamedTuple):
+    """The ASCII keys that lie strictly between two others, or the labels that do."""
+
+    after: str
+    before: str
+    of_labels: bool = False
+
+
 class Storage(Protocol):
-    async def read(self, table: Table) -> dict[str, str]: ...
+    async def read(self, table: Table) -> dict[str, str]:
+        """The whole table, by key."""
+
+    async def get(self, table: Table, key: str) -> str | None: ...
+
+    async def scan(self, table: Table, within: Range, limit: int) -> list[str]:
+        """The first records of a range, in its order. The limit is 1 or more."""
+
+    async def count(self, table: Table, within: Range) -> int: ...
 
     def write(self, changes: Sequence[Change], then: Ended) -> None:
         """Begin one atomic, durable write at once. Writes that share a table commit in order.
@@ -31,9 +50,14 @@ class Storage(Protocol):
         """
 
 
-def completion(begin: Callable[[T, Ended], None], what: T) -> asyncio.Future[None]:
-    """`await completion(storage.write, changes)` waits for the commit, or raises `StorageFailed`."""
-    future: asyncio.Future[None] = asyncio.Future()
+def new_future() -> "asyncio.Future[Any]":
+    """Pyodide's `create_future` adds a callback of its own, and so a trip through the event loop."""
+    return asyncio.Future(loop=asyncio.get_running_loop())
+
+
+def completion(begin: Callable[[Ended], None]) -> "asyncio.Future[None]":
+    """Begins a transaction now. The future ends with its commit, or with `StorageFailed`."""
+    future = new_future()
 
     def ended(failure: StorageFailed | None) -> None:
         if future.cancelled():
@@ -43,5 +67,9 @@ def completion(begin: Callable[[T, Ended], None], what: T) -> asyncio.Future[Non
         else:
             future.set_result(None)
 
-    begin(what, ended)
+    begin(ended)
     return future
+
+
+def commit(storage: Storage, changes: Sequence[Change]) -> "asyncio.Future[None]":
+    return completion(partial(storage.write, changes))

@@ -1,5 +1,6 @@
 """Stellar's text form of keys and contract ids (SEP-23), for the page, which does not load stellar-sdk."""
 
+import os
 import re
 from base64 import b32decode, b32encode
 from binascii import crc_hqx
@@ -19,3 +20,7 @@ def decode(letter: Letter, text: str) -> bytes | None:
         return None
     payload = b32decode(text)[1:-2]
     return payload if encode(letter, payload) == text else None
+
+
+def new_secret() -> str:
+    return encode("S", os.urandom(32))

@@ -8,28 +8,28 @@ from stellar_sdk import parse_transaction_envelope_from_xdr
 
 from bench.lab import percentile, settled, spread
 from starwheel.schedules import to_iso
+from support.app_tab import PASSPHRASE
 from support.relay import Relay
-from support.station import PASSPHRASE
 from support.waiting import until
 
 
 @contextlib.contextmanager
-def station_with_channels(lab, count, ledger_seconds, delay=0.1):
+def page_with_channels(lab, count, ledger_seconds, delay=0.1):
     with (
         lab.server(sandbox=True, ledger_seconds=ledger_seconds) as server,
         Relay(server.rpc_url, delay) as relay,
         lab.chromium() as browser,
     ):
-        station = settled(browser.open(server.url))
-        station.use_relay(relay)
-        station.command("set_budget", name="operator", stroops=10**10)
-        station.command("resize_channels", owner="operator", network="relay", count=count)
-        station.wait_for_runs(None)
-        station.tab.hide()
-        yield station, relay
+        page = settled(browser.open(server.url))
+        page.use_relay(relay)
+        page.command("set_budget", key="operator", stroops=10**10)
+        page.command("resize_channels", payer={"key": "operator", "network": "relay"}, count=count)
+        page.wait_for_runs(None)
+        page.tab.hide()
+        yield page, relay
 
 
-def create_snapshots(station, schedules, **fields):
+def create_snapshots(page, schedules, **fields):
     jobs = [
         {"name": f"m{number}", "contract": "meter", "function": "snapshot", "network": "relay"}
         | {"args": {"meter": f"m{number}", "at": "{{at}}"}}
@@ -37,30 +37,28 @@ def create_snapshots(station, schedules, **fields):
         | fields
         for number, schedule in enumerate(schedules)
     ]
-    station.python(
-        f"for fields in json.loads({json.dumps(jobs)!r}): await station.command('create', fields=fields)"
-    )
+    page.python(f"for fields in json.loads({json.dumps(jobs)!r}): await command('create', job=fields)")
 
 
-def wait_until_done(station, timeout):
+def wait_until_done(page, timeout):
     def done():
         time.sleep(2)
-        return station.python("all(job.ended and not job.run for job in station.store.jobs.values())")
+        return page.python("all(job.ended and not job.run for job in client.state.jobs.values())")
 
     until(done, timeout, "the calls")
     time.sleep(1)
-    return [run for run in station.history() if run["app"] == "dashboard"]
+    return [run for run in page.history() if run["app"] == "dashboard"]
 
 
 def wire(lab):
     """sendTransaction's arrival at the RPC server, from a hidden tab, with a free account"""
-    with station_with_channels(lab, 10, ledger_seconds=1) as (station, relay):
+    with page_with_channels(lab, 10, ledger_seconds=1) as (page, relay):
         first = round(time.time() * 1_000) + 6_000
         create_snapshots(
-            station, [{"start": first + 613 * n} for n in range(10)], schedule="every 6130ms", max_runs=12
+            page, [{"start": first + 613 * n} for n in range(10)], schedule="every 6130ms", max_runs=12
         )
         time.sleep(80)
-        runs, arrivals = wait_until_done(station, 60), {}
+        runs, arrivals = wait_until_done(page, 60), {}
         for request in relay.requests:
             if request.method == "sendTransaction":
                 envelope = parse_transaction_envelope_from_xdr(
@@ -77,11 +75,11 @@ def wire(lab):
 
 def channels(lab):
     """1,000 calls due at once on 50 channel accounts, with 5 s ledgers"""
-    with station_with_channels(lab, 50, ledger_seconds=5) as (station, _):
+    with page_with_channels(lab, 50, ledger_seconds=5) as (page, _):
         due = round(time.time() + 25) * 1_000
-        create_snapshots(station, [{}] * 999, schedule=to_iso(due))
-        station.create("m999", to_iso(due), network="relay")
-        runs = wait_until_done(station, 400)
+        create_snapshots(page, [{}] * 999, schedule=to_iso(due))
+        page.create("m999", to_iso(due), network="relay")
+        runs = wait_until_done(page, 400)
         ledgers = [run["calls"][0]["ledger"] for run in runs if run["calls"][0].get("value") == 1]
         used = max(ledgers) - min(ledgers) + 1
         seconds = (max(run["ended"] for run in runs) - due) / 1_000

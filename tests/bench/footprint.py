@@ -2,7 +2,7 @@
 
 import time
 
-from bench.calls import create_snapshots, station_with_channels, wait_until_done
+from bench.calls import create_snapshots, page_with_channels, wait_until_done
 from bench.lab import settled
 from support.memory import measure
 from support.waiting import until
@@ -49,17 +49,17 @@ def _renderer_seconds(browser):
 def idle(lab):
     """Idle and hidden"""
     with lab.chromium() as browser, lab.server() as server:
-        station = settled(browser.open(server.url))
-        station.tab.hide()
+        page = settled(browser.open(server.url))
+        page.tab.hide()
         minutes = 2
         for label, allowed in [("no jobs", 0), ("1,000 jobs, the next in hours", 6)]:
             if allowed:
-                station.python("arm(stored, round(time() + 5 * 3_600) * 1_000, 3_600_000)")
+                page.python("arm(stored, round(time() + 5 * 3_600) * 1_000, 3_600_000)")
             time.sleep(60)  # V8 tidies its heaps for a while after any work.
-            beats, seconds = station.command("timing")["heartbeat"], _renderer_seconds(browser)
+            beats, seconds = page.command("timing")["heartbeat"], _renderer_seconds(browser)
             time.sleep(60 * minutes)
             share = (_renderer_seconds(browser) - seconds) / (60 * minutes)
-            wakes = (station.command("timing")["heartbeat"] - beats) / minutes
+            wakes = (page.command("timing")["heartbeat"] - beats) / minutes
             lab.target(
                 wakes <= allowed and share < 0.005,
                 f"{label}: {wakes:g} wake-ups a minute, {share:.2%} of a core",
@@ -68,21 +68,21 @@ def idle(lab):
 
 def memory(lab):
     """Memory over 100,000 fires and 2,000 calls, after a warm-up that fills the history and the caches"""
-    with station_with_channels(lab, 50, ledger_seconds=1, delay=0) as (station, _):
+    with page_with_channels(lab, 50, ledger_seconds=1, delay=0) as (page, _):
 
         def work(fires_each, calls_each):
-            station.python("for job in station.store.listed(): station.engine.control.delete(job)")
-            create_snapshots(station, [{}] * 100, schedule="every 4s", max_runs=calls_each, overlap="queue")
-            station.python(f"""
+            page.python("for job in client.state.listed(): client.leader._control.delete(job)")
+            create_snapshots(page, [{}] * 100, schedule="every 4s", max_runs=calls_each, overlap="queue")
+            page.python(f"""
 first = round(time() * 1_000) + 3_000
 for number in range(800):
     app.schedule(nothing, first + number * 2, 1_600, max_runs={fires_each})
 """)
-            wait_until_done(station, 900)
-            until(lambda: not station.table("journal"), what="the journal to empty")
-            return measure(station)
+            wait_until_done(page, 900)
+            until(lambda: not page.table("journal"), what="the journal to empty")
+            return measure(page)
 
-        station.python(FILL_SCHEDULE_CACHE)
+        page.python(FILL_SCHEDULE_CACHE)
         before, after = work(10, 31), work(125, 20)
         lab.note(f"live Python objects: {before['python_objects']:,}, then {after['python_objects']:,}")
         for name in [name for name in after if name != "python_objects"]:

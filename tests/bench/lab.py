@@ -9,9 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from support import tools
+from support.app_tab import PYTHON_DOOR, AppTab
 from support.chromium import Chromium
 from support.server import Server
-from support.station import PYTHON_DOOR, Station
 from support.waiting import until
 
 HERE = Path(__file__).parent
@@ -66,9 +66,9 @@ class Lab(contextlib.ExitStack):
 
 def settled(tab):
     """Starwheel with its workers started, so that no boot competes with what is measured."""
-    station = Station(tab)
-    until(lambda: station.command("timing")["mode"] != "starting" and station.python("station.soroban.ready"))
-    return station
+    page = AppTab(tab)
+    until(lambda: page.command("timing")["mode"] != "starting" and page.python("client._soroban.ready"))
+    return page
 
 
 def percentile(values, share):

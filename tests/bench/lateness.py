@@ -60,19 +60,19 @@ def peer(tab, method, span):
     return tab.evaluate("lateness")
 
 
-def starwheel(station, handler, span):
-    first = station.first = round(time.time() * 1_000) + LEAD_MS
-    station.python(f"arm({handler}, {first}, {span})")
-    station.slowest_sync = _slowest_sync(first, span)
+def starwheel(page, handler, span):
+    first = page.first = round(time.time() * 1_000) + LEAD_MS
+    page.python(f"arm({handler}, {first}, {span})")
+    page.slowest_sync = None if handler == "closure" else _slowest_sync(first, span)
     _wait_out(first, span)
-    until(lambda: station.python("len(started) == 1_000 and not station.store.jobs"), what="the jobs")
-    return station.python("lateness()")
+    until(lambda: page.python("len(started) == 1_000 and not client.state.jobs"), what="the jobs")
+    return page.python("lateness()")
 
 
-def within_limit(lab, label, station, handler, span):
-    late = starwheel(station, handler, span)
+def within_limit(lab, label, page, handler, span):
+    late = starwheel(page, handler, span)
     early = sum(ms < 0 for ms in late)
-    disk = f"; an fsync beside it took up to {station.slowest_sync:.0f} ms" if handler != "closure" else ""
+    disk = f"; an fsync beside it took up to {page.slowest_sync:.0f} ms" if page.slowest_sync else ""
     lab.target(
         not early and max(late) <= LIMIT_MS, f"Starwheel, {label}: {spread(late)}, {early} early{disk}"
     )
@@ -106,19 +106,19 @@ def hidden(lab):
         lab.note(browser.call("Browser.getVersion")["product"])
         lab.curves |= _spread_peers(lab, _hidden_peers(lab, browser), PEERS)
         with lab.server() as server:
-            station = settled(browser.open(server.url))
-            station.tab.hide()
+            page = settled(browser.open(server.url))
+            page.tab.hide()
             hidden_at = time.monotonic()
-            late = lab.curves["Starwheel"] = within_limit(lab, "page-only jobs", station, "closure", SPAN_MS)
+            late = lab.curves["Starwheel"] = within_limit(lab, "page-only jobs", page, "closure", SPAN_MS)
             _beats_worker_timers(lab, late, lab.curves["worker-timers"])
             time.sleep(max(0, hidden_at + 65 - time.monotonic()))
             label = "stored jobs, hidden for over a minute"
-            lab.curves["Starwheel, stored"] = within_limit(lab, label, station, "stored", SPAN_MS)
-            station.tab.close()
+            lab.curves["Starwheel, stored"] = within_limit(lab, label, page, "stored", SPAN_MS)
+            page.tab.close()
         with lab.server("--no-isolation") as server:
-            station = settled(browser.open(server.url))
-            station.tab.hide()
-            within_limit(lab, "stored jobs, fallback", station, "stored", SPAN_MS)
+            page = settled(browser.open(server.url))
+            page.tab.hide()
+            within_limit(lab, "stored jobs, fallback", page, "stored", SPAN_MS)
 
 
 def burst(lab):
@@ -131,15 +131,15 @@ def burst(lab):
             lab.note(f"{method}: {worst} ms")
         tab.close()
         for handler, label in HANDLERS.items():
-            station = settled(browser.open(server.url))
-            station.tab.hide()
-            bursts = [starwheel(station, handler, 0) for _ in range(5)]
+            page = settled(browser.open(server.url))
+            page.tab.hide()
+            bursts = [starwheel(page, handler, 0) for _ in range(5)]
             worst = [max(late) for late in bursts]
             later[handler] = median(worst[1:])
             lab.target(
                 min(map(min, bursts)) >= 0 and max(worst) <= LIMIT_MS, f"Starwheel, {label}: {worst} ms"
             )
-            station.tab.close()
+            page.tab.close()
         ours, theirs = later["closure"], later["worker-timers"]
         lab.target(
             ours <= theirs,
@@ -153,13 +153,13 @@ def visible(lab):
         tab = browser.open(f"{lab.peers_url}peers.html")
         tab.wait_for("Boolean(window.arm)")
         _spread_peers(lab, tab, PEERS)
-        station, longest = settled(browser.open(server.url)), 0
-        station.tab.evaluate(FIDGET)
+        page, longest = settled(browser.open(server.url)), 0
+        page.tab.evaluate(FIDGET)
         for label, span in [("over 20 s", SPAN_MS), ("on one deadline", 0)] * 3:
-            within_limit(lab, f"stored jobs {label}", station, "stored", span)
+            within_limit(lab, f"stored jobs {label}", page, "stored", span)
             # Creating 1,000 jobs in one go is the benchmark's own long task, and comes before `first`.
-            since = f"performance.timeOrigin + task.startTime > {station.first - 1_000}"
-            tasks = station.tab.evaluate(
+            since = f"performance.timeOrigin + task.startTime > {page.first - 1_000}"
+            tasks = page.tab.evaluate(
                 f"longTasks.splice(0).filter((task) => {since}).map((task) => task.duration)"
             )
             longest = max([longest, *tasks])
@@ -173,9 +173,9 @@ def firefox(lab):
     with Firefox(lab.scratch()) as browser, lab.server() as server:
         lab.note(f"Firefox {browser.driver.session_capabilities['browserVersion']}")
         theirs = _spread_peers(lab, _hidden_peers(lab, browser), PEERS)
-        station = settled(browser.open(server.url))
-        station.tab.hide()
-        within_limit(lab, "stored jobs on one deadline, first burst", station, "stored", 0)
-        late = within_limit(lab, "page-only jobs over 20 s", station, "closure", SPAN_MS)
+        page = settled(browser.open(server.url))
+        page.tab.hide()
+        within_limit(lab, "stored jobs on one deadline, first burst", page, "stored", 0)
+        late = within_limit(lab, "page-only jobs over 20 s", page, "closure", SPAN_MS)
         _beats_worker_timers(lab, late, theirs["worker-timers"])
-        within_limit(lab, "stored jobs over 20 s", station, "stored", SPAN_MS)
+        within_limit(lab, "stored jobs over 20 s", page, "stored", SPAN_MS)

@@ -56,15 +56,15 @@ def profile(lab):
     """Stored jobs over 20 s, traced, which itself slows them: where the page's thread spends its time"""
     for label in ("hidden", "visible and scrolled"):
         with lab.chromium() as browser, lab.server() as server:
-            station = settled(browser.open(server.url))
-            station.tab.hide() if label == "hidden" else station.tab.evaluate(FIDGET)
-            with station.tab.trace("devtools.timeline", "disabled-by-default-devtools.timeline") as trace:
-                station.tab.evaluate("console.timeStamp(String(Date.now()))")
-                late = starwheel(station, "stored", SPAN_MS)
-        thread, first, waits = Thread(trace), station.first, Counter()
-        for number in sorted(range(len(late)), key=late.__getitem__)[-WORST:]:
-            due = first + SPAN_MS * number // len(late)
-            waits.update(thread.account_for(due, due + late[number]))
+            page = settled(browser.open(server.url))
+            page.tab.hide() if label == "hidden" else page.tab.evaluate(FIDGET)
+            with page.tab.trace("devtools.timeline", "disabled-by-default-devtools.timeline") as trace:
+                page.tab.evaluate("console.timeStamp(String(Date.now()))")
+                late = starwheel(page, "stored", SPAN_MS)
+            due_times = page.python("[due[job] for _, job in started]")
+        thread, first, waits = Thread(trace), page.first, Counter()
+        for waited, due in sorted(zip(late, due_times, strict=True))[-WORST:]:
+            waits.update(thread.account_for(due, due + waited))
         pauses = thread.collections(first, first + SPAN_MS)
         lab.note(f"{label}: {spread(late)}")
         lab.note(f"  of the whole, %: {_listed(thread.account_for(first, first + SPAN_MS), 100 / SPAN_MS)}")

@@ -4,7 +4,7 @@ import time
 from statistics import median
 
 from bench.lab import settled
-from support.station import Station
+from support.app_tab import AppTab
 
 ROUNDS = 5
 
@@ -27,14 +27,14 @@ TIME_WORKER = """(async () => {
 def load(lab):
     """Start-up with a warm HTTP cache: medians of 5, taken in turn"""
     with lab.chromium() as browser, lab.server(sandbox=True) as server:
-        station = settled(browser.open(server.url))
-        station.python("""
+        page = settled(browser.open(server.url))
+        page.python("""
 for number in range(1_000):
     schedule = f"{number % 60} {number // 60} 1 1 *" if number % 2 else f"every {1_000 + number}h"
     fields = {"name": str(number), "schedule": schedule, "contract": "meter", "function": "snapshot"}
-    await station.command("create", fields=fields | {"args": {"meter": "m1", "at": "{{at}}"}})
+    await command("create", job=fields | {"args": {"meter": "m1", "at": "{{at}}"}})
 """)
-        station.tab.close()
+        page.tab.close()
         rounds = [_round(lab, browser, server) for _ in range(ROUNDS + 1)][1:]
         bare, bare_worker, armed, painted, worker = map(median, zip(*rounds, strict=True))
         lab.target(
@@ -53,9 +53,7 @@ def _round(lab, browser, server):
     tab.close()
     tab = browser.open(server.url, script=STOPWATCH)
     armed, painted = tab.wait_for("window.roleAt"), tab.evaluate(FIRST_PAINT)
-    assert (
-        settled(tab).python("sum(job.upcoming is not None for job in station.store.jobs.values())") == 1_000
-    )
+    assert settled(tab).python("sum(job.upcoming is not None for job in client.state.jobs.values())") == 1_000
     worker = tab.evaluate(TIME_WORKER.replace("START", "starwheel.startWorker('soroban')"))
     tab.close()
     return bare, bare_worker, armed, painted, worker
@@ -67,7 +65,7 @@ def failover(lab):
         leader = settled(browser.open(server.url, script=STOPWATCH))
         leader.python("arm(stored, round(time() + 3_600) * 1_000, 3_600_000)")
         for ending in ("close", "crash"):
-            follower = Station(browser.open(server.url, script=STOPWATCH), "follower")
+            follower = AppTab(browser.open(server.url, script=STOPWATCH), "follower")
             time.sleep(8)
             ended = time.time() * 1_000
             getattr(leader.tab, ending)()

@@ -1,7 +1,7 @@
 import pytest
 
+from support.app_tab import PYTHON_DOOR
 from support.server import Server
-from support.station import PYTHON_DOOR
 
 HANDLERS = f"""{PYTHON_DOOR}
 import asyncio

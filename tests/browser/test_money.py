@@ -7,8 +7,8 @@ import pytest
 from stellar_sdk import scval
 
 from starwheel.schedules import to_iso
+from support.app_tab import NATIVE, OPERATOR, AppTab, funded_key, meter_count, read_contract
 from support.relay import Lost, Relay
-from support.station import NATIVE, OPERATOR, Station, funded_key, meter_count, read_contract
 from support.waiting import until
 
 
@@ -46,31 +46,31 @@ def heal(relay):
     relay.before, relay.after = lambda request: None, lambda request, reply: None
 
 
-def assert_landed_once(server, station, name):
-    [run] = station.wait_for_runs(name)
+def assert_landed_once(server, page, name):
+    [run] = page.wait_for_runs(name)
     assert (run["calls"][0]["value"], meter_count(server.rpc_url, name, run["at"] // 1_000)) == (1, 1)
 
 
 def test_a_call_lands_exactly_once_wherever_the_browser_or_its_worker_is_killed(server, chromium, relay):
-    station = Station(chromium.open(server.url))
-    station.use_relay(relay)
+    page = AppTab(chromium.open(server.url))
+    page.use_relay(relay)
     for moment in ("before_send", "after_send", "before_storing"):
         reached = stall_at(relay, moment)
-        station.create(moment, soon(), network="relay")
+        page.create(moment, soon(), network="relay")
         assert reached.wait(60)
-        assert not station.history(moment)
+        assert not page.history(moment)
         chromium.kill()
         heal(relay)
-        station = Station(chromium.start().open(server.url))
-        assert_landed_once(server, station, moment)
+        page = AppTab(chromium.start().open(server.url))
+        assert_landed_once(server, page, moment)
 
     reached = stall_at(relay, "after_send")
-    station.create("worker", soon(), network="relay")
+    page.create("worker", soon(), network="relay")
     assert reached.wait(60)
-    station.tab.evaluate("starwheel.sorobanWorker.terminate()")
+    page.tab.evaluate("starwheel.sorobanWorker.terminate()")
     heal(relay)
-    assert_landed_once(server, station, "worker")
-    until(lambda: not station.table("journal"), what="the journal to empty")
+    assert_landed_once(server, page, "worker")
+    until(lambda: not page.table("journal"), what="the journal to empty")
 
 
 def test_a_transfer_moves_its_exact_amount_once_and_never_before_its_time(server, chromium, relay):
@@ -78,16 +78,16 @@ def test_a_transfer_moves_its_exact_amount_once_and_never_before_its_time(server
         return read_contract(server.rpc_url, NATIVE, "balance", scval.to_address(payee))
 
     payee, amount = funded_key(server).public_key, 1_234_567_891
-    before, station = balance(), Station(chromium.open(server.url))
-    station.use_relay(relay)
+    before, page = balance(), AppTab(chromium.open(server.url))
+    page.use_relay(relay)
     beyond_javascript = 2**53 + 1
-    station.create("exact", soon(), network="relay", args={"meter": "exact", "at": beyond_javascript})
-    station.wait_for_runs("exact")
+    page.create("exact", soon(), network="relay", args={"meter": "exact", "at": beyond_javascript})
+    page.wait_for_runs("exact")
     assert meter_count(server.rpc_url, "exact", beyond_javascript) == 1
     relay.requests.clear()
     args = {"from": OPERATOR.public_key, "to": payee, "amount": amount}
-    station.create("payout", soon(4), network="relay", contract="native", function="transfer", args=args)
-    [run] = station.wait_for_runs("payout")
+    page.create("payout", soon(4), network="relay", contract="native", function="transfer", args=args)
+    [run] = page.wait_for_runs("payout")
     assert balance() - before == amount
     assert (
         min(request.arrived for request in relay.requests if request.method == "sendTransaction") >= run["at"]

@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+from support.app_tab import AppTab
+from support.records import said
 from support.relay import Relay
-from support.station import Station
+from support.released import assert_history_kept
 from support.waiting import until
 
 STORED = json.loads((Path(__file__).parent / "fixtures/stored-v1.json").read_text(encoding="utf-8"))
@@ -38,20 +40,20 @@ def test_format_1_opens_with_its_jobs_history_keys_and_unfinished_call(server, c
         tab = chromium.open(f"{server.url}sandbox")
         tab.evaluate(RESTORE.replace("STORED", json.dumps(STORED).replace(old_url, relay.url)))
         tab.goto(server.url)
-        station = Station(tab)
+        page = AppTab(tab)
 
-        jobs = {job["name"]: job for job in station.command("list")}
+        jobs = {job["name"]: job for job in page.command("list")}
         assert list(jobs) == ["task", "nightly at 0 2 * * *", "done", "weekly", "asking", "out"]
-        assert (jobs["done"]["state"], jobs["weekly"]["held"]) == ("done", "The key 'treasury' is locked.")
-        assert station.python("[app.task(1).args(), app.task(1).at().year]") == [[2**70], 2076]
-        assert station.python(f"len(station.store.jobs[{jobs['asking']['id']}].questions)") == 1
+        assert jobs["done"]["state"] == "done"
+        assert said(jobs["weekly"]["held"]) == "The key 'treasury' is locked."
+        assert page.python("[app.task(1).args(), app.task(1).at().year]") == [[2**70], 2076]
+        assert page.python(f"len(client.state.jobs[{jobs['asking']['id']}].questions)") == 1
 
-        [address] = STORED["keys"]
-        station.python(f"await station.keyring.unlock('{address}', 'fixture passphrase')")
-        assert not any(job["held"] for job in station.command("list"))
+        page.python("await client.send(commands.UnlockKey('treasury', 'fixture passphrase'))")
+        assert not any(job["held"] for job in page.command("list"))
 
         # It was sent to a sandbox that no longer exists, so its fate cannot be known.
-        [run] = until(lambda: station.history("out"), what="the call in the journal")
+        [run] = until(lambda: page.history("out"), what="the call in the journal")
         assert run["state"] == "unknown"
         assert run["calls"][0]["hash"] in next(iter(STORED["journal"].values()))
-        assert STORED["history"].items() <= station.table("history").items()
+        assert_history_kept(STORED["history"], page)

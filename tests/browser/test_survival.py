@@ -3,13 +3,13 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from support.station import Station
+from support.app_tab import AppTab
 from support.waiting import until
 
 EVERY = 250
 
 
-def start_ticking(station):
+def start_ticking(page):
     fields = {
         "name": "tick",
         "app": "test",
@@ -17,70 +17,68 @@ def start_ticking(station):
         "function": "note",
         "schedule": f"every {EVERY}ms",
     }
-    station.command("create", fields=fields | {"overlap": "queue"})
+    page.command("create", job=fields | {"overlap": "queue"})
 
 
-def assert_ticks_on_with_every_time_accounted_for(station):
+def assert_ticks_on_with_every_time_accounted_for(page):
     since = time.time() * 1_000
-    until(lambda: any(run["at"] > since for run in station.history("tick")), what="a new run")
+    until(lambda: any(run["at"] > since for run in page.history("tick")), what="a new run")
     times = [
-        at
-        for run in station.history("tick")
-        for at in range(run["at"], run.get("until", run["at"]) + 1, EVERY)
+        at for run in page.history("tick") for at in range(run["at"], run.get("until", run["at"]) + 1, EVERY)
     ]
     assert times == list(range(times[0], times[-1] + 1, EVERY))
 
 
 def test_no_due_time_is_lost_to_a_reload_a_freeze_or_a_killed_browser(server, chromium):
-    station = Station(chromium.open(server.url))
-    start_ticking(station)
-    assert_ticks_on_with_every_time_accounted_for(station)
+    page = AppTab(chromium.open(server.url))
+    start_ticking(page)
+    assert_ticks_on_with_every_time_accounted_for(page)
 
-    station.reload()
-    assert_ticks_on_with_every_time_accounted_for(station)
+    page.reload()
+    assert_ticks_on_with_every_time_accounted_for(page)
 
-    station.tab.freeze()
+    page.tab.freeze()
     frozen_at = time.time() * 1_000
     time.sleep(3)
-    station.tab.resume()
-    assert_ticks_on_with_every_time_accounted_for(station)
-    during = [run for run in station.history("tick") if 500 < run["at"] - frozen_at < 1_000]
+    page.tab.resume()
+    assert_ticks_on_with_every_time_accounted_for(page)
+    during = [run for run in page.history("tick") if 500 < run["at"] - frozen_at < 1_000]
     assert during and all(run["started"] > frozen_at + 2_500 for run in during), "it really was frozen"
 
-    station.python("app.task(now() + 200, hang, name='hang').id()")
-    until(lambda: "hanging" in station.tab.console, what="the handler")
+    page.python("app.task(now() + 200, hang, name='hang').id()")
+    until(lambda: "hanging" in page.tab.console, what="the handler")
     time.sleep(1)  # The page is stuck, so nothing can tell when its write has reached the disk.
-    station = Station(chromium.restart().open(server.url))
-    assert_ticks_on_with_every_time_accounted_for(station)
-    [run] = station.history("hang")
-    [job] = [job for job in station.command("list") if job["name"] == "hang"]
+    page = AppTab(chromium.restart().open(server.url))
+    assert_ticks_on_with_every_time_accounted_for(page)
+    [run] = page.history("hang")
+    [job] = [job for job in page.command("list") if job["name"] == "hang"]
     assert (run["state"], job["next_at"]) == ("interrupted", run["at"] + 86_400_000)
 
 
 def test_a_follower_takes_over_when_the_leader_closes(server, either_browser):
-    leader = Station(either_browser.open(server.url))
-    follower = Station(either_browser.open(server.url), "follower")
+    leader = AppTab(either_browser.open(server.url))
+    follower = AppTab(either_browser.open(server.url), "follower")
     start_ticking(follower)
     assert_ticks_on_with_every_time_accounted_for(follower)
-    assert follower.python("[len(fired), len(station.store.jobs)]") == [0, 1]
+    assert follower.python("[len(fired), len(client.state.jobs)]") == [0, 1]
     leader.tab.close()
     follower.wait_for_role("leader")
     assert_ticks_on_with_every_time_accounted_for(follower)
 
 
 def test_three_tabs_race_to_add_remove_and_list_and_then_the_leader_crashes(server, chromium):
-    tabs = [Station(chromium.open(server.url), role) for role in ("leader", "follower", "follower")]
+    tabs = [AppTab(chromium.open(server.url), role) for role in ("leader", "follower", "follower")]
     start_ticking(tabs[1])
 
     def churn(number):
-        station, kept = tabs[number], []
+        page, kept = tabs[number], []
         for turn in range(12):
             fields = {"name": f"{number}-{turn}", "app": "test", "kind": "event", "schedule": "* * * * * *"}
-            job = station.command("create", fields=fields)
-            assert job in [listed["id"] for listed in station.command("list")]
-            assert station.python(f"{job} in station.store.jobs")
+            job = page.command("create", job=fields)
+            assert job in [listed["id"] for listed in page.command("list")]
+            assert page.python(f"{job} in client.state.jobs")
             if turn % 3:
-                assert station.command("act", action="delete", ids=[job]) == []
+                assert page.command("act", action="delete", ids=[job]) == []
             else:
                 kept.append(fields["name"])
         return kept
@@ -89,8 +87,8 @@ def test_three_tabs_race_to_add_remove_and_list_and_then_the_leader_crashes(serv
         expected = sorted(["tick", *(name for kept in pool.map(churn, range(3)) for name in kept)])
 
     def all_show_the_same(stations):
-        names = "sorted(job.definition.name for job in station.store.listed())"
-        return all(station.python(names) == expected for station in stations)
+        names = "sorted(job.definition.name for job in client.state.listed())"
+        return all(page.python(names) == expected for page in stations)
 
     until(lambda: all_show_the_same(tabs), what="every tab to agree")
     tabs[0].tab.crash()
@@ -98,32 +96,32 @@ def test_three_tabs_race_to_add_remove_and_list_and_then_the_leader_crashes(serv
     assert_ticks_on_with_every_time_accounted_for(tabs[1])
     until(lambda: all_show_the_same(tabs[1:]), what="the survivors to agree")
     assert len(tabs[2].command("list")) == len(expected)
-    assert tabs[2].python("[station.role, len(fired)]") == ["follower", 0]
+    assert tabs[2].python("[client.home.role, len(fired)]") == ["follower", 0]
 
 
 def test_failing_writes_stop_runs_and_newer_data_is_left_alone(server, chromium):
-    station = Station(chromium.open(server.url))
-    start_ticking(station)
-    station.tab.evaluate("""window.commit = IDBTransaction.prototype.commit;
+    page = AppTab(chromium.open(server.url))
+    start_ticking(page)
+    page.tab.evaluate("""window.commit = IDBTransaction.prototype.commit;
         IDBTransaction.prototype.commit = IDBTransaction.prototype.abort; 0""")
-    station.tab.wait_for("document.body.innerText.includes('Nothing can be saved')")
-    started = station.python("len(fired)")
+    page.tab.wait_for("document.body.innerText.includes('Nothing can be saved')")
+    started = page.python("len(fired)")
     time.sleep(4 * EVERY / 1_000)
-    assert station.python("len(fired)") == started
-    station.tab.evaluate("IDBTransaction.prototype.commit = window.commit; 0")
-    assert_ticks_on_with_every_time_accounted_for(station)
+    assert page.python("len(fired)") == started
+    page.tab.evaluate("IDBTransaction.prototype.commit = window.commit; 0")
+    assert_ticks_on_with_every_time_accounted_for(page)
 
     # A newer Starwheel, in another tab, upgrades the database under the running one.
-    station.tab.call("Runtime.evaluate", expression="0", userGesture=True)  # It may now ask before leaving.
+    page.tab.call("Runtime.evaluate", expression="0", userGesture=True)  # It may now ask before leaving.
     newer = chromium.open(f"{server.url}sandbox")
     newer.evaluate("indexedDB.open('starwheel', 99).onsuccess = (event) => event.target.result.close(); 0")
-    station.tab.wait_for("document.body.innerText.includes('newer Starwheel')")
-    assert len(station.table("jobs")) == 1
+    page.tab.wait_for("document.body.innerText.includes('newer Starwheel')")
+    assert len(page.table("jobs")) == 1
 
 
 def test_when_its_storage_is_cleared_the_page_says_so_and_can_still_export(server, chromium):
-    station = Station(chromium.open(server.url))
-    start_ticking(station)
-    station.tab.call("Storage.clearDataForOrigin", origin=server.url, storageTypes="indexeddb")
-    station.tab.wait_for("document.body.innerText.includes('Export your jobs, then reload')")
-    assert len(station.command("export")) == 1
+    page = AppTab(chromium.open(server.url))
+    start_ticking(page)
+    page.tab.call("Storage.clearDataForOrigin", origin=server.url, storageTypes="indexeddb")
+    page.tab.wait_for("document.body.innerText.includes('Export your jobs, then reload')")
+    assert len(page.command("export")) == 1

@@ -10,8 +10,8 @@ import pytest
 
 from starwheel.host.cli import main
 from starwheel.jobfiles import read_jobs
-from starwheel.jobs.placeholders import fill
-from starwheel.jobs.validation import FIELDS
+from starwheel.model.fields import FIELDS
+from starwheel.model.placeholders import fill
 from starwheel.schedules import parse_instant, parse_schedule
 
 ROOT = Path(__file__).parents[2]

@@ -10,7 +10,8 @@ import pytest
 from starwheel.errors import Refused
 from starwheel.host.commands import check
 from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, read_jobs, write_backup
-from starwheel.jobs.definition import Definition
+from starwheel.model.actions import CronEvent, Handler
+from support.records import contract_job
 
 BACKUP = Path(__file__).with_name("fixtures") / "backup-v1.json"
 HEADER = ["name", "schedule", "timezone", "contract", "function", "args", "max_fee"]
@@ -27,8 +28,8 @@ ROWS = [
     ["Final", "2027-01-31T09:00:00", "", "meter", "count", "", "2500000"],
 ]
 JOBS = [
-    Definition(*ROWS[0][:3], contract="meter", function="snapshot", args={"a": "x;y", "n": 2**64 - 1}),
-    Definition(*ROWS[1][:2], contract="meter", function="count", max_fee=2_500_000),
+    contract_job(*ROWS[0][:3], contract="meter", function="snapshot", args={"a": "x;y", "n": 2**64 - 1}),
+    contract_job(*ROWS[1][:2], contract="meter", function="count", max_fee=2_500_000),
 ]
 
 
@@ -80,7 +81,7 @@ def test_files_as_people_save_them(form, encoding):
 
 @pytest.mark.parametrize("name", ["€5 fee", "naïve™", "ÅÄÖ", "涣鞠啊公", "Ọ̀yọ́ ₦", "😀", "charset=cp1252 é"])
 def test_valid_utf_8_is_never_taken_for_another_encoding(name):
-    job = Definition(name, "* * * * *", contract="meter", function="f")
+    job = contract_job(name, "* * * * *", contract="meter", function="f")
     text = json.dumps(json.loads(write_backup([job])), ensure_ascii=False)
     assert read_jobs(text.encode()) == [job]
     assert read_jobs(with_cell("name", name).encode())[1].name == name
@@ -151,7 +152,7 @@ def test_bad_files(cause):
 
 def test_a_backup_of_format_1_opens_and_is_written_the_same():
     payout, snapshot, keep_alive, event = jobs = read_jobs(BACKUP.read_bytes())
-    assert payout == Definition(
+    assert payout == contract_job(
         name="Zürich payout",
         schedule="0 9 LW * *",
         timezone="Europe/Zurich",
@@ -170,14 +171,16 @@ def test_a_backup_of_format_1_opens_and_is_written_the_same():
         max_fee=5_000_000,
         approved=("token.transfer",),
     )
-    assert (snapshot.kind, snapshot.app, snapshot.args) == ("handler", "metering", ["m1"])
-    assert (keep_alive.kind, event.kind, event.function) == ("keep_alive", "event", "nightly")
+    assert (snapshot.action, snapshot.app) == (Handler("snapshot", ["m1"]), "metering")
+    assert (keep_alive.action.kind, event.action) == ("keep_alive", CronEvent("nightly"))
     assert write_backup(jobs) == BACKUP.read_text()
 
 
 def test_a_backup_may_be_empty_or_full():
     assert read_jobs(write_backup([]).encode()) == []
-    jobs = [Definition(f"job {n}", f"{n % 60} * * * *", contract="meter", function="f") for n in range(1_000)]
+    jobs = [
+        contract_job(f"job {n}", f"{n % 60} * * * *", contract="meter", function="f") for n in range(1_000)
+    ]
     assert read_jobs(write_backup(jobs).encode()) == jobs
 
 

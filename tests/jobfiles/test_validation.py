@@ -6,10 +6,12 @@ import pytest
 from stellar_sdk import Keypair, StrKey
 
 from starwheel.errors import Refused
-from starwheel.jobs.definition import Definition
-from starwheel.jobs.placeholders import PLACEHOLDERS, fill
-from starwheel.jobs.validation import FIELDS, parse_args, read_definition, write_definition
+from starwheel.model.actions import CronEvent
+from starwheel.model.arguments import parse_args
+from starwheel.model.fields import FIELDS, amended, read_definition, write_definition
+from starwheel.model.placeholders import PLACEHOLDERS, fill
 from starwheel.schedules import parse_instant
+from support.records import contract_job
 
 JOB = {"name": "a", "schedule": "@daily", "contract": "meter", "function": "snapshot"}
 CONTRACT = StrKey.encode_contract(bytes(range(32)))
@@ -21,20 +23,22 @@ def nested(depth):
 
 
 def test_missing_fields_take_their_defaults():
-    assert read_definition(JOB) == Definition(**JOB)
-    assert read_definition({**JOB, "kind": "handler"}).args == []
+    assert read_definition(JOB) == contract_job(**JOB)
+    assert read_definition({**JOB, "kind": "handler"}).action.args == []
 
 
 def test_a_definition_round_trips_through_json():
-    job = Definition(
+    job = contract_job(
         **JOB, start=1, end=1_800_000_000_250, timeout_ms=None, approved=("x",), args={"n": 2**255}
     )
-    for each in (job, replace(job, contract=CONTRACT), replace(job, kind="event", contract="", function="")):
+    for each in (job, amended(job, contract=CONTRACT), replace(job, action=CronEvent(""))):
         assert read_definition(json.loads(json.dumps(write_definition(each)))) == each
 
 
 def test_times_are_read_in_the_jobs_zone_and_an_end_date_is_a_whole_day():
-    job = read_definition({"start": "2027-01-01", "end": "2027-01-01", "timezone": "asia/tokyo", **JOB})
+    job = read_definition(
+        {"start": "2027-01-01", "end": "2027-01-01", "timezone": "asia/tokyo", **JOB}
+    ).trigger
     assert (job.timezone, job.start) == ("Asia/Tokyo", parse_instant("2026-12-31T15:00Z"))
     assert job.end == job.start + 86_400_000 - 1
 
@@ -85,8 +89,10 @@ def test_refusals_name_the_field(field, value, cause):
 
 
 def test_only_jobs_that_call_the_network_are_held_to_a_second():
-    assert read_definition({**JOB, "schedule": "every 1s"}).schedule == "every 1s"
-    assert read_definition({**JOB, "schedule": "every 50ms", "kind": "handler"}).schedule == "every 50ms"
+    assert read_definition({**JOB, "schedule": "every 1s"}).trigger.schedule == "every 1s"
+    assert (
+        read_definition({**JOB, "schedule": "every 50ms", "kind": "handler"}).trigger.schedule == "every 50ms"
+    )
     with pytest.raises(Refused, match="once a second"):
         read_definition({**JOB, "schedule": "every 50ms", "kind": "keep_alive"})
 
@@ -186,7 +192,7 @@ def test_placeholders_are_filled_at_any_depth():
 
 
 def test_a_handlers_arguments_hold_no_placeholders():
-    assert read_definition({**JOB, "kind": "handler", "args": ["{{user}}"]}).args == ["{{user}}"]
+    assert read_definition({**JOB, "kind": "handler", "args": ["{{user}}"]}).action.args == ["{{user}}"]
 
 
 def test_placeholders_are_not_expressions():

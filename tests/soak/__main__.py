@@ -12,10 +12,10 @@ from pathlib import Path
 
 from soak import reconcile
 from soak.trial import Trial
+from support.app_tab import PYTHON_DOOR
 from support.chromium import Chromium
 from support.relay import Relay
 from support.server import ROOT, Server
-from support.station import PYTHON_DOOR
 
 FULL_MINUTES = 30
 

@@ -5,9 +5,8 @@ from collections import Counter
 from random import Random
 from typing import NamedTuple
 
+from support.app_tab import AppTab
 from support.relay import Lost
-from support.station import Station
-from support.waiting import until
 
 #: These leave the page, its workers and the size of its history alone, so memory can be compared across them.
 GENTLE = ("outage", "lost_replies", "freeze")
@@ -75,7 +74,7 @@ class Stage:
         self._browser = browser
         self._url = url
         self._wire = wire
-        self.station = self._open_hidden("leader")
+        self.page = self._open_hidden("leader")
 
     def inflict(self, fault):
         getattr(self, fault.name)(*([fault.seconds] if fault.seconds else []))
@@ -87,42 +86,42 @@ class Stage:
         self._wire.lossy_until = time.time() + seconds
 
     def freeze(self, seconds):
-        self.station.tab.freeze()
+        self.page.tab.freeze()
         time.sleep(seconds)
-        self.station.tab.resume()
+        self.page.tab.resume()
 
     long_freeze = freeze
 
     def reload(self):
         self._note_kill()
-        self.station.reload()
+        self.page.reload()
 
     def kill_wheel(self):
-        self.station.wait_for_worker()
-        self.station.tab.evaluate("starwheel.wheelWorker.terminate()")
+        self.page.wait_for_worker()
+        self.page.tab.evaluate("starwheel.wheelWorker.terminate()")
 
     def kill_soroban(self):
-        until(lambda: self.station.python("station.soroban.ready"), what="the Soroban worker")
-        self.station.tab.evaluate("starwheel.sorobanWorker.terminate()")
+        self.page.wait_for_soroban()
+        self.page.tab.evaluate("starwheel.sorobanWorker.terminate()")
 
     def kill_browser(self):
         self._note_kill()
         self._browser.restart()
-        self.station = self._open_hidden("leader")
+        self.page = self._open_hidden("leader")
 
     def failover(self):
         follower = self._open_hidden("follower")
         self._note_kill()
-        self.station.tab.crash()
-        self.station.tab.close()
+        self.page.tab.crash()
+        self.page.tab.close()
         follower.wait_for_role("leader")
-        self.station = follower
+        self.page = follower
 
     def _open_hidden(self, role):
         tab = self._browser.open(self._url)
         self.tabs.append(tab)
         tab.hide()
-        return Station(tab, role)
+        return AppTab(tab, role)
 
     def _note_kill(self):
         self.kills.append(time.time() * 1_000)

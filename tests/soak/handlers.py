@@ -9,7 +9,7 @@ import js
 
 import __main__
 import starwheel
-from starwheel.jobs.runner import activity
+from starwheel.scheduler.runner import activity
 
 app = starwheel.app("soak")
 
@@ -22,7 +22,7 @@ def witness():
 async def pause(ms):
     """On the wheel, since a hidden tab throttles `asyncio.sleep`."""
     over = asyncio.Event()
-    __main__.station.timekeeping.timers.after(ms, over.set)
+    __main__.client.after(ms, over.set)
     await over.wait()
 
 

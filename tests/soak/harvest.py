@@ -4,12 +4,15 @@ import json
 
 from soak.reconcile import is_unresolved
 from soak.workload import APP
+from starwheel.model.tables import calls_of, run_id_of
+from support.records import flat_runs
 
 _READ = """new Promise((resolve) => {
     indexedDB.open("starwheel").onsuccess = ({target: {result: database}}) => {
-        const table = database.transaction("history").objectStore("history");
+        const reading = database.transaction(["runs", "calls"]);
+        const runs = reading.objectStore("runs"), calls = reading.objectStore("calls");
         const requests = REQUESTS;
-        table.transaction.oncomplete = () => resolve(requests.map((request) => request.result));
+        reading.oncomplete = () => resolve(requests.map((request) => request.result));
         database.close();
     };
 })"""
@@ -31,17 +34,16 @@ class Harvest:
         dropped = (run for key, run in self._runs.items() if key not in self.stored)
         return len({"calls" in run for run in dropped if run["state"] == "succeeded"}) == 2
 
-    def gather(self, station):
+    def gather(self, page):
         """Reads only the records that are new, or that still had a call out."""
-        [keys] = station.tab.evaluate(_READ.replace("REQUESTS", "[table.getAllKeys()]"))
+        [keys] = page.tab.evaluate(_READ.replace("REQUESTS", "[runs.getAllKeys()]"))
         self.stored = set(keys)
-        wanted = list(self.stored - self._final)
-        requests = f"{json.dumps(wanted)}.map((key) => table.get(key))"
-        self.keep(zip(wanted, station.tab.evaluate(_READ.replace("REQUESTS", requests)), strict=True))
-
-    def keep(self, records):
-        for key, text in records:
-            if text:  # Otherwise it was dropped between the two reads.
-                run = self._runs[key] = json.loads(text)
+        wanted = [[key, *calls_of(run_id_of(key))[:2]] for key in self.stored - self._final]
+        each = "([key, ...range]) => [runs.get(key), calls.getAll(IDBKeyRange.bound(...range))]"
+        found = page.tab.evaluate(_READ.replace("REQUESTS", f"{json.dumps(wanted)}.flatMap({each})"))
+        for (key, *_), record, calls in zip(wanted, found[::2], found[1::2], strict=True):
+            if record:  # Otherwise it was dropped between the two reads.
+                [run] = flat_runs([record["text"]], calls)
+                self._runs[key] = run
                 if not is_unresolved(run):
                     self._final.add(key)

@@ -6,7 +6,7 @@ from stellar_sdk.helpers import parse_transaction_envelope_from_xdr
 from starwheel.host.sandbox.genesis import METER, NATIVE
 from starwheel.host.sandbox.rpc import MAX_KEYS
 from starwheel.host.sandbox.settings import PASSPHRASE
-from support.station import read_contract
+from support.app_tab import read_contract
 
 
 def balance(rpc_url, address):

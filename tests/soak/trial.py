@@ -7,9 +7,9 @@ from random import Random
 from soak import faults, ledger, workload
 from soak.harvest import Harvest
 from soak.reconcile import Evidence
-from starwheel.calls import STROOPS_PER_XLM
+from starwheel.model.amount import STROOPS_PER_XLM
 from support import memory
-from support.station import OPERATOR, funded_key
+from support.app_tab import OPERATOR, funded_key
 from support.waiting import until
 
 CHANNELS = 30
@@ -19,8 +19,8 @@ _HARVEST_SECONDS = 3
 _MEMORY_SAMPLES = 30
 _DRAIN_SECONDS = 180
 
-_QUESTIONS = "[(job.id, run.at) for job in station.store.jobs.values() for run in job.questions]"
-_UNFINISHED = "[job.to_json() for job in station.store.jobs.values() if job.run or job.has_more]"
+_QUESTIONS = "[(job.id, run.at) for job in client.state.jobs.values() for run in job.questions]"
+_UNFINISHED = "[repr(job) for job in client.state.jobs.values() if job.run or job.has_more]"
 
 
 class Trial:
@@ -54,11 +54,11 @@ class Trial:
         return self._evidence(round(calm_from * 1_000))
 
     def _open_channels(self):
-        station = self.stage.station
-        station.use_relay(self._relay)
-        station.command("set_budget", name="operator", stroops=10_000 * STROOPS_PER_XLM)
-        station.command("resize_channels", owner="operator", network="relay", count=CHANNELS)
-        station.wait_for_runs(None)
+        page = self.stage.page
+        page.use_relay(self._relay)
+        page.command("set_budget", key="operator", stroops=10_000 * STROOPS_PER_XLM)
+        page.command("resize_channels", payer={"key": "operator", "network": "relay"}, count=CHANNELS)
+        page.wait_for_runs(None)
         self.wire.first_seen.clear()
 
     def _create_jobs(self):
@@ -70,9 +70,7 @@ class Trial:
         self._payees = {job.name: payees.pop() for job in self.jobs if job.kind == "transfer"}
         self._opening_balances = self._balances()
         every = json.dumps([workload.fields(job, OPERATOR.public_key, self._payees) for job in self.jobs])
-        self.stage.station.python(
-            f"for fields in json.loads({every!r}): await station.command('create', fields=fields)"
-        )
+        self.stage.page.python(f"for fields in json.loads({every!r}): await command('create', job=fields)")
         assert time.time() < self._start + 5, "The machine is too busy: the jobs were not made in time."
 
     def _tend_until(self, moment):
@@ -83,45 +81,47 @@ class Trial:
 
     def _tend(self):
         """Harvests, answers the questions about missed runs as an operator would, and samples memory."""
-        station = self.stage.station
-        assert station.tab.evaluate("document.hidden"), "The tab is no longer hidden."
-        self.harvest.gather(station)
+        page = self.stage.page
+        assert page.tab.evaluate("document.hidden"), "The tab is no longer hidden."
+        self.harvest.gather(page)
         harvested = time.time()
-        for job, at in station.python(_QUESTIONS):
+        for job, at in page.python(_QUESTIONS):
             if time.time() > harvested + _HARVEST_SECONDS:  # The rest can wait, and the history cannot.
                 break
-            station.command("decide", id=job, at=at, choice=self.random.choice(["skip", "latest", "all"]))
+            page.command("decide", id=job, at=at, choice=self.random.choice(["skip", "latest", "all"]))
         # Jobs end during the last period, which frees memory and could hide a leak.
         if self._next_sample <= time.time() < self._start + self.seconds * 0.95:
-            self.memory.append((self.harvest.history_is_full, memory.measure(station)))
+            self.memory.append((self.harvest.history_is_full, memory.measure(page)))
             self._next_sample = time.time() + self.seconds / 3 / _MEMORY_SAMPLES
 
     def _drain(self):
         def is_done():
             time.sleep(1)
             self._tend()
-            return not (self.stage.station.python(_UNFINISHED) or self.stage.station.table("journal"))
+            return not (self.stage.page.python(_UNFINISHED) or self.stage.page.table("journal"))
 
         try:
             until(is_done, _DRAIN_SECONDS)
         except TimeoutError:
-            self.problems += [f"stuck: {job}" for job in self.stage.station.python(_UNFINISHED)]
-        self.stage.station.python("await station.engine.writer.commit()")
-        self.harvest.keep(self.stage.station.table("history").items())
+            self.problems += [f"stuck: {job}" for job in self.stage.page.python(_UNFINISHED)]
+        self.stage.page.python("await client.leader._writer.commit()")
+        self.harvest.gather(self.stage.page)
 
     def _check_page(self):
-        station = self.stage.station
+        page = self.stage.page
         try:
-            station.wait_for_worker()
+            page.wait_for_worker()
         except TimeoutError:
             self.problems.append("page: the wheel worker did not come back")
-        self.problems += [f"page: {text}" for text in station.python("list(station.store.problems.values())")]
+        self.problems += [
+            f"page: {text}" for text in page.python("list(map(str, client.state.problems.values()))")
+        ]
         for tab in self.stage.tabs:
             tracebacks = [line for line in tab.console if "Traceback" in line]
             self.problems += [f"exception: {text}" for text in tab.errors + tracebacks]
 
     def _evidence(self, calm_from):
-        station = self.stage.station
+        page = self.stage.page
         printed = [
             line.split() for tab in self.stage.tabs for line in tab.console if line.startswith("started ")
         ]
@@ -135,8 +135,8 @@ class Trial:
             counts=ledger.counts(self._server.rpc_url, readings | {send[:2] for send in sends}),
             received={name: now - self._opening_balances[name] for name, now in self._balances().items()},
             kills=self.stage.kills,
-            failed_jobs=[job["name"] for job in station.command("list") if job["state"] == "failed"],
-            journal=list(station.table("journal")),
+            failed_jobs=[job["name"] for job in page.command("list") if job["state"] == "failed"],
+            journal=list(page.table("journal")),
         )
 
     def _balances(self):

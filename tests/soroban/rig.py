@@ -1,12 +1,16 @@
-"""A `Service` on the model network, in virtual time."""
+"""A `Submitter` and an `Inspector` on the model network, in virtual time."""
 
 import asyncio
-import copy
 import functools
 import inspect
+from dataclasses import replace
 
-from starwheel.soroban.service import Service
-from support.model_network import CONTRACT, NETWORK, XLM, ModelKeys, ModelNetwork
+from soroban.orders import call_id, snapshot
+from starwheel.model.actions import OpenChannels
+from starwheel.model.call import Order
+from starwheel.soroban.inspector import Inspector
+from starwheel.soroban.submission.submitter import Submitter
+from support.model_network import NETWORK, XLM, ModelKeys, ModelNetwork
 from support.virtual import MemoryStorage, run_virtual
 
 START_MS = 1_800_000_000_000  # 08:00 UTC
@@ -17,11 +21,10 @@ class Rig:
         self.offset_ms = 0  # How far the computer's clock is ahead of the network's.
         self.network = ModelNetwork(self.true_time)
         self.keys = ModelKeys()
-        self.signer = self.keys.add(b"operator")
-        self.network.create_account(self.signer)
+        self.address = self.keys.add(b"operator")
+        self.network.create_account(self.address)
         self.storage = MemoryStorage()
         self.progress = []
-        self.service = self.new_service()
 
     def true_time(self):
         return START_MS + asyncio.get_running_loop().time() * 1000
@@ -29,41 +32,30 @@ class Rig:
     def clock(self):
         return self.true_time() + self.offset_ms
 
-    def new_service(self):
-        return Service(self.network, self.keys, self.storage, self.clock, self.progress.append)
+    async def open(self):
+        """Return what a new submitter finds in the journal."""
+        self.submitter = Submitter(self.network, self.keys, self.storage, self.clock)
+        self.inspector = Inspector(self.network, self.keys, self.storage, self.clock)
+        return await self.submitter.open(self.progress.append)
 
     async def crash(self):
-        """End everything but the test itself, and return what a new service finds in the journal."""
+        """End everything but the test itself, and open a copy of the storage."""
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()
         await asyncio.gather(*others, return_exceptions=True)
-        self.storage = MemoryStorage(copy.deepcopy(self.storage.tables))
-        self.service = self.new_service()
-        return await self.service.open()
+        tables, self.storage = self.storage.tables, MemoryStorage()
+        self.storage.tables.update({name: dict(records) for name, records in tables.items()})
+        return await self.open()
 
-    def call(self, at=1, *, in_s=0, **changes):
-        return {
-            "id": f"run-{at}",
-            "kind": "invoke",
-            "network": NETWORK,
-            "signer": self.signer,
-            "contract": CONTRACT,
-            "function": "snapshot",
-            "args": {"meter": "m", "at": at},
-            "due": int(self.clock() + in_s * 1000),
-            "max_fee": XLM,
-            "daily_budget": 100 * XLM,
-            "approved": [],
-            "channels": 0,
-        } | changes
-
-    def start(self, call):
-        return asyncio.create_task(self.service.submit(call))
+    def order(self, at=1, *, in_s=0, id=None, **changes):
+        due = int(self.clock() + in_s * 1000)
+        order = Order(call_id(id or f"run-{at}"), snapshot(at), NETWORK, self.address, due, XLM, 100 * XLM)
+        return replace(order, **changes)
 
     async def open_channels(self, count):
-        call = self.call(id=f"open-{count}-{self.clock()}", kind="open_channels", args={"count": count})
-        return await self.service.submit(call)
+        order = self.order(id=f"open-{count}-{self.clock()}", operation=OpenChannels(count))
+        return await self.submitter.submit(order)
 
     async def until_sent(self, sends=1):
         while len(self.network.sends) < sends:
@@ -84,7 +76,7 @@ class Rig:
         return list({sent.hash: sent for _, sent in self.network.sends}.values())
 
     def stages(self, id="run-1"):
-        return [progress["stage"] for progress in self.progress if progress["id"] == id]
+        return [str(progress.stage) for progress in self.progress if progress.id == call_id(id)]
 
 
 def rigged(test):
@@ -92,7 +84,7 @@ def rigged(test):
 
     async def run(**parameters):
         rig = Rig()
-        await rig.service.open()
+        await rig.open()
         async with asyncio.timeout(7 * 86_400):
             await test(rig, **parameters)
 

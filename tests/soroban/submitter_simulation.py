@@ -1,18 +1,22 @@
-"""The real `Service` under a model page, on the model network. One seed decides the calls and every fault.
+"""The real `Submitter` under a model page, on the model network. One seed decides the calls and faults.
 
 To replay a failure: `simulate(SEED)`.
 """
 
 import asyncio
-import json
 import random
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from soroban.orders import call_id, snapshot, tariff
 from starwheel.errors import StorageFailed
-from starwheel.soroban.channels import ChannelKeys
-from starwheel.soroban.service import Service
-from support.model_network import API_KEY, CONTRACT, NETWORK, PASSPHRASE, XLM, Faults, ModelKeys, ModelNetwork
+from starwheel.model.actions import CloseChannels, Invoke, OpenChannels
+from starwheel.model.call import Order
+from starwheel.model.codec import decode, encode
+from starwheel.soroban.submission.submitter import Submitter
+from starwheel.soroban.tasks import Tasks
+from starwheel.soroban.transactions.channels import ChannelKeys
+from support.model_network import API_KEY, NETWORK, PASSPHRASE, XLM, Faults, ModelKeys, ModelNetwork
 from support.virtual import run_virtual
 
 START_MS = 1_800_000_000_000
@@ -24,8 +28,8 @@ PATIENCE_S = 6 * 3600
 class Intent:
     """One due time, and what the operator does around it."""
 
-    call: dict
-    prepared_as: dict | None = None  # Differs from the call if the job is edited in between.
+    order: Order
+    prepared_as: Order | None = None  # Differs from the order if the job is edited in between.
     cancelled: bool = False  # Before it is due, so it is never claimed.
     withdraw_after_s: float | None = None
 
@@ -60,13 +64,13 @@ class World:
         self.network.intercept = self.watch_send
         self.failed_writes = 0 if self.calm else dice.choice((0, 0.05, 0.3))
         self.mean_life = None if self.calm else dice.choice((None, 60, 200, 600))
-        self.signer = ModelKeys().add(b"operator")
-        self.network.create_account(self.signer)
+        self.address = ModelKeys().add(b"operator")
+        self.network.create_account(self.address)
         self.channels = dice.choice((0, 3, 8, 12))
-        for address in run_virtual(
-            ChannelKeys(self.keys()).addresses(PASSPHRASE, self.signer, self.channels)
+        for channel in run_virtual(
+            ChannelKeys(self.keys(), Tasks()).addresses(PASSPHRASE, self.address, self.channels)
         ):
-            self.network.create_account(address, XLM)
+            self.network.create_account(channel, XLM)
         self.intents = self.invent_intents()
 
     def clock(self):
@@ -81,42 +85,27 @@ class World:
         dice, due, intents = self.random, START_MS + 5_000, []
         for number in range(RUNS_PER_SEED):
             due += dice.choice((0, 0, 0, 0, 700, 2_000, 8_000))
-            call = self.call(f"run-{number}", due, args={"meter": "m", "at": number})
+            order = self.order(f"run-{number}", due, snapshot(number))
             if intents and dice.random() < 0.15:  # Two jobs that make the very same call.
-                call = intents[-1].call | {"id": call["id"]}
+                order = replace(intents[-1].order, id=order.id)
             elif dice.random() < 0.1:  # It opens when it is due, or never.
-                opens_at = due // 1000 + dice.choice((0, 0, 10**6))
-                call |= {"function": "recalculate_tariff", "args": {"rate": number, "opens_at": opens_at}}
-            edited = call | {"function": "snapshot", "args": {"meter": "edited", "at": number}}
-            prepared_as = dice.choice((None, None, call, call, call, edited))
+                order = replace(order, operation=tariff(number, due // 1000 + dice.choice((0, 0, 10**6))))
+            edited = replace(order, operation=snapshot(number, meter="edited"))
+            prepared_as = dice.choice((None, None, order, order, order, edited))
             withdraw_after_s = dice.choice((0, 0.15, 0.35, 3, 20)) if dice.random() < 0.1 else None
-            intents.append(Intent(call, prepared_as, withdraw_after_s=withdraw_after_s))
+            intents.append(Intent(order, prepared_as, withdraw_after_s=withdraw_after_s))
         for number in range(2):
-            call = self.call(f"cancelled-{number}", dice.randint(START_MS + 5_000, due))
-            intents.append(Intent(call, prepared_as=call, cancelled=True))
+            never = snapshot(0, meter="cancelled")
+            order = self.order(f"cancelled-{number}", dice.randint(START_MS + 5_000, due), never)
+            intents.append(Intent(order, prepared_as=order, cancelled=True))
         if dice.random() < 0.1:
-            opening = {"kind": "open_channels", "args": {"count": 25}}
-            intents.append(Intent(self.call("open", dice.randint(START_MS, due)) | opening))
-            intents.append(
-                Intent(self.call("close", dice.randint(START_MS, due)) | {"kind": "close_channels"})
-            )
+            intents.append(Intent(self.order("open", dice.randint(START_MS, due), OpenChannels(25))))
+            intents.append(Intent(self.order("close", dice.randint(START_MS, due), CloseChannels())))
         return intents
 
-    def call(self, id, due, args=None):
-        return {
-            "id": id,
-            "kind": "invoke",
-            "network": NETWORK,
-            "signer": self.signer,
-            "contract": CONTRACT,
-            "function": "snapshot",
-            "args": args or {"meter": "cancelled", "at": 0},
-            "due": due,
-            "max_fee": 200_000,
-            "daily_budget": 100 * XLM,
-            "approved": [],
-            "channels": self.channels,
-        }
+    def order(self, name, due, operation):
+        limits = {"max_fee": 200_000, "daily_budget": 100 * XLM}
+        return Order(call_id(name), operation, NETWORK, self.address, due, **limits, channels=self.channels)
 
     def watch_send(self, method, params):
         if method != "sendTransaction":
@@ -125,11 +114,11 @@ class World:
             self.violations.append("an envelope was sent that is not in the journal")
         if not self.calm and self.random.random() < 0.02:
             self.seen["wallet"] += 1
-            self.network.use_sequence(self.signer)
+            self.network.use_sequence(self.address)
 
 
 class Tab:
-    """One life of the page. It is all of the service's ports, and can die before or after any use of one."""
+    """One life of the page. It is all the submitter's ports, and can die before or after any use of one."""
 
     def __init__(self, world, steps):
         self.world = world
@@ -138,7 +127,7 @@ class Tab:
         self._steps = steps
         self._keys = world.keys()
         self._writes = deque()
-        self.service = Service(self, self, self, world.clock, world.messages.append)
+        self.submitter = Submitter(self, self, self, world.clock)
 
     def alive(self):
         self._steps -= 1
@@ -178,7 +167,7 @@ class Tab:
             return
         failed = self.world.random.random() < self.world.failed_writes
         self.world.seen["failed_write"] += failed
-        for table, key, text in () if failed else changes:
+        for table, key, text, _ in () if failed else changes:
             self.world.tables[table][key] = text
             if text is None:
                 del self.world.tables[table][key]
@@ -187,38 +176,38 @@ class Tab:
 
     async def run_page(self):
         world = self.world
-        for found in await self.service.open():
-            id = found["call"]["id"]
+        for found in await self.submitter.open(world.messages.append):
+            id = found.order.id
             if id in world.history:
-                await self.service.acknowledge(id)
+                await self.submitter.acknowledge(id)
             if id not in world.claimed:
-                assert found["prepared"], f"{id} was never claimed, yet is not marked as prepared"
+                assert found.prepared, f"{id} was never claimed, yet is not marked as prepared"
             if id not in world.claimed or id in world.history:
-                await self.service.discard(id)
+                await self.submitter.discard(id)
         await asyncio.gather(
-            *(self._see_to(each) for each in world.intents if each.call["id"] not in world.history)
+            *(self._see_to(each) for each in world.intents if each.order.id not in world.history)
         )
 
     async def _see_to(self, intent):
-        world, service, call, id = self.world, self.service, intent.call, intent.call["id"]
+        world, submitter, order, id = self.world, self.submitter, intent.order, intent.order.id
         preparing = withdrawing = None
         if id not in world.claimed:
-            if intent.prepared_as and world.clock() < call["due"]:
-                await self._sleep_until(call["due"] - world.random.choice((3_000, 3_000, 250)))
-                preparing = asyncio.create_task(service.prepare(intent.prepared_as))
-            await self._sleep_until(call["due"] - world.random.choice((0, 0, 0, 40)))
+            if intent.prepared_as and world.clock() < order.due:
+                await self._sleep_until(order.due - world.random.choice((3_000, 3_000, 250)))
+                preparing = submitter.prepare(intent.prepared_as)
+            await self._sleep_until(order.due - world.random.choice((0, 0, 0, 40)))
             if intent.cancelled:
-                return await service.discard(id)
+                return await submitter.discard(id)
             await self.step()
             world.claimed.add(id)
         await self.step()
         if intent.withdraw_after_s is not None:
             withdrawing = asyncio.create_task(self._withdraw(id, intent.withdraw_after_s))
-        outcome = await service.submit(json.loads(json.dumps(call)), withdrawn=id in world.withdrawn)
+        outcome = await submitter.submit(decode(encode(order), Order), withdrawn=id in world.withdrawn)
         await self.step()
         world.history[id] = outcome
         await self.step()
-        await service.acknowledge(id)
+        await submitter.acknowledge(id)
         return await asyncio.gather(*filter(None, (preparing, withdrawing)))
 
     async def _withdraw(self, id, after_s):
@@ -226,7 +215,7 @@ class Tab:
         await self.step()
         self.world.withdrawn.add(id)
         await self.step()
-        await self.service.withdraw(id)
+        self.submitter.withdraw(id)
 
     async def _sleep_until(self, instant):
         await asyncio.sleep(max(instant - self.world.clock(), 0) / 1000)
@@ -241,7 +230,7 @@ async def _live(world, steps):
     page = asyncio.create_task(tab.run_page())
     ended, _ = await asyncio.wait([page, tab.died], timeout=PATIENCE_S, return_when=asyncio.FIRST_COMPLETED)
     world.now, world.tab = world.clock(), None
-    assert ended, f"silent loss: {sorted(world.claimed - world.history.keys())} never ended"
+    assert ended, f"silent loss: {sorted(map(str, world.claimed - world.history.keys()))} never ended"
     if page.done():
         page.result()
     return not tab.died.done()
@@ -264,59 +253,59 @@ def simulate(seed):
         _check(world)
     except AssertionError as failure:
         raise AssertionError(f"seed {seed}: {failure}") from failure
-    statuses = Counter(outcome["status"] for id, outcome in world.history.items() if id.startswith("run"))
+    statuses = Counter(outcome.status for id, outcome in world.history.items() if id.step.startswith("run"))
     return world.seen + world.network.seen + statuses
 
 
 def _check(world):
     assert not world.violations, world.violations[0]
     assert not world.tables["journal"], "acknowledged calls are still in the journal"
-    assert API_KEY not in json.dumps([world.messages, world.history]), "the URL leaked"
+    assert API_KEY not in repr([world.messages, world.history]), "the URL leaked"
     alike = defaultdict(list)
     for intent in world.intents:
-        call = intent.call
+        order = intent.order
         if intent.cancelled:
             continue
-        assert call["id"] in world.history, f"silent loss: {call['id']} has no outcome"
-        _check_outcome(world, call, world.history[call["id"]])
-        if call["kind"] == "invoke":
-            alike[call["function"], tuple(call["args"].values())].append(call)
+        assert order.id in world.history, f"silent loss: {order.id} has no outcome"
+        _check_outcome(world, order, world.history[order.id])
+        if isinstance(operation := order.operation, Invoke):
+            alike[operation.function, tuple(operation.args.values())].append(order)
     for sent_at, transaction in world.network.sends:
         if transaction.call:
             assert transaction.call in alike, f"{transaction.call} was sent, but is cancelled or edited"
-            assert sent_at >= alike[transaction.call][0]["due"], f"{transaction.call} was sent early"
-    for made, calls in alike.items():
-        outcomes = [world.history[call["id"]] for call in calls]
+            assert sent_at >= alike[transaction.call][0].due, f"{transaction.call} was sent early"
+    for made, orders in alike.items():
+        outcomes = [world.history[order.id] for order in orders]
         landings = [landing for landing in world.network.landings if landing.transaction.call == made]
         _check_effects(made, outcomes, landings)
 
 
 def _check_effects(made, outcomes, landings):
-    statuses = Counter(outcome["status"] for outcome in outcomes)
+    statuses = Counter(outcome.status for outcome in outcomes)
     effects = sum(landing.succeeded for landing in landings)
     assert effects <= len(outcomes), f"double: {made} took effect {effects} times"
     assert effects >= statuses["succeeded"], f"silent loss: {made} is reported, but did not take effect"
     assert effects <= statuses["succeeded"] + statuses["unknown"], f"untrue: {made} took effect: {outcomes}"
     if not statuses["unknown"]:
         paid = sum(landing.fee for landing in landings)
-        assert paid == sum(outcome["fee"] for outcome in outcomes), f"untrue: {made} cost {paid}"
+        assert paid == sum(outcome.fee for outcome in outcomes), f"untrue: {made} cost {paid}"
 
 
-def _check_outcome(world, call, outcome):
-    status, about = outcome["status"], f"{call['id']}: {outcome}"
-    assert outcome["fee"] <= call["max_fee"], f"over the ceiling: {about}"
-    assert "wrong_network" not in outcome, f"a lagging node was taken for a reset: {about}"
-    assert "unexpected" not in outcome.get("cause", ""), about
-    assert outcome.get("sent_at", call["due"]) >= call["due"], about
+def _check_outcome(world, order, outcome):
+    status, about = outcome.status, f"{order.id}: {outcome}"
+    assert outcome.fee <= order.max_fee, f"over the ceiling: {about}"
+    assert not outcome.wrong_network, f"a lagging node was taken for a reset: {about}"
+    assert "unexpected" not in str(outcome.cause), about
+    assert outcome.sent_at is None or outcome.sent_at >= order.due, about
     if status == "withdrawn":
-        assert call["id"] in world.withdrawn, f"untrue: {about}"
+        assert order.id in world.withdrawn, f"untrue: {about}"
     if status == "unknown":
         assert world.network.retention < 100, f"unknown, though history was kept: {about}"
-    if call["args"].get("opens_at", 0) * 1000 <= call["due"]:
-        assert "code" not in outcome, f"refused only because the ledger was old: {about}"
+    if order.operation.columns().args.get("opens_at", 0) * 1000 <= order.due:
+        assert outcome.code is None, f"refused only because the ledger was old: {about}"
         assert not world.calm or status in ("succeeded", "withdrawn"), f"failed with no fault: {about}"
-    if status == "succeeded" and call["kind"] == "invoke":
-        landing = next((each for each in world.network.landings if outcome["hash"] in each.hashes), None)
-        assert landing and landing.succeeded and landing.ledger == outcome["ledger"], f"untrue: {about}"
-        assert outcome.get("value", landing.value) == landing.value, f"untrue: {about}"
-        assert not world.calm or "value" in outcome, about
+    if status == "succeeded" and isinstance(order.operation, Invoke):
+        landing = next((each for each in world.network.landings if outcome.hash in each.hashes), None)
+        assert landing and landing.succeeded and landing.ledger == outcome.ledger, f"untrue: {about}"
+        assert not outcome.has_value or outcome.value == landing.value, f"untrue: {about}"
+        assert not world.calm or outcome.has_value, about

@@ -4,6 +4,7 @@ import pytest
 from stellar_sdk import Address, StrKey, scval, xdr
 
 from soroban.rig import rigged
+from starwheel.model.readings import Authorization
 from support import model_xdr as wire
 from support.model_network import CONTRACT
 
@@ -30,9 +31,8 @@ def demand(rig, *entries):
 
 async def approval(rig):
     demand(rig, wire.authorization(OWN, PAYMENT))
-    return [
-        each["text"] for each in (await rig.service.dry_run(rig.call()))["authorizations"] if not each["own"]
-    ]
+    dry_run = await rig.inspector.dry_run(rig.order())
+    return tuple(each.text for each in dry_run.authorizations if not each.own)
 
 
 def credentials(kind, address):
@@ -46,19 +46,14 @@ def credentials(kind, address):
 @rigged
 async def test_a_sub_call_is_signed_only_once_approved(rig):
     approved = await approval(rig)
-    own, payment = (await rig.service.dry_run(rig.call()))["authorizations"]
-    assert (own["own"], own["depth"]) == (True, 0)
-    assert payment == {
-        "text": approved[0],
-        "own": False,
-        "depth": 1,
-        "contract": TOKEN,
-        "function": "pay",
-        "args": [5],
-    }
-    assert f"{TOKEN}.pay, which is not approved" in (await rig.service.submit(rig.call(id="no")))["cause"]
+    own, payment = (await rig.inspector.dry_run(rig.order())).authorizations
+    assert (own.own, own.depth) == (True, 0)
+    assert payment == Authorization(approved[0], own=False, depth=1, contract=TOKEN, function="pay", args=[5])
+    assert f"{TOKEN}.pay, which is not approved" in str(
+        (await rig.submitter.submit(rig.order(id="no"))).cause
+    )
     assert not rig.network.sends
-    assert (await rig.service.submit(rig.call(approved=approved)))["status"] == "succeeded"
+    assert (await rig.submitter.submit(rig.order(approved=approved))).status == "succeeded"
 
 
 @pytest.mark.parametrize(
@@ -78,7 +73,7 @@ async def test_a_sub_call_is_signed_only_once_approved(rig):
 async def test_an_approval_cannot_be_widened(rig, entries):
     approved = await approval(rig)
     demand(rig, *(wire.authorization(*entry) for entry in entries))
-    assert "not approved" in (await rig.service.submit(rig.call(approved=approved)))["cause"]
+    assert "not approved" in str((await rig.submitter.submit(rig.order(approved=approved))).cause)
     assert not rig.network.sends
 
 
@@ -86,8 +81,8 @@ async def test_an_approval_cannot_be_widened(rig, entries):
 @rigged
 async def test_only_the_envelope_is_ever_signed(rig, kind):
     demand(rig, wire.authorization(OWN, credentials=credentials(kind, STRANGER)))
-    assert f"needs the signature of {STRANGER}" in (await rig.service.submit(rig.call(id="no")))["cause"]
-    demand(rig, wire.authorization(OWN, credentials=credentials(kind, rig.signer)))
-    await rig.service.submit(rig.call())
+    assert f"needs the signature of {STRANGER}" in str((await rig.submitter.submit(rig.order(id="no"))).cause)
+    demand(rig, wire.authorization(OWN, credentials=credentials(kind, rig.address)))
+    await rig.submitter.submit(rig.order())
     (sent,) = rig.envelopes()
     assert [entry.to_xdr() for entry in sent.auth] == [wire.authorization(OWN)]

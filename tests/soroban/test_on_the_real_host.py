@@ -1,4 +1,4 @@
-"""The service against the sandbox: real signatures, real authorization, real rent."""
+"""The submitter against the sandbox: real signatures, real authorization, real rent."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ import functools
 import itertools
 import json
 import time
+from dataclasses import replace
 from hashlib import sha256
 from urllib.parse import parse_qs, urlsplit
 
@@ -13,13 +14,19 @@ import pysoroban
 import pytest
 from stellar_sdk import Keypair, SorobanDataBuilder, scval
 
-from starwheel.calls import STROOPS_PER_XLM as XLM
+from soroban.orders import call_id
 from starwheel.errors import Refused
-from starwheel.soroban.service import Service
+from starwheel.model.actions import CloseChannels, Invoke, KeepAlive, OpenChannels
+from starwheel.model.amount import STROOPS_PER_XLM as XLM
+from starwheel.model.call import Endpoint, Order, Outcome
+from starwheel.model.readings import Account
+from starwheel.model.reasons import Fault
+from starwheel.soroban.inspector import Inspector
+from starwheel.soroban.submission.submitter import Submitter
 from support.sandbox import METER, NATIVE, OPERATOR, PASSPHRASE, Client, running_sandbox, skip_ledgers
 from support.virtual import MemoryStorage
 
-NETWORK = {"name": "sandbox", "url": "http://127.0.0.1/rpc", "passphrase": PASSPHRASE}
+NETWORK = Endpoint("sandbox", "http://127.0.0.1/rpc", PASSPHRASE)
 ME = OPERATOR.public_key
 
 # A sub-call from pysoroban passes authorization only if its name is too long for a small symbol.
@@ -63,12 +70,13 @@ class Shop:
 
 
 class Browser:
-    """A service with its ports."""
+    """A submitter and an inspector, with their ports."""
 
     def __init__(self, sandbox):
         self.client = Client(sandbox)
         self.rewrite = lambda method, result: result
-        self.service = Service(self, self, MemoryStorage(), lambda: time.time() * 1000, lambda _: None)
+        ports = self, self, MemoryStorage(), lambda: time.time() * 1000
+        self.submitter, self.inspector = Submitter(*ports), Inspector(*ports)
         self._sandbox = sandbox
         self._keys = {ME: OPERATOR}
         self._ids = itertools.count()
@@ -90,28 +98,22 @@ class Browser:
         self._keys[key.public_key] = key
         return key.public_key
 
-    def call(self, contract="", function="", args=None, **changes):
-        return {
-            "id": f"run-{next(self._ids)}",
-            "kind": "invoke",
-            "network": NETWORK,
-            "signer": ME,
-            "contract": contract,
-            "function": function,
-            "args": args or {},
-            "due": int(time.time() * 1000),
-            "max_fee": 100 * XLM,
-            "daily_budget": 1_000 * XLM,
-            "approved": [],
-            "channels": 0,
-        } | changes
+    async def open(self):
+        await self.submitter.open(lambda _: None)
+
+    def order(self, operation, **changes):
+        id, due = call_id(f"run-{next(self._ids)}"), int(time.time() * 1000)
+        return replace(Order(id, operation, NETWORK, ME, due, 100 * XLM, 1_000 * XLM), **changes)
+
+    def invoke(self, contract, function, args=None, **changes):
+        return self.order(Invoke(contract, function, args or {}), **changes)
 
     def snapshot(self, at, **changes):
-        return self.call(METER, "snapshot", {"meter": "m1", "at": at}, **changes)
+        return self.invoke(METER, "snapshot", {"meter": "m1", "at": at}, **changes)
 
-    async def succeed(self, call):
-        outcome = await self.service.submit(call)
-        assert outcome["status"] == "succeeded", outcome
+    async def succeed(self, order):
+        outcome = await self.submitter.submit(order)
+        assert outcome.status == "succeeded", outcome
         return outcome
 
 
@@ -119,7 +121,7 @@ class Browser:
 async def browser_on(directory):
     async with running_sandbox(directory) as sandbox, asyncio.timeout(120):
         browser = Browser(sandbox)
-        await browser.service.open()
+        await browser.open()
         yield browser
 
 
@@ -139,49 +141,51 @@ def on_the_sandbox(test):
 @on_the_sandbox
 async def test_a_dry_run_changes_nothing_and_a_call_lands_once(browser):
     before = await browser.client.balance(ME)
-    dry_run = await browser.service.dry_run(call := browser.snapshot(2**64 - 1))
-    assert (dry_run["value"], [each["own"] for each in dry_run["authorizations"]]) == (1, [True])
+    dry_run = await browser.inspector.dry_run(order := browser.snapshot(2**64 - 1))
+    assert (dry_run.value, [each.own for each in dry_run.authorizations]) == (1, [True])
     assert await browser.client.count("m1", 2**64 - 1) == 0
-    outcome = await browser.succeed(call)
-    assert outcome["value"] == await browser.client.count("m1", 2**64 - 1) == 1
-    assert dry_run["fee"] >= outcome["fee"] == before - await browser.client.balance(ME)
-    assert await browser.service.account(NETWORK, ME) == {
-        "exists": True,
-        "balance": before - outcome["fee"],
-        "spendable": before - outcome["fee"] - XLM,
-        "spent_today": outcome["fee"],
-    }
+    outcome = await browser.succeed(order)
+    assert outcome.value == await browser.client.count("m1", 2**64 - 1) == 1
+    assert dry_run.fee >= outcome.fee == before - await browser.client.balance(ME)
+    assert await browser.inspector.account(NETWORK, ME) == Account(
+        exists=True,
+        balance=before - outcome.fee,
+        spendable=before - outcome.fee - XLM,
+        spent_today=outcome.fee,
+    )
 
 
 @on_the_sandbox
 async def test_too_early_is_named_unless_the_contract_opens_at_the_due_time(browser):
-    closed = browser.call(METER, "recalculate_tariff", {"rate": 7, "opens_at": 2**40})
+    closed = browser.invoke(METER, "recalculate_tariff", {"rate": 7, "opens_at": 2**40})
     with pytest.raises(Refused, match="TooEarly"):
-        await browser.service.dry_run(closed)
-    outcome = await browser.service.submit(closed)
-    assert (outcome["status"], outcome["code"], outcome["fee"]) == ("failed", 1, 0)
+        await browser.inspector.dry_run(closed)
+    outcome = await browser.submitter.submit(closed)
+    assert (outcome.status, outcome.code, outcome.fee) == ("failed", 1, 0)
 
     opens_at = int(time.time()) + 2
-    call = browser.call(METER, "recalculate_tariff", {"rate": 7, "opens_at": opens_at}, due=opens_at * 1000)
-    await browser.service.prepare(call)
-    assert (await browser.succeed(call))["value"] == 7
+    order = browser.invoke(
+        METER, "recalculate_tariff", {"rate": 7, "opens_at": opens_at}, due=opens_at * 1000
+    )
+    await browser.submitter.prepare(order)
+    assert (await browser.succeed(order)).value == 7
 
 
 @on_the_sandbox
 async def test_a_prepared_transfer_moves_the_exact_amount_once(browser):
     payee, amount = Keypair.random().public_key, 1_234_567_891
-    assert not (await browser.service.account(NETWORK, payee))["exists"]
-    await browser.service.fund(NETWORK, payee)
+    assert not (await browser.inspector.account(NETWORK, payee)).exists
+    await browser.inspector.fund(NETWORK, payee)
     before = await browser.client.balance(payee)
     args = {"from": ME, "to": payee, "amount": str(amount)}
-    call = browser.call(NATIVE, "transfer", args, due=int(time.time() * 1000) + 500)
-    await browser.service.prepare(call)
+    order = browser.invoke(NATIVE, "transfer", args, due=int(time.time() * 1000) + 500)
+    await browser.submitter.prepare(order)
     methods = []
     browser.rewrite = lambda method, result: methods.append(method) or result
-    outcome = await browser.succeed(call)
+    outcome = await browser.succeed(order)
     assert methods[0] == "sendTransaction"
-    assert outcome["sent_at"] >= call["due"]
-    assert await browser.service.submit(call) == outcome
+    assert outcome.sent_at >= order.due
+    assert await browser.submitter.submit(order) == outcome
     assert await browser.client.balance(payee) == before + amount
 
 
@@ -191,63 +195,69 @@ async def test_sub_calls_need_approval_and_strangers_cannot_be_signed_for(browse
     stranger = (await browser.client.new_accounts(1))[0].public_key
 
     def buy(price, buyer=ME, **changes):
-        return browser.call(shop, "buy", {"buyer": buyer, "till": till, "price": price}, **changes)
+        return browser.invoke(shop, "buy", {"buyer": buyer, "till": till, "price": price}, **changes)
 
-    _, charge = (await browser.service.dry_run(buy(5)))["authorizations"]
-    assert (charge["contract"], charge["function"], charge["args"]) == (till, "charge_buyer", [ME, 5])
+    _, charge = (await browser.inspector.dry_run(buy(5))).authorizations
+    assert (charge.contract, charge.function, charge.args) == (till, "charge_buyer", [ME, 5])
     too_much = {"buyer": ME, "token": NATIVE, "seller": stranger, "price": str(10**18)}
-    for call, cause in [
+    for order, cause in [
         (buy(5), "not approved"),
-        (buy(6, approved=[charge["text"]]), "not approved"),
+        (buy(6, approved=(charge.text,)), "not approved"),
         (buy(5, buyer=stranger), f"needs the signature of {stranger}"),
         # The shop's own error 10 is SoldOut.
-        (browser.call(shop, "pay", too_much), f"A sub-call to {NATIVE} refused with error 10: BalanceError"),
+        (
+            browser.invoke(shop, "pay", too_much),
+            f"A sub-call to {NATIVE} refused with error 10: BalanceError",
+        ),
     ]:
-        assert cause in (await browser.service.submit(call))["cause"]
-    assert (await browser.succeed(buy(5, approved=[charge["text"]])))["value"] == 5
+        assert cause in str((await browser.submitter.submit(order)).cause)
+    unpaid = await browser.submitter.submit(browser.invoke(shop, "pay", too_much))
+    assert unpaid.cause.code is Fault.SUB_CALL_REFUSED_BY_NAME
+    assert (await browser.succeed(buy(5, approved=(charge.text,)))).value == 5
 
 
 @on_the_sandbox
 async def test_an_upgrade_brings_a_new_spec(browser):
     shop = await browser.client.deploy(SHOP)
-    assert "no function" in (await browser.service.submit(browser.call(shop, "version")))["cause"]
+    assert "no function" in str((await browser.submitter.submit(browser.invoke(shop, "version"))).cause)
     upload = (await browser.client.builder()).append_upload_contract_wasm_op(
         wasm := pysoroban.compile_source(UPGRADED).wasm
     )
     await browser.client.run(upload)
-    await browser.succeed(browser.call(shop, "upgrade", {"wasm": sha256(wasm).hexdigest()}))
-    assert (await browser.succeed(browser.call(shop, "version")))["value"] == 2
-    assert "version" in json.dumps(await browser.service.describe(NETWORK, shop))
+    await browser.succeed(browser.invoke(shop, "upgrade", {"wasm": sha256(wasm).hexdigest()}))
+    assert (await browser.succeed(browser.invoke(shop, "version"))).value == 2
+    assert "version" in json.dumps(await browser.inspector.describe(NETWORK, shop))
 
 
 @on_the_sandbox
 async def test_channels_open_carry_calls_are_found_again_and_close(browser):
     before = await browser.client.balance(ME)
-    outcomes = [await browser.succeed(browser.call(kind="open_channels", args={"count": 21}))]
+    outcomes = [await browser.succeed(browser.order(OpenChannels(21)))]
     outcomes += await asyncio.gather(
         *(browser.succeed(browser.snapshot(at, channels=21)) for at in range(42))
     )
-    assert [outcome["value"] for outcome in outcomes] == [21] + [1] * 42
+    assert [outcome.value for outcome in outcomes] == [21] + [1] * 42
 
     fresh = Browser(browser._sandbox)
-    pool = await fresh.service.channels(NETWORK, ME)
-    assert [await fresh.client.balance(address) for address in pool["addresses"]] == [XLM] * 21
-    outcomes.append(await fresh.succeed(fresh.call(kind="close_channels")))
-    assert outcomes[-1]["value"] == (await fresh.service.channels(NETWORK, ME))["open"] == 0
-    assert await fresh.client.balance(ME) == before - sum(outcome["fee"] for outcome in outcomes)
+    await fresh.open()
+    pool = await fresh.inspector.channels(NETWORK, ME)
+    assert [await fresh.client.balance(address) for address in pool.addresses] == [XLM] * 21
+    outcomes.append(await fresh.succeed(fresh.order(CloseChannels())))
+    assert outcomes[-1].value == len((await fresh.inspector.channels(NETWORK, ME)).addresses) == 0
+    assert await fresh.client.balance(ME) == before - sum(outcome.fee for outcome in outcomes)
 
 
 @on_the_sandbox
 async def test_keep_alive_extends_only_below_its_threshold(browser):
     async def keep_alive(contract, **days):
-        return await browser.service.submit(browser.call(contract, args=days, kind="keep_alive"))
+        return await browser.submitter.submit(browser.order(KeepAlive(contract, days)))
 
     idle = await keep_alive(METER, threshold_days=1)
-    assert idle == {"status": "succeeded", "fee": 0, "value": {"extended": False, "days_left": 7.0}}
+    assert idle == Outcome("succeeded", fee=0, value={"extended": False, "days_left": 7.0}, has_value=True)
     for contract in (METER, NATIVE):
-        assert (await keep_alive(contract))["value"] == {"extended": True, "days_left": 30}
-        assert (await keep_alive(contract))["value"] == {"extended": False, "days_left": 30}
-    assert "days at most" in (await keep_alive(METER, extend_to_days=1_000))["cause"]
+        assert (await keep_alive(contract)).value == {"extended": True, "days_left": 30}
+        assert (await keep_alive(contract)).value == {"extended": False, "days_left": 30}
+    assert "days at most" in str((await keep_alive(METER, extend_to_days=1_000)).cause)
 
 
 @pytest.mark.parametrize("way", ["by the call", "by a preamble", "by keep-alive"])
@@ -257,14 +267,14 @@ def test_an_archived_contract_is_restored(tmp_path, way):
             pass
         skip_ledgers(tmp_path, 200_000)
         async with browser_on(tmp_path) as browser:
-            assert (await browser.service.dry_run(browser.snapshot(1)))["restores"]
+            assert (await browser.inspector.dry_run(browser.snapshot(1))).restores
             if way == "by keep-alive":
-                assert (await browser.succeed(browser.call(METER, kind="keep_alive")))["value"]["extended"]
-                assert not (await browser.service.dry_run(browser.snapshot(1)))["restores"]
+                assert (await browser.succeed(browser.order(KeepAlive(METER)))).value["extended"]
+                assert not (await browser.inspector.dry_run(browser.snapshot(1))).restores
             if way == "by a preamble":
                 browser.rewrite = await preamble_once(browser)
             sequence = (await browser.client.server.load_account(ME)).sequence
-            assert (await browser.succeed(browser.snapshot(1)))["value"] == 1
+            assert (await browser.succeed(browser.snapshot(1))).value == 1
             used = (await browser.client.server.load_account(ME)).sequence - sequence
             assert used == (2 if way == "by a preamble" else 1)
 

@@ -3,7 +3,7 @@
 import pytest
 from stellar_sdk import SorobanDataBuilder, scval, xdr
 
-from starwheel.soroban import replies
+from starwheel.soroban.rpc import replies
 from support import model_xdr as wire
 
 TRAPPED = xdr.InvokeHostFunctionResultCode.INVOKE_HOST_FUNCTION_TRAPPED

@@ -1,13 +1,15 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from soroban.submitter_simulation import RUNS_PER_SEED, simulate
-from starwheel.soroban import envelopes, follower
-from starwheel.soroban.desk import Desk
-from starwheel.soroban.life import TABLE, Event, State
-from starwheel.soroban.preparation import Preparation
-from starwheel.soroban.run import Run
+from starwheel.soroban.submission.context import Context
+from starwheel.soroban.submission.life import TABLE, Event, State
+from starwheel.soroban.submission.preparation import Preparation
+from starwheel.soroban.submission.submission import Submission
+from starwheel.soroban.submission.tracker import TransactionTracker
+from starwheel.soroban.transactions import envelopes
 from support.model_network import Faults
 
 RUNS = 10_000
@@ -15,13 +17,13 @@ SEEDS = range(RUNS // RUNS_PER_SEED)
 
 
 def test_ten_thousand_runs_under_faults_are_never_doubled_lost_early_or_misreported(monkeypatch):
-    rows, move = set(), follower.Follower._move
+    rows, move = set(), TransactionTracker._move
 
     def recording_move(self, event):
         rows.add((self.state, event))
         move(self, event)
 
-    monkeypatch.setattr(follower.Follower, "_move", recording_move)
+    monkeypatch.setattr(TransactionTracker, "_move", recording_move)
     seen = sum(map(simulate, SEEDS), Counter())
 
     # The checks would also pass if nothing were ever sent, or no fault ever struck.
@@ -42,7 +44,7 @@ def without_the_journal(patch):
     async def save(self, entry):
         pass
 
-    patch.setattr(Desk, "save", save)
+    patch.setattr(Context, "save", save)
 
 
 def without_the_inner_hash(patch):
@@ -51,18 +53,18 @@ def without_the_inner_hash(patch):
 
 
 def with_a_clock_that_is_fast(patch):
-    start = Run.start
+    start = Submission.start
 
-    def hasty_start(self, call):
-        self.entry.call = self.entry.call | {"due": self.entry.call["due"] - 30}
-        return start(self, self.entry.call)
+    def hasty_start(self, order):
+        self.entry.order = replace(self.entry.order, due=self.entry.order.due - 30)
+        return start(self, self.entry.order)
 
-    patch.setattr(Run, "start", hasty_start)
+    patch.setattr(Submission, "start", hasty_start)
 
 
 def with_edits_ignored(patch):
     claim = Preparation.claim
-    patch.setattr(Preparation, "claim", lambda self, call: claim(self, self.entry.call))
+    patch.setattr(Preparation, "claim", lambda self, order: claim(self, self.entry.order))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from support import tools
 _WRITE = """(records) => new Promise((resolve) => {
   indexedDB.open("starwheel").onsuccess = ({ target: { result: database } }) => {
     const transaction = database.transaction([...database.objectStoreNames], "readwrite");
-    for (const [table, key, text] of records) transaction.objectStore(table).put(text, key);
+    for (const [table, key, text, labels] of records)
+      transaction.objectStore(table).put(table === "runs" ? { text, labels } : text, key);
     transaction.oncomplete = () => resolve(database.close());
   };
 })"""
@@ -63,10 +64,10 @@ class Operator:
         self.page.wait_for_selector("html[data-ready]", state="attached", timeout=120_000)
         return self
 
-    def reopen_with(self, records):
-        """As if an earlier page had stored these: (table, key, value)."""
+    def reopen_with(self, changes):
+        """As if an earlier page had stored these."""
         self.page.goto(f"{self.server.url}sandbox")
-        self.page.evaluate(_WRITE, [(table, str(key), json.dumps(value)) for table, key, value in records])
+        self.page.evaluate(_WRITE, [[*change[:3], list(change.labels)] for change in changes])
         return self.open()
 
     def command(self, name, /, **params):
@@ -75,7 +76,7 @@ class Operator:
 
     def create(self, name, **fields):
         call = {"contract": "meter", "function": "snapshot", "args": {"meter": "m1", "at": "{{at}}"}}
-        return self.command("create", fields={"name": name, "schedule": "0 9 1 1 *", **call, **fields})
+        return self.command("create", job={"name": name, "schedule": "0 9 1 1 *", **call, **fields})
 
     def states(self):
         return {job["name"]: job["state"] for job in self.command("list")}

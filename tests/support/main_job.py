@@ -1,6 +1,6 @@
 """What a new user does first. It is run on a checkout, on an install, and in both browsers."""
 
-from support.station import Station, meter_count
+from support.app_tab import AppTab, meter_count
 
 _CLICK_EXAMPLES = """(() => {
     const buttons = [...document.querySelectorAll("button:enabled")].filter((b) => b.checkVisibility());
@@ -13,13 +13,13 @@ _CLICK_EXAMPLES = """(() => {
 
 def do_the_main_job(browser, server):
     """Load the examples, leave the tab, come back, and find a call that the contract confirms."""
-    station = Station(browser.open(server.url))
-    tab = station.tab
+    page = AppTab(browser.open(server.url))
+    tab = page.tab
     tab.wait_for(_CLICK_EXAMPLES)
     tab.hide()
     hidden_at = tab.evaluate("Date.now()")
-    count = sum(run["at"] <= hidden_at for run in station.wait_for_runs("Meter snapshot"))
-    run = station.wait_for_runs("Meter snapshot", count + 1)[-1]
+    count = sum(run["at"] <= hidden_at for run in page.wait_for_runs("Meter snapshot"))
+    run = page.wait_for_runs("Meter snapshot", count + 1)[-1]
     assert run["at"] > hidden_at and tab.evaluate("document.hidden")
 
     [call] = run["calls"]

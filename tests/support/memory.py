@@ -13,14 +13,14 @@ alive = len(gc.get_objects()) + gc.get_freeze_count()
 """
 
 
-def measure(station):
+def measure(page):
     """A flat dict of `python_objects`, then bytes: `wasm_heap`, `js_heap_page`, `js_heap_wheel`,
     `js_heap_soroban`, `js_heap_alarm` and `renderer_resident`, which includes the workers.
 
     Needs PYTHON_DOOR among the handlers. A worker that is not running has no entry.
     """
-    tab = station.tab
-    sizes = station.python(_PYTHON)
+    tab = page.tab
+    sizes = page.python(_PYTHON)
     for name, session in ({"page": tab.session} | _workers(tab)).items():
         sizes[f"js_heap_{name}"] = _live_js_heap(tab.browser, session)
     sizes["renderer_resident"] = psutil.Process(_renderer_pid(tab)).memory_info().rss

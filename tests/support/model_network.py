@@ -5,8 +5,8 @@ bans. Its one contract has the example meter's spec. It keeps no task: ledgers c
 
     network = ModelNetwork(clock)
     keys = ModelKeys()
-    network.create_account(signer := keys.add(b"operator"))
-    service = Service(network, keys, MemoryStorage(), clock, print)
+    network.create_account(address := keys.add(b"operator"))
+    submitter = Submitter(network, keys, MemoryStorage(), clock)
 """
 
 import asyncio
@@ -21,12 +21,13 @@ from pathlib import Path
 import pysoroban
 from stellar_sdk import StrKey, xdr
 
+from starwheel.model.call import Endpoint
 from starwheel.soroban.ports import KeyUnavailable
 from support import model_xdr as wire
 
 PASSPHRASE = "Model network"
 API_KEY = "k3y-0f-the-pr0vider"
-NETWORK = {"name": "model", "url": f"https://rpc.invalid/v1/{API_KEY}", "passphrase": PASSPHRASE}
+NETWORK = Endpoint("model", f"https://rpc.invalid/v1/{API_KEY}", PASSPHRASE)
 CONTRACT = StrKey.encode_contract(sha256(b"model meter").digest())
 XLM = 10_000_000
 RESOURCE_FEE = 50_000

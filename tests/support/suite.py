@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from starwheel.errors import Refused
-from support import tools
+from support import released, tools
 from support.server import ROOT
 
 CHECKS = {
@@ -29,6 +29,7 @@ def main():
     os.chdir(ROOT)
     try:
         tools.prepare()
+        released.prepare()
     except Refused as refusal:
         sys.exit(str(refusal))
     failed = []

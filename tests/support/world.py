@@ -5,20 +5,28 @@ import functools
 import json
 import logging
 from collections import Counter, defaultdict
+from types import SimpleNamespace
 
 from starwheel import strkeys
-from starwheel.jobs.apps import Apps
-from starwheel.jobs.commands import Commands
-from starwheel.jobs.engine import Engine
-from starwheel.jobs.store import Store
+from starwheel.api.replication import read_message, write_message
+from starwheel.api.requests import read_request
+from starwheel.apps.registry import Apps
+from starwheel.errors import Refused
+from starwheel.leader import Adapters, Leader
+from starwheel.model.call import Endpoint, Journaled, Outcome
+from starwheel.model.codec import dumps, to_data
+from starwheel.model.readings import Server, Timing
+from starwheel.model.tables import calls_of, run_id_of
+from starwheel.scheduler.state import SchedulerState
 from starwheel.timing.timers import Timers
+from support.records import flat_runs
 from support.virtual import MemoryStorage, run_virtual
 
 START = 1_798_761_600_000  # 2027-01-01T00:00:00Z
 SECOND, MINUTE, HOUR, DAY = 1_000, 60_000, 3_600_000, 86_400_000
 OPERATOR = strkeys.encode("G", bytes(32))
 METER = strkeys.encode("C", bytes(32))
-SANDBOX = {"name": "sandbox", "url": "http://127.0.0.1/rpc?key=hidden", "passphrase": "Sandbox"}
+SANDBOX = Endpoint("sandbox", "http://127.0.0.1/rpc?key=hidden", "Sandbox")
 
 
 def virtual(test):
@@ -32,24 +40,27 @@ def virtual(test):
 class World:
     """`handlers(apps)` plays the --handlers file: it runs on each load."""
 
-    def __init__(self, handlers=lambda apps: None):
+    def __init__(self, handlers=lambda apps: None, *, beats=False):
+        self.beats = beats  # A heartbeat each minute makes a virtual month slow.
+        self.outside = Outside(self)
+        self.listeners = []  # Each hears the text of every message that the leader broadcasts.
         self.handlers = handlers
         self.network, self.operator, self.aliases = SANDBOX, OPERATOR, {"meter": METER}
         self.clock_error = 0
         self.tables = defaultdict(dict)
-        self.records = {}  # Every run ever committed to the history, evicted or not.
+        self.records = {}  # Every run ever committed to the history, evicted or not, as `flat_run` gives it.
         self.writes = 0
         self.crash_at_write = None  # (its number, whether it commits)
         self.journal = {}
         self.landed = Counter()  # By call id.
         self.sent = []
-        self.answer = lambda call: {"status": "succeeded", "fee": 100, "hash": "ab", "value": 1}
+        self.answer = lambda order: Outcome("succeeded", 100, "ab", value=1, has_value=True)
         self.call_ms = 5 * SECOND
         self.page = None
         self.faults = []  # Errors that the scheduler caught and only logged.
         handler = logging.Handler(logging.ERROR)
         handler.emit = lambda record: self.faults.append(handler.format(record))
-        for name in ("starwheel.jobs.slices", "starwheel.timing.timers"):
+        for name in ("starwheel.scheduler.slices", "starwheel.timing.timers"):
             logging.getLogger(name).handlers = [handler]
         asyncio.get_running_loop().set_exception_handler(self._note_fault)
 
@@ -86,17 +97,27 @@ class World:
         await self.run(0)
 
     async def command(self, name, /, **params):
-        return json.loads(json.dumps(await self.page.commands.execute(name, params)))
+        """As JSON, both ways."""
+        request = read_request(name, json.loads(json.dumps(params)))
+        return json.loads(dumps(to_data(await self.send(request), request.answer_type())))
+
+    async def send(self, request):
+        return await self.page.leader.dispatcher.send(request)
+
+    def begin(self, name, /, **params):
+        """Carries a command out, and does not wait for its commit."""
+        request = read_request(name, params)
+        return self.page.leader.dispatcher.routes[type(request)](request)
 
     async def act(self, action, *ids):
         return await self.command("act", action=action, ids=list(ids))
 
     async def create(self, schedule, **fields):
         defaults = {"name": "job", "schedule": schedule, "contract": "meter", "function": "snapshot"}
-        return await self.command("create", fields=defaults | fields)
+        return await self.command("create", job=defaults | fields)
 
     def job(self, job_id):
-        return self.page.store.jobs[job_id]
+        return self.page.state.jobs[job_id]
 
     def history(self):
         """As committed: (scheduled time since the start, state, how many times)."""
@@ -107,23 +128,39 @@ class Page:
     def __init__(self, world):
         self.world = world
         self.dead = False
-        self.store = Store()
+        self.state = SchedulerState()
         self.storage = Storage(self)
         self.submitter = world.submitter_for(self)
-        self.timers = Timers(world.now)
-        self.timers.on_schedule = self._ring_by
+        self.timers = Timers(world.now, self._ring_by)
         self.apps = Apps()
         self._alarm = None
 
     async def start(self, unlocked):
-        self.world.handlers(self.apps)
-        await self.store.load(self.storage)
-        self.engine = Engine(
-            self.store, self.storage, self.timers, self.submitter, self.apps, asyncio.ensure_future
+        world = self.world
+        world.handlers(self.apps)
+        adapters = Adapters(
+            storage=self.storage,
+            timers=self.timers,
+            timing=lambda: Timing("fallback", 0, []),
+            spawn=asyncio.ensure_future,
+            submitter=self.submitter,
+            inspector=world.outside,
+            messenger=world.outside,
+            broadcast=self.broadcast,
         )
-        self.commands = Commands(self.engine)
-        self.commands.configuration.use_sandbox(self.world.network, self.world.operator, self.world.aliases)
-        await self.engine.start(unlocked)
+        self.leader = await Leader.open(adapters, self.state, self.apps)
+        if not world.beats:
+            self.leader._heartbeat = SimpleNamespace(start=lambda: None, wake=lambda: None)
+        self.leader.configuration.use_sandbox(world.network, world.operator, world.aliases)
+        self.leader.start(unlocked)
+
+    def broadcast(self, message):
+        for listener in [] if self.dead else self.world.listeners:
+            asyncio.get_running_loop().call_soon(listener, write_message(message))
+
+    def receive(self, text):
+        if not self.dead and hasattr(self, "leader"):
+            self.leader.gateway.receive(read_message(text), self.broadcast)
 
     def wake(self):
         if self._alarm:
@@ -162,9 +199,42 @@ class Storage(MemoryStorage):
 
     def apply(self, changes):
         super().apply(changes)
-        for table, key, text in changes:
-            if table == "history" and text:
-                self.page.world.records[key] = json.loads(text)
+        calls = self.tables["calls"]
+        for table, key, text, _ in changes:
+            if table == "runs" and text:
+                tally, prefix = json.loads(text)["tally"], calls_of(run_id_of(key)).after
+                texts = [
+                    calls[f"{prefix}{position:08}"] for position in range(tally["calls"] if tally else 0)
+                ]
+                [run] = flat_runs([text], texts)
+                self.page.world.records[run["id"]] = run
+
+
+class Outside:
+    """The networks as monitoring sees them, and whoever gets the alerts."""
+
+    def __init__(self, world):
+        self.world = world
+        self.online = self.reachable = True
+        self.notifications, self.posts, self.pings = [], [], 0
+        self.status = 200  # Of the webhook and of the heartbeat URL.
+
+    async def probe(self, url):
+        if not self.reachable:
+            raise Refused("No answer.")
+        return Server(self.world.network.passphrase, 25, 1, True)
+
+    def notify(self, title, body):
+        self.notifications.append((self.world.now() - START, title, body))
+        return True
+
+    async def post(self, url, json_body):
+        self.posts.append((self.world.now() - START, json.loads(json_body)))
+        return self.status
+
+    async def ping(self, url):
+        self.pings += 1
+        return self.status
 
 
 class Submitter:
@@ -175,41 +245,43 @@ class Submitter:
         self.world = page.world
         self.withdrawn = set()
 
-    async def open(self):
-        return [
-            {"call": entry["call"], "prepared": entry["prepared"]} for entry in self.world.journal.values()
-        ]
+    async def open(self, report):
+        self.report = report
+        return [Journaled(entry["order"], entry["prepared"]) for entry in self.world.journal.values()]
 
-    async def submit(self, call, withdrawn):
+    async def submit(self, order, withdrawn):
         await self._pause(0)
-        entry = self.world.journal.setdefault(call["id"], {"call": call})
+        entry = self.world.journal.setdefault(str(order.id), {"order": order})
         entry["prepared"] = False
         await self._pause(self.world.call_ms / 2)
-        if "outcome" not in entry and (withdrawn or call["id"] in self.withdrawn):
-            entry["outcome"] = {"status": "withdrawn", "fee": 0}
+        if "outcome" not in entry and (withdrawn or order.id in self.withdrawn):
+            entry["outcome"] = Outcome("withdrawn")
         elif "outcome" not in entry:
-            entry["outcome"] = self.world.answer(entry["call"])
-            self.world.sent.append(entry["call"])
-            self.world.landed[call["id"]] += entry["outcome"]["status"] == "succeeded"
+            entry["outcome"] = self.world.answer(entry["order"])
+            self.world.sent.append(entry["order"])
+            self.world.landed[str(order.id)] += entry["outcome"].status == "succeeded"
         await self._pause(self.world.call_ms / 2)
         return entry["outcome"]
 
-    def prepare(self, call):
+    def prepare(self, order):
         if not self.page.dead:
-            self.world.journal.setdefault(call["id"], {"call": call, "prepared": True})
+            self.world.journal.setdefault(str(order.id), {"order": order, "prepared": True})
 
     def discard(self, call_id):
-        if not self.page.dead and self.world.journal.get(call_id, {}).get("prepared"):
-            del self.world.journal[call_id]
+        if not self.page.dead and self.world.journal.get(str(call_id), {}).get("prepared"):
+            del self.world.journal[str(call_id)]
 
     def withdraw(self, call_id):
         self.withdrawn.add(call_id)
 
     def acknowledge(self, call_id):
         if not self.page.dead:
-            self.world.journal.pop(call_id, None)
+            self.world.journal.pop(str(call_id), None)
 
     def redirect(self, network):
+        pass
+
+    async def close(self):
         pass
 
     async def _pause(self, ms):

@@ -8,9 +8,8 @@ from collections import deque
 import pytest
 
 from starwheel.timing.buffer import CAPACITY, SIZE, Op, SharedBuffer
-from starwheel.timing.keeper import GRACE_MS, Keeper
 from starwheel.timing.sleeper import Sleeper
-from starwheel.timing.timers import Timers
+from starwheel.timing.watchdog import GRACE_MS, TimerWatchdog
 
 START = 1_798_761_600_037
 HOUR = 3_600_000
@@ -59,8 +58,8 @@ class Page:
         self.alarm_at = math.inf
         self.alarms = []
         self.sleeper = None
-        self.timers = Timers(self.now)
-        self.keeper = Keeper(self.timers, self)
+        self.watchdog = TimerWatchdog(self.now, self)
+        self.timers = self.watchdog.timers
         if worker:
             self.start_worker()
             self.run(0)
@@ -84,9 +83,9 @@ class Page:
         self.memory = Memory(self)
         self.buffer = SharedBuffer(self.memory)
         self.sleeper = Sleeper(
-            self.buffer, self.now, lambda due: self.soon(lambda: self.keeper.on_posted(due))
+            self.buffer, self.now, lambda due: self.soon(lambda: self.watchdog.on_posted(due))
         )
-        self.keeper.attach(self.buffer)
+        self.watchdog.attach(self.buffer)
 
     def schedule(self, delay, name="job"):
         return self.timers.schedule(
@@ -111,7 +110,7 @@ class Page:
             else:
                 self.alarm_at = math.inf
                 self.alarms.append(self.elapsed)
-                self.keeper.on_alarm()
+                self.watchdog.on_alarm()
 
 
 @pytest.fixture(params=["worker", "fallback"])
@@ -182,7 +181,7 @@ def test_drift_makes_a_timer_neither_early_nor_late(page, drift):
     page.schedule(8_000)
     page.run(1_000)
     page.clock_error = drift
-    page.keeper.measure_drift()
+    page.watchdog.measure_drift()
     page.run(20_000)
     assert page.fired == [("job", START + 8_000)]
 
@@ -191,7 +190,7 @@ def test_a_drift_of_months_fits_the_buffer():
     page = Page()
     for drift in (90 * DAY, -90 * DAY):
         page.clock_error = drift
-        page.keeper.measure_drift()
+        page.watchdog.measure_drift()
         assert page.buffer.drift == drift
 
 
@@ -219,7 +218,7 @@ def test_a_page_that_answers_before_the_worker_sleeps_costs_no_wake_up():
     page = Page()
 
     def answer_at_once(due):
-        page.keeper.on_posted(due)
+        page.watchdog.on_posted(due)
         page.run_tasks()
 
     def every_minute():
@@ -242,7 +241,7 @@ def test_a_timer_set_at_any_step_of_the_workers_turn_is_on_time(delay):
         planned_for = page.schedule(5_000, "cancelled")
         page.run(1_000)
         page.timers.cancel(planned_for)
-        page.keeper.recalibrate()
+        page.watchdog.recalibrate()
         page.run_tasks()
 
         def interrupt():
@@ -269,17 +268,17 @@ def test_a_thread_held_up_while_it_reads_the_clocks_sees_no_drift():
         return START + page.elapsed
 
     page.monotonic = held_up
-    page.keeper.measure_drift()
-    assert page.keeper.drift == 0
+    page.watchdog.measure_drift()
+    assert page.watchdog.drift == 0
 
 
 def test_it_is_known_whether_a_timer_is_near(page):
-    assert not page.keeper.wakes_within(50)
+    assert not page.watchdog.wakes_within(50)
     page.schedule(1_000)
     page.run(949)
-    assert not page.keeper.wakes_within(50)
+    assert not page.watchdog.wakes_within(50)
     page.run(1)
-    assert page.keeper.wakes_within(50)
+    assert page.watchdog.wakes_within(50)
 
 
 def test_the_worker_is_woken_only_for_a_timer_before_its_next_wake_up():
@@ -304,7 +303,7 @@ def test_a_silent_worker_is_replaced_and_no_timer_is_lost_or_doubled():
     page.run(2_500)
     page.sleeper = None
     page.run(8_000)
-    assert page.keeper.replacements == 1
+    assert page.watchdog.replacements == 1
     page.start_worker()
     page.run(20_000)
     assert [name for name, _ in page.fired] == list(range(1, 21))
@@ -318,10 +317,10 @@ def test_a_stall_of_both_threads_does_not_cost_the_worker_its_place():
     page.schedule(HOUR)
     page.run(15_000)
     page.elapsed += 600_000
-    page.keeper.on_alarm()
-    page.keeper.on_alarm()
+    page.watchdog.on_alarm()
+    page.watchdog.on_alarm()
     page.run(60_000)
-    assert page.keeper.replacements == 0
+    assert page.watchdog.replacements == 0
 
 
 def test_the_fallback_polls_every_200_ms_with_one_extra_beat_for_a_due_timer():

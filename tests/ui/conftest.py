@@ -40,7 +40,7 @@ def operator(shared):
     yield operator
     operator.page.set_viewport_size({"width": 1360, "height": 800})
     operator.command("act", action="delete", ids=[job["id"] for job in operator.command("list")])
-    operator.command("dismiss", until=time.time() * 1000)
+    operator.command("dismiss", until=round(time.time() * 1000))
     operator.page.evaluate("location.hash = 'jobs?group='")
     expect(operator.page.get_by_text("No jobs yet")).to_be_visible()
     found, faults[:] = faults[:], []

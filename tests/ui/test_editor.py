@@ -41,10 +41,10 @@ def test_the_editor_warns_of_a_schedule_that_its_key_cannot_keep_up_with(operato
     operator.fill({"Schedule": "every 1s"})
     warning = operator.dialog.get_by_text("Give it 5 channel accounts")
     expect(warning).to_be_visible()
-    operator.command("set_channels", name="operator", network="sandbox", count=5)
+    operator.command("set_channels", payer={"key": "operator", "network": "sandbox"}, count=5)
     operator.fill({"Schedule": "every 1000ms"})
     expect(warning).to_be_hidden()
-    operator.command("set_channels", name="operator", network="sandbox", count=0)
+    operator.command("set_channels", payer={"key": "operator", "network": "sandbox"}, count=0)
     operator.submit("Cancel")
 
 

@@ -1,47 +1,64 @@
 """What the dashboard says, without a browser."""
 
+import csv
 import decimal
+import io
+import json
 import random
-from dataclasses import replace
 
 import pytest
 
 from starwheel.errors import Refused
-from starwheel.jobs.definition import Definition
-from starwheel.jobs.record import IMPORTED, JobRecord, Result, schedule_of
-from starwheel.jobs.run import Run
-from starwheel.jobs.store import Store
-from starwheel.jobs.validation import read_definition
+from starwheel.model import amount
+from starwheel.model.actions import Invoke, KeepAlive
+from starwheel.model.call import Call, Outcome
+from starwheel.model.definition import Definition
+from starwheel.model.fields import amended, read_definition
+from starwheel.model.history import EVERY_RUN, RunPage
+from starwheel.model.ids import CallId, Due, RunId
+from starwheel.model.job import JobRecord, Result
+from starwheel.model.readings import Account, Funds
+from starwheel.model.reasons import Fault, Problem, Stage, Why
+from starwheel.model.run import Run, Tally
+from starwheel.model.settings import Payer, Settings
+from starwheel.model.state import State
+from starwheel.model.trigger import Trigger
 from starwheel.schedules import parse_instant
-from starwheel.ui.model import draft, forecast, funds, listing, pictures, words
-from starwheel.ui.model.attention import needs_attention
-from starwheel.ui.model.runs import explorer_link
+from starwheel.ui.model import draft, forecast, listing, pictures, words
+from starwheel.ui.model.attention import funds_notice, needs_attention
+from starwheel.ui.model.exports import as_csv_file, as_json_file, explorer_link
+from starwheel.ui.model.history import RunList
 from starwheel.ui.model.status import glance_at, job_status, reset_networks
 from support.dashboard import finish
 
 NOW = parse_instant("2027-03-15T12:00:00Z", "UTC")
 XLM = 10_000_000
+LOCKED = Why.KEY_LOCKED(key="operator")
 
 
-def definition(name="job", schedule="every 1h", **fields):
-    return Definition(name, schedule, **{"contract": "meter", "function": "count", **fields})
+def definition(name="job", schedule="every 1h", app="dashboard", **fields):
+    return amended(Definition(name, Trigger(schedule), Invoke("meter", "count"), app=app), **fields)
 
 
 def job(id_=1, made_from=None, **fields):
     made_from = made_from or definition(f"job {id_}")
-    return JobRecord(id_, made_from, schedule_of(made_from).next_after(NOW), **{"saved_due": -1, **fields})
+    return JobRecord(id_, made_from, made_from.trigger.times.next_after(NOW), **fields)
 
 
-def store_of(*jobs, runs=(), **settings):
-    store = Store()
-    store.jobs, store.settings.values = {each.id: each for each in jobs}, settings
+def state_of(*jobs, runs=(), **settings):
+    state = State()
+    state.jobs, state.settings = {each.id: each for each in jobs}, Settings(**settings)
     for run in runs:
-        store.history.put(run)
-    return store
+        state.note_run(run)
+    return state
 
 
 def ended(job_id, state, at=NOW, **fields):
-    return Run(job_id, "app", f"job {job_id}", at, state, ended=at, **fields)
+    return Run(RunId(job_id, Due(at)), "app", f"job {job_id}", state, ended=at, **fields)
+
+
+def call(operation, position=0, **fields):
+    return Call(CallId(RunId(1, Due(NOW)), str(position)), position, operation, Payer(), NOW, **fields)
 
 
 @pytest.mark.parametrize(
@@ -72,67 +89,77 @@ def test_a_short_moment_says_only_what_differs_from_now(at, text):
 
 
 def test_amounts_are_exact():
-    assert [words.lumens(each) for each in (0, 1, XLM, 12_345_600_000)] == [
+    assert [amount.lumens(each) for each in (0, 1, XLM, 12_345_600_000)] == [
         *("0 XLM", "0.0000001 XLM", "1 XLM", "1,234.56 XLM")
     ]
     for stroops in (1, 100, 10 * XLM, 123_456_789):
-        assert words.read_xlm(words.xlm(stroops), "fee") == stroops
+        assert amount.read_xlm(amount.xlm(stroops), "fee") == stroops
 
 
 @pytest.mark.parametrize("text", ["", "0", "1,5", "-1", "1e3", "0.00000001", "NaN"])
 def test_a_doubtful_amount_is_refused(text):
     with pytest.raises(Refused, match="amount of XLM"):
-        words.read_xlm(text, "fee")
+        amount.read_xlm(text, "fee")
 
 
 @pytest.mark.parametrize(
     ("fields", "word", "tone"),
     [
         ({}, "Scheduled", "live"),
-        ({"saved_due": None}, "Saving", "busy"),
-        ({"saved_due": None, "page_only": True}, "Scheduled", "live"),
-        ({"held": "The key is locked."}, "Waiting", "warn"),
-        ({"last_run": (NOW, "failed")}, "Failing", "bad"),
-        ({"last_run": (NOW, "unknown"), "state": "failed"}, "Unknown", "unknown"),
-        ({"state": "paused", "note": IMPORTED}, "Paused", "paused"),
-        ({"state": "paused", "note": "Paused after 3 failures in a row."}, "Paused", "bad"),
+        ({"held": LOCKED}, "Waiting", "warn"),
+        ({"last_run": ended(1, "failed")}, "Failing", "bad"),
+        ({"last_run": ended(1, "unknown"), "state": "failed"}, "Unknown", "unknown"),
+        ({"state": "paused", "note": Why.IMPORTED()}, "Paused", "paused"),
+        ({"state": "paused", "note": Why.FAILURES(count=3)}, "Paused", "bad"),
         ({"questions": [ended(1, "asking")]}, "Undecided", "warn"),
     ],
 )
 def test_status(fields, word, tone):
-    assert job_status(job(**fields), paused_all=False)[:2] == (word, tone)
+    assert job_status(job(**fields), State())[:2] == (word, tone)
+
+
+def test_a_new_job_is_saving_unless_it_is_never_stored():
+    state = State()
+    state.unsaved.add(1)
+    assert job_status(job(), state)[:2] == ("Saving", "busy")
+    assert job_status(job(page_only=True), state)[:2] == ("Scheduled", "live")
 
 
 def test_a_running_job_shows_its_place_in_the_queue():
-    run = Run(1, "app", "job", NOW, calls=[{"stage": "queued behind 3 calls"}])
-    assert job_status(job(run=run, backlog=[1, 2]), False).detail == "queued behind 3 calls, 2 waiting"
+    state, run = State(), Run(RunId(1, Due(NOW)), "app", "job")
+    state.stages[1] = Stage.QUEUED(ahead=3)
+    assert job_status(job(run=run, backlog=[1, 2]), state).detail == "queued behind 3 calls, 2 waiting"
 
 
 def test_a_narrow_cell_starts_with_the_name_of_the_contracts_error():
-    run = ended(1, "failed", cause="The contract refused with error 1: TooEarly.")
+    run = ended(1, "failed", cause=Fault.CONTRACT_REFUSED_BY_NAME(number=1, name="TooEarly"))
     assert glance_at(run) == "TooEarly · error 1"
 
 
 def test_a_reset_is_noticed_from_the_jobs_that_it_stopped():
-    cause = "The network testnet was reset after ledger 9."
+    cause = Fault.NETWORK_RESET(network="testnet", after=9, tip=1)
     stopped = job(1, definition(network="testnet"), state="paused", note=cause)
     resumed = job(2, result=Result(1, cause))
-    assert reset_networks(store_of(stopped, resumed)) == {"testnet"}
+    assert reset_networks(state_of(stopped, resumed)) == {"testnet"}
 
 
 def test_a_thousand_failures_are_one_line():
-    store = store_of(*map(job, range(1_000)), runs=[ended(n, "failed", cause="No.") for n in range(1_000)])
-    [notice] = needs_attention(store, [], NOW, "UTC")
+    runs = [ended(n, "failed", cause=Why.TEXT(text="No.")) for n in range(1_000)]
+    state = state_of(*map(job, range(1_000)), runs=runs)
+    [notice] = needs_attention(state, NOW, "UTC")
     assert (notice.title, notice.detail, notice.weight) == ("1,000 runs of 1,000 jobs failed.", "No.", 1_000)
 
 
 def test_dismissing_hides_past_trouble_but_not_an_unknown_outcome_or_a_locked_key():
-    runs = [ended(1, "failed"), ended(2, "missed"), ended(3, "unknown", calls=[{"status": "unknown"}])]
-    settings = {"gap": {"from": 0, "until": NOW}, "identities": {"operator": {"address": "G"}}}
-    store = store_of(
-        job(held="locked"), runs=[*runs, ended(4, "failed", NOW + 1)], dismissed_until=NOW, **settings
-    )
-    assert [notice.title for notice in needs_attention(store, [], NOW, "UTC")] == [
+    in_doubt = Tally.of([call(Invoke("meter", "count"), outcome=Outcome("unknown"))])
+    runs = [
+        ended(1, "failed"),
+        ended(2, "missed"),
+        ended(3, "unknown", tally=in_doubt),
+        ended(4, "failed", NOW + 1),
+    ]
+    state = state_of(job(held=LOCKED), runs=runs, dismissed_until=NOW, gap=(0, NOW))
+    assert [notice.title for notice in needs_attention(state, NOW, "UTC")] == [
         "The outcome of a run of “job 3” is unknown.",
         "The key “operator” is locked.",
         "“job 4” failed.",
@@ -152,25 +179,65 @@ def test_dismissing_hides_past_trouble_but_not_an_unknown_outcome_or_a_locked_ke
     ],
 )
 def test_listing_jobs(query, ids):
-    store = store_of(
+    state = state_of(
         job(1, definition("c", "every 1s"), state="paused"),
         job(2, definition("a", "0 9 * * MON")),
-        job(3, definition("B", app="shop"), held="locked"),
+        job(3, definition("B", app="shop"), held=LOCKED),
         job(4, state="deleted"),
     )
-    assert finish(listing.list_jobs(store, listing.JobQuery(**query))) == ids
+    assert finish(listing.list_jobs(state, listing.JobQuery(**query))) == ids
 
 
-def test_runs_are_listed_newest_first_with_the_one_under_way():
-    runs = [ended(1, "failed", NOW + 1, cause="Too early"), ended(2, "succeeded")]
-    store = store_of(job(run=Run(1, "app", "job 1", NOW + 2)), runs=runs)
+def test_a_list_of_runs_goes_on_past_an_empty_page_and_says_when_it_has_more():
+    first, second = ended(1, "failed", NOW + 1), ended(2, "failed")
+    passed = RunId(3, Due(NOW))
+    pages = {
+        None: RunPage([first], first.id, None),
+        first.id: RunPage([], passed, None),
+        passed: RunPage([second], None, None),
+    }
 
-    def states(**query):
-        return [run.state for run in finish(listing.list_runs(store, listing.RunQuery(**query)))]
+    class Client:
+        async def send(self, query):
+            return pages[query.after]
 
-    assert states() == ["running", "failed", "succeeded"]
-    assert states(job=2) == ["succeeded"]
-    assert states(state="trouble") == states(search="early") == ["failed"]
+    listed, counts = RunList(Client(), EVERY_RUN), []
+    while listed.lacks(10):
+        finish(listed.load_page())
+        counts.append(listed.count)
+    assert counts == ["1+ runs", "1+ runs", "2 runs"]
+    assert list(listed.runs.values()) == [first, second]
+
+
+def test_exported_calls_are_flat_and_hold_only_what_is_known():
+    refusal = Fault.CONTRACT_REFUSED(number=7)
+    calls = [
+        call(KeepAlive("C1"), hash="ab", outcome=Outcome("succeeded", 150, "ab", 9, NOW, has_value=True)),
+        call(Invoke("C1", "count", {"at": 1}), 1, outcome=Outcome("failed", cause=refusal, code=7)),
+        call(Invoke("C1", "count"), 2, stage=Stage.SENT()),
+    ]
+
+    async def records():
+        yield ended(1, "failed", cause=refusal), calls
+        yield ended(2, "skipped"), []
+
+    failed, skipped = json.loads(finish(as_json_file(records())))["runs"]
+    shared = {"due": NOW, "network": "sandbox", "owner": "operator", "contract": "C1"}
+    assert failed["calls"] == [
+        {"id": f"1@{NOW}#0", **shared, "function": "keep_alive", "args": {}, "status": "succeeded"}
+        | {"hash": "ab", "fee": 150, "ledger": 9, "sent_at": NOW, "value": None},
+        {"id": f"1@{NOW}#1", **shared, "function": "count", "args": {"at": 1}, "status": "failed"}
+        | {"fee": 0, "cause": "The contract refused with error 7.", "code": 7},
+        {"id": f"1@{NOW}#2", **shared, "function": "count", "args": {}, "stage": "sent"},
+    ]
+    assert (skipped["cause"], skipped["manual"], skipped["calls"]) == ("", False, [])
+    rows = csv.DictReader(io.StringIO(finish(as_csv_file(records()))))
+    assert [(row["state"], row["status"], row["fee_xlm"]) for row in rows] == [
+        ("failed", "succeeded", "0.000015"),
+        ("failed", "failed", "0"),
+        ("failed", "", ""),
+        ("skipped", "", ""),
+    ]
 
 
 def test_reordering_moves_few_rows_and_never_the_focused_one():
@@ -184,50 +251,30 @@ def test_reordering_moves_few_rows_and_never_the_focused_one():
 
 
 def test_the_next_runs_note_a_clock_change():
-    runs = forecast.next_runs(definition(schedule="0 9 * * MON", timezone="Europe/Berlin"), NOW)
+    runs = forecast.next_runs(Trigger("0 9 * * MON", "Europe/Berlin"), NOW)
     assert runs[:2] == [
         ("Mon 22 Mar 2027, 09:00:00", "Mon 22 Mar 2027, 08:00:00", ""),
         ("Mon 29 Mar 2027, 09:00:00", "Mon 29 Mar 2027, 07:00:00", "The clocks change to UTC+02:00."),
     ]
     assert [run.note for run in runs[2:]] == ["", "", ""]
-    assert len(forecast.next_runs(definition(max_runs=2), NOW)) == 2
+    assert len(forecast.next_runs(Trigger("every 1h", max_runs=2), NOW)) == 2
 
 
-def test_cost_counts_from_the_first_run_and_warns_of_the_limits():
-    later = definition(start=NOW + 10**11)
-    assert forecast.monthly_cost(later, XLM // 100, NOW) == "about 7.20 XLM, for 720 runs in 30 days"
-    assert forecast.cost_warning(later, XLM, 24 * XLM, NOW) == ""
-    assert "daily budget" in forecast.cost_warning(later, XLM, 23 * XLM, NOW)
-    assert "ceiling" in forecast.cost_warning(later, XLM + 1, 99 * XLM, NOW)
+def test_a_month_has_a_cost_only_where_each_run_pays():
+    assert forecast.monthly_cost(XLM // 100, 720) == "about 7.20 XLM, for 720 runs in 30 days"
+    assert forecast.monthly_cost(XLM // 100, None) == forecast.monthly_cost(0, 720) == ""
 
 
-@pytest.mark.parametrize(
-    ("schedule", "others", "accounts", "warning"),
-    [
-        ("every 5s", 0, 1, ""),
-        ("every 5s", 1, 1, "Give it 2 channel accounts"),
-        ("every 5s", 1, 2, ""),
-        ("0 9 * * *", 99, 1, "the last waits about 8 min 15 s"),
-        ("0 9 * * *", 99, 50, ""),
-    ],
-)
-def test_throughput(schedule, others, accounts, warning):
-    each = definition(schedule=schedule)
-    found = finish(forecast.throughput_warning(each, [job(n, each) for n in range(others)], accounts, NOW))
-    assert warning in found and bool(found) == bool(warning)
-
-
-@pytest.mark.parametrize(
-    ("spendable", "spent", "title"),
-    [(169, 0, None), (168, 0, "is running low"), (169, 25, "has used its daily budget")],
-)
-def test_a_key_is_low_when_it_will_not_last_a_week(spendable, spent, title):
-    paid = ended(1, "succeeded", calls=[{"status": "succeeded", "fee": XLM}])
-    store = store_of(job(last_run=(NOW, "succeeded")), runs=[paid])
-    [payer] = funds.payers(store)
-    account = {"exists": True, "spendable": spendable * XLM, "spent_today": spent * XLM}
-    notice = funds.funds_notice(payer, account, finish(funds.usage_of(store, payer, NOW)), 25 * XLM)
-    assert (notice and notice.title) == (title and f"The key “operator” {title} on sandbox.")
+def test_low_funds_are_a_warning_and_a_key_that_cannot_pay_is_worse():
+    account, payer = Account(True, XLM, XLM, 0), {"key": "operator", "network": "sandbox"}
+    low = Funds(account, 0, Problem.LOW_FUNDS(**payer), Problem.CAN_SPEND(spendable=XLM))
+    assert funds_notice(low)[:3] == (
+        "warn",
+        "The key “operator” is running low on sandbox.",
+        "It can spend 1 XLM.",
+    )
+    assert funds_notice(Funds(account, 0, Problem.BUDGET_USED(**payer))).tone == "bad"
+    assert funds_notice(Funds(account, 0)) is None
 
 
 def test_opening_and_saving_a_job_changes_nothing():
@@ -266,7 +313,7 @@ def test_arguments_that_fields_would_change_stay_json(args):
 
 
 def test_the_coming_day_counts_every_run_once():
-    limited = job(2, replace(definition(schedule="every 1m"), max_runs=20))
+    limited = job(2, definition(schedule="every 1m", max_runs=20))
     jobs = [job(1), limited, job(3, state="paused"), job(4, definition(schedule="2030-01-01"))]
     soonest, hourly = finish(pictures.coming_day(jobs, NOW))
     assert (soonest.job, soonest.counts[:3]) == (2, [15, 5, 0])
@@ -282,7 +329,7 @@ def test_lateness_is_split_at_50_ms():
 
 
 def test_only_a_real_hash_on_a_public_network_is_linked():
-    settings = Store().settings
+    settings = Settings()
     assert explorer_link(settings, "mainnet", "a" * 64).endswith(f"/public/tx/{'a' * 64}")
     assert (
         explorer_link(settings, "mainnet", "../elsewhere")
@@ -293,5 +340,5 @@ def test_only_a_real_hash_on_a_public_network_is_linked():
 
 def test_amounts_are_exact_whatever_precision_the_handlers_file_has_set():
     with decimal.localcontext(prec=3):
-        assert words.read_xlm("1234.5678901", "fee") == 12_345_678_901
-        assert (words.xlm(12_345_678_901), words.lumens(12_345_678_901)) == ("1234.5678901", "1,234.57 XLM")
+        assert amount.read_xlm("1234.5678901", "fee") == 12_345_678_901
+        assert (amount.xlm(12_345_678_901), amount.lumens(12_345_678_901)) == ("1234.5678901", "1,234.57 XLM")

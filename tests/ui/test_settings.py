@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from stellar_sdk import Keypair
 
-from starwheel.jobs.settings import MAINNET
+from starwheel.model.settings import MAINNET
 
 PASSPHRASE = "correct horse battery"
 
@@ -67,7 +67,7 @@ def test_a_generated_key_is_backed_up_funded_locked_and_unlocked(operator):
     operator.audit()
     operator.confirm("Open channels", "Open them")
     expect(dialog).to_contain_text("It has 3 channel accounts on sandbox.")
-    operator.command("set_channels", name="payer", network="sandbox", count=0)
+    operator.command("set_channels", payer={"key": "payer", "network": "sandbox"}, count=0)
     operator.click("Use 3")
     expect(dialog).not_to_contain_text("is set to use")
     operator.confirm("Close them", "Close them")

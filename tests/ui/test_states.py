@@ -5,9 +5,17 @@ import time
 
 from playwright.sync_api import expect
 
-from starwheel.jobs.definition import Definition
-from starwheel.jobs.record import JobRecord
-from starwheel.jobs.run import Run
+from starwheel.model.actions import Invoke
+from starwheel.model.call import Call, Outcome
+from starwheel.model.definition import Definition
+from starwheel.model.ids import CallId, Due, RunId
+from starwheel.model.job import JobRecord
+from starwheel.model.policy import Policy
+from starwheel.model.reasons import Why
+from starwheel.model.run import Run, Tally
+from starwheel.model.settings import Payer
+from starwheel.model.tables import call_change, job_change, run_change, setting_change
+from starwheel.model.trigger import Trigger
 from support.dashboard import Operator, profile
 
 HOUR = 3_600_000
@@ -16,17 +24,22 @@ HOUR = 3_600_000
 def left_behind(now):
     """By a page that closed five hours ago, with a call whose outcome it never learned."""
     start = now - 5 * HOUR + 600_000
-    hourly = Definition("Payout", "every 1h", contract="meter", function="count", start=start, missed="ask")
-    lost = Run(
-        900, "dashboard", "Payout", now - 6 * HOUR, "unknown", ended=now - 6 * HOUR, cause="No answer."
+    due = now - 6 * HOUR
+    hourly = Definition(
+        "Payout", Trigger("every 1h", start=start), Invoke("meter", "count"), Policy(missed="ask")
     )
-    call = {"network": "sandbox", "contract": "", "function": "count", "args": {}, "hash": "ab" * 32}
-    lost.calls = [{"id": f"{lost.id}#0", "status": "unknown", "fee": 0, **call}]
+    lost = Run(
+        RunId(900, Due(due)), "dashboard", "Payout", "unknown", ended=due, cause=Why.TEXT(text="No answer.")
+    )
+    call = Call(CallId(lost.id), 0, Invoke("", "count"), Payer(), due)
+    call.end(Outcome("unknown", hash="ab" * 32))
+    lost.tally = Tally.of([call])
     return [
-        ("jobs", 900, JobRecord(900, hourly, start).to_json()),
-        ("history", lost.id, lost.to_json()),
-        ("settings", "alive", now - 5 * HOUR),
-        ("settings", "next_id", 901),
+        job_change(900, JobRecord(900, hourly, start)),
+        run_change(lost.id, lost),
+        call_change(lost.id, 0, call),
+        setting_change("alive", now - 5 * HOUR),
+        setting_change("next_id", 901),
     ]
 
 
@@ -60,7 +73,7 @@ def test_a_hidden_tab_counts_trouble_in_its_title_and_draws_nothing(operator, ch
     chromium.open("about:blank")
     tab.wait_for("document.hidden", 30)
     fields = {"name": "Greet", "app": "shop", "kind": "handler", "function": "greet", "args": ["no"]}
-    params = json.dumps({"fields": fields | {"schedule": "every 1s"}})
+    params = json.dumps({"job": fields | {"schedule": "every 1s"}})
     tab.evaluate(f"starwheel.command('create', {json.dumps(params)})")
     tab.wait_for("document.title === '(1) Starwheel'", 30)
     assert tab.evaluate("document.querySelectorAll('#job-scroller tbody tr').length") == 0

@@ -2,50 +2,52 @@
 
 import asyncio
 import itertools
+import json
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any, get_args
 
 import js
-from js import ArrayBuffer
+from js import JSON, ArrayBuffer
 from pyodide.ffi import JsException, create_proxy, to_js
 
-from starwheel.browser.interop import js_object, new_future
 from starwheel.errors import Refused, StorageFailed
-from starwheel.ports import Change, Ended, Table, completion
+from starwheel.interop import js_object
+from starwheel.model.migrations import FORMAT
+from starwheel.ports import Change, Ended, Range, Table, completion, new_future
 
 NAME = "starwheel"
 
-#: The format of everything stored. As IndexedDB's own version, it keeps older code from opening newer data.
-FORMAT = 1
-
 _KEYS = "keys"  # Holds CryptoKeys and sealed keys, so its records are objects and not text.
+_LABELLED = "runs"  # Its records are {text, labels}, since IndexedDB can index only what an object holds.
 _PAGE_SIZE = 500
 _STRICT = js_object(durability="strict")
 
 # Chromium closes a channel for each dead transaction while a collection holds the thread, but sees too little
-# memory in them to collect before a thousand have piled up. This weight keeps that pause to a few ms.
+# memory in them to collect before a thousand have piled up, which stalls the page for 30 to 100 ms. This
+# weight keeps that pause to a few ms.
 _BALLAST_BYTES = 64 * 1024
 
 
 class Database:
-    def __init__(self, connection: Any) -> None:
-        self.on_superseded: Callable[[], None] = lambda: None
+    def __init__(self, connection: Any, superseded: Callable[[], object]) -> None:
         self._connection = connection
+        self._superseded = superseded
         self._waiting: dict[int, Ended] = {}
         self._serials = itertools.count()
         self._on_end = create_proxy(self._ended)  # One proxy for every transaction, so none can leak.
         connection.onversionchange = create_proxy(self._make_way)
 
     @classmethod
-    async def open(cls) -> "Database":
+    async def open(cls, blocked: Callable[[], object], superseded: Callable[[], object]) -> "Database":
+        """`blocked`: an older Starwheel has it open, and this waits. `superseded`: a newer one has taken it.
+
+        With the format as its version, IndexedDB keeps older code from opening newer data.
+        """
         opened: asyncio.Future[None] = new_future()
         request = js.indexedDB.open(NAME, FORMAT)
-
-        def create_tables(_event: Any) -> None:
-            for table in (*get_args(Table), _KEYS):
-                request.result.createObjectStore(table)
-
-        request.onupgradeneeded = create_proxy(create_tables)
+        request.onblocked = create_proxy(lambda _event: blocked())
+        request.onupgradeneeded = create_proxy(lambda _event: _add_missing_tables(request.result))
         request.onsuccess = request.onerror = create_proxy(lambda _event: opened.set_result(None))
         await opened
         if request.error and request.error.name == "VersionError":
@@ -54,42 +56,64 @@ class Database:
             )
         if request.error:
             raise Refused(f"The browser's storage cannot be opened: {request.error.message}")
-        return cls(request.result)
+        return cls(request.result, superseded)
 
     async def read(self, table: Table) -> dict[str, str]:
         """In pages, so that a large table never holds the thread for long."""
         records: dict[str, str] = {}
         after = None
         while True:
-            keys, values = await self._read(table, after, _PAGE_SIZE)
-            records.update(zip(keys.to_py(), values.to_py(), strict=True))
+            keys, values = await self._read_with_keys(table, after, _PAGE_SIZE)
+            records.update(zip(keys.to_py(), _texts(table, values), strict=True))
             if keys.length < _PAGE_SIZE:
                 return records
             after = js.IDBKeyRange.lowerBound(keys[-1], True)
 
+    async def get(self, table: Table, key: str) -> str | None:
+        return next(iter(_texts(table, await self._result(self._table(table).getAll(key)))), None)
+
+    async def scan(self, table: Table, within: Range, limit: int) -> list[str]:
+        if within.after >= within.before:
+            return []
+        return _texts(table, await self._result(self._source(table, within).getAll(_bounds(within), limit)))
+
+    async def count(self, table: Table, within: Range) -> int:
+        if within.after >= within.before:
+            return 0
+        return int(await self._result(self._source(table, within).count(_bounds(within))))
+
     def write(self, changes: Sequence[Change], then: Ended) -> None:
-        self._write(changes, then)
+        self._write([(change.table, change.key, _record(change)) for change in changes], then)
 
     async def read_keys(self) -> dict[str, Any]:
-        addresses, records = await self._read(_KEYS)
+        addresses, records = await self._read_with_keys(_KEYS)
         return dict(zip(addresses, records, strict=True))
 
     def write_key(self, address: str, record: Any) -> Awaitable[None]:
-        return completion(self._write, [(_KEYS, address, record)])
+        return completion(partial(self._write, [(_KEYS, address, record)]))
 
     def _make_way(self, _event: Any) -> None:
         self._connection.close()
-        self.on_superseded()
+        self._superseded()
 
-    async def _read(self, table: str, *bounds: Any) -> tuple[Any, Any]:
+    def _table(self, table: str) -> Any:
         try:
-            transaction = self._connection.transaction(table)
+            return self._connection.transaction(table).objectStore(table)
         except JsException as error:
             raise _failure(error) from None
-        store = transaction.objectStore(table)
-        keys, values = store.getAllKeys(*bounds), store.getAll(*bounds)
-        await completion(self._watch, transaction)
-        return keys.result, values.result
+
+    def _source(self, table: str, within: Range) -> Any:
+        return self._table(table).index("labels") if within.of_labels else self._table(table)
+
+    async def _result(self, request: Any) -> Any:
+        await completion(partial(self._watch, request.transaction))
+        return request.result
+
+    async def _read_with_keys(self, table: str, *bounds: Any) -> tuple[Any, Any]:
+        store = self._table(table)
+        keys = store.getAllKeys(*bounds)
+        values = await self._result(store.getAll(*bounds))
+        return keys.result, values
 
     def _write(self, changes: Sequence[tuple[str, str, Any]], then: Ended) -> None:
         transaction = None
@@ -124,6 +148,29 @@ class Database:
         else:
             error = transaction.error
             then(StorageFailed((error.message or error.name) if error else "it was aborted"))
+
+
+def _add_missing_tables(connection: Any) -> None:
+    """No record is touched here. `migrate` does that, the same way on every storage."""
+    for table in (*get_args(Table), _KEYS):
+        if not connection.objectStoreNames.contains(table):
+            store = connection.createObjectStore(table)
+            if table == _LABELLED:
+                store.createIndex("labels", "labels", js_object(multiEntry=True))
+
+
+def _bounds(within: Range) -> Any:
+    return js.IDBKeyRange.bound(within.after, within.before, True, True)
+
+
+def _record(change: Change) -> Any:
+    if change.table != _LABELLED or change.text is None:
+        return change.text
+    return JSON.parse(json.dumps({"text": change.text, "labels": change.labels}))  # Quicker than `to_js`.
+
+
+def _texts(table: str, records: Any) -> list[str]:
+    return [record["text"] for record in records.to_py()] if table == _LABELLED else list(records.to_py())
 
 
 def _failure(error: JsException) -> StorageFailed:

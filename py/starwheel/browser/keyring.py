@@ -4,23 +4,19 @@ Tabs hand each other unlocked keys as non-extractable CryptoKeys, so that a fail
 passphrase. Neither a seed nor a passphrase ever leaves the tab where it was typed.
 """
 
-import os
 from collections.abc import Callable
 from typing import Any
 
 import js
 
 from starwheel import strkeys
+from starwheel.api.client import Custody
 from starwheel.browser import webcrypto
 from starwheel.browser.database import Database
-from starwheel.browser.interop import background, js_object, listen
 from starwheel.errors import Refused
+from starwheel.interop import background, js_object, listen
 
 MIN_PASSPHRASE_LENGTH = 10
-
-
-def new_secret() -> str:
-    return strkeys.encode("S", os.urandom(32))
 
 
 def seed_of(secret: str) -> bytes:
@@ -31,9 +27,10 @@ def seed_of(secret: str) -> bytes:
 
 
 class Keyring:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, changed: Callable[[], None]) -> None:
         self.unlocked: dict[str, Any] = {}  # CryptoKeys by address.
-        self.on_change: Callable[[], None] = lambda: None
+        self.custody: dict[str, Custody] = {}
+        self._changed = changed
         self._database = database
         self._records: dict[str, Any] = {}
         self._channel = js.BroadcastChannel.new("starwheel-keys")
@@ -42,13 +39,6 @@ class Keyring:
         listen(self._channel, "message", lambda event: background(self._hear(event.data)))
         await self._load()
         self._tell("hello")
-
-    def is_sealed(self, address: str) -> bool:
-        """Whether it is stored under a passphrase."""
-        return hasattr(self._records.get(address), "sealed")
-
-    def holds(self, address: str) -> bool:
-        return address in self._records
 
     async def add(self, seed: bytes, passphrase: str | None) -> None:
         if passphrase is not None and len(passphrase) < MIN_PASSPHRASE_LENGTH:
@@ -63,7 +53,7 @@ class Keyring:
         await self.lock(address)
 
     async def unlock(self, address: str, passphrase: str) -> None:
-        if not self.is_sealed(address):
+        if not self._is_sealed(address):
             raise Refused("This browser does not hold that key under a passphrase.", "passphrase")
         await self._share(address, await webcrypto.unseal(self._records[address], passphrase))
 
@@ -82,14 +72,24 @@ class Keyring:
         self.unlocked |= {
             address: record.key for address, record in self._records.items() if hasattr(record, "key")
         }
-        self.on_change()
+        self.custody = {address: self._custody_of(address) for address in self._records}
+        self._changed()
+
+    def _custody_of(self, address: str) -> Custody:
+        if not self._is_sealed(address):
+            return "plain"
+        return "unlocked" if address in self.unlocked else "locked"
+
+    def _is_sealed(self, address: str) -> bool:
+        """Whether it is stored under a passphrase."""
+        return hasattr(self._records.get(address), "sealed")
 
     def _tell(self, news: str, address: str = "", key: Any = None) -> None:
         self._channel.postMessage(js_object(news=news, address=address, key=key))
 
     async def _hear(self, message: Any) -> None:
         if message.news == "hello":
-            for address in filter(self.is_sealed, self.unlocked):
+            for address in filter(self._is_sealed, self.unlocked):
                 self._tell("unlocked", address, self.unlocked[address])
             return
         if message.news == "unlocked":

@@ -7,10 +7,11 @@ from typing import Any
 import js
 from pyodide.ffi import JsException
 
-from starwheel.browser.interop import background
+from starwheel.api.client import SandboxState
 from starwheel.browser.keyring import Keyring, seed_of
-from starwheel.calls import Network
-from starwheel.jobs.configuration import Configuration
+from starwheel.interop import background
+from starwheel.model.call import Endpoint
+from starwheel.scheduler.configuration import Configuration
 from starwheel.timing.timers import Timers
 
 _POLL_MS = 1_000
@@ -18,7 +19,7 @@ _POLL_MS = 1_000
 
 class SandboxWatch:
     def __init__(self, timers: Timers, on_change: Callable[[], None]) -> None:
-        self.state = "off"  # Or "building", "ready", "failed".
+        self.state: SandboxState = "off"
         self.detail = ""
         self._timers = timers
         self._on_change = on_change
@@ -39,9 +40,9 @@ class SandboxWatch:
     async def install(self, keyring: Keyring, configuration: Configuration) -> None:
         if not (sandbox := self._description):
             return
-        if not keyring.holds(sandbox["operator_address"]):
+        if sandbox["operator_address"] not in keyring.custody:
             await keyring.add(seed_of(sandbox["operator_seed"]), None)
-        network: Network = {"name": "sandbox", "url": _url("rpc"), "passphrase": sandbox["passphrase"]}
+        network = Endpoint("sandbox", _url("rpc"), sandbox["passphrase"])
         configuration.use_sandbox(network, sandbox["operator_address"], sandbox["aliases"])
 
 

@@ -5,15 +5,24 @@ import itertools
 import json
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 import js
 from pyodide.ffi import JsException, create_proxy
 
-from starwheel.browser.interop import SUBMITTER_LOCK, background, js_object, new_future, until_free
-from starwheel.browser.replies import result_of
-from starwheel.calls import Call, Journaled, Network, Outcome, Progress
+from starwheel.api.replies import Reply, result_of
+from starwheel.browser.locks import SUBMITTER_LOCK, until_free
 from starwheel.errors import Refused, StorageFailed
+from starwheel.interop import background, js_object
+from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
+from starwheel.model.codec import from_data, to_data
+from starwheel.model.ids import CallId
+from starwheel.model.readings import Account, Channels, Server, Simulation
+from starwheel.model.reasons import Problem, Reason, reason_of
+from starwheel.monitoring.ports import Inspecting
+from starwheel.ports import new_future
+from starwheel.scheduler.ports import Submitting
 from starwheel.timing.timers import Timers
 
 _REBOOT_MS = 1_000
@@ -21,100 +30,140 @@ _REBOOT_MS = 1_000
 log = logging.getLogger(__name__)
 
 
-class SorobanClient:
-    def __init__(self, timers: Timers, on_problem: Callable[[str | None], None]) -> None:
-        self.on_progress: Callable[[Progress], None] = lambda progress: None
+class SorobanClient(Submitting, Inspecting):
+    """A request made while there is no worker waits for the next."""
+
+    _report: Callable[[Progress], None]  # From `open`, before which there is no progress.
+
+    def __init__(self, timers: Timers, on_problem: Callable[[Reason | None], None]) -> None:
         self.ready = False
         self._timers = timers
         self._on_problem = on_problem
         self._worker: Any = None
+        self._closed = False
         self._keys: dict[str, Any] = {}
         self._journal: asyncio.Future[list[Journaled]] | None = None  # Set once this tab leads.
         self._serials = itertools.count()
-        self._replies: dict[int, asyncio.Future[dict[str, Any]]] = {}
+        self._replies: dict[int, asyncio.Future[Reply]] = {}
         self._unanswered: dict[int, tuple[str, list[Any]]] = {}
-        self._submits: dict[str, list[Any]] = {}  # The arguments of each unanswered submit, by call id.
+        self._submits: dict[CallId, list[Any]] = {}  # The arguments of each unanswered submit.
         self._on_message = create_proxy(self._hear)
         self._on_error = create_proxy(lambda event: self._replace(event.target, event.message))
 
     def start(self) -> None:
-        background(self._boot())
+        if not self._closed:
+            background(self._boot())
 
     def set_keys(self, keys: dict[str, Any]) -> None:
+        """Every unlocked CryptoKey, by its address."""
         self._keys = keys
         if self._worker:
             self._worker.postMessage(js_object(**keys))
 
-    async def ask(self, method: str, *args: Any) -> Any:
-        """Call a method of `starwheel.soroban.service.Service`, once the worker is ready."""
-        return await self._ask(method, list(args))
+    # Submitting
 
-    # `Submitter`
-
-    def open(self) -> Awaitable[list[Journaled]]:
+    def open(self, report: Callable[[Progress], None]) -> Awaitable[list[Journaled]]:
+        self._report = report
         self._journal = new_future()
         if self.ready:
             background(self._open_journal(self._worker))
         return self._journal
 
-    async def submit(self, call: Call, withdrawn: bool) -> Outcome:
-        args = self._submits[call["id"]] = [call, withdrawn]
+    async def submit(self, order: Order, withdrawn: bool) -> Outcome:
+        args = self._submits[order.id] = [order, withdrawn]
         try:
-            outcome: Outcome = await self._ask("submit", args)
+            outcome = from_data(await self._ask("submit", args), Outcome)
         except (Refused, StorageFailed) as error:  # A fault of ours: it may be out, for all we know.
-            outcome = {"status": "unknown", "fee": 0, "cause": str(error)}
-        del self._submits[call["id"]]
+            outcome = Outcome("unknown", cause=reason_of(error))
+        self._submits.pop(order.id, None)
         return outcome
 
-    def prepare(self, call: Call) -> None:
-        self._tell("prepare", call)
+    def prepare(self, order: Order) -> None:
+        self._tell("prepare", order)
 
-    def discard(self, call_id: str) -> None:
+    def discard(self, call_id: CallId) -> None:
         self._tell("discard", call_id)
 
-    def withdraw(self, call_id: str) -> None:
+    def withdraw(self, call_id: CallId) -> None:
         if call_id in self._submits:
             self._submits[call_id][1] = True  # For the worker's successor, should it need one.
         self._tell("withdraw", call_id)
 
-    def acknowledge(self, call_id: str) -> None:
-        background(self.ask("acknowledge", call_id))  # Asked, so that a new worker hears it too.
+    def acknowledge(self, call_id: CallId) -> None:
+        background(self._ask("acknowledge", [call_id]))  # Asked, so that a new worker hears it too.
 
-    def redirect(self, network: Network) -> None:
-        for call, _ in self._submits.values():
-            if call["network"]["name"] == network["name"]:
-                call["network"] = network
+    def redirect(self, network: Endpoint) -> None:
+        for args in self._submits.values():
+            if args[0].network.name == network.name:
+                args[0] = replace(args[0], network=network)
         self._tell("redirect", network)
+
+    async def close(self) -> None:
+        """End the worker for good. Every request is cancelled, an inspection too."""
+        self._closed = True
+        if self._worker:
+            self._end_worker()
+        for waiting in (*self._replies.values(), self._journal):
+            if waiting:
+                waiting.cancel()
+
+    # Inspecting
+
+    async def dry_run(self, order: Order) -> Simulation:
+        return from_data(await self._ask("dry_run", [order]), Simulation)
+
+    async def describe(self, network: Endpoint, contract: str) -> dict[str, Any]:
+        return from_data(await self._ask("describe", [network, contract]), dict[str, Any])
+
+    async def account(self, network: Endpoint, address: str) -> Account:
+        return from_data(await self._ask("account", [network, address]), Account)
+
+    async def channels(self, network: Endpoint, address: str) -> Channels:
+        return from_data(await self._ask("channels", [network, address]), Channels)
+
+    async def probe(self, url: str) -> Server:
+        return from_data(await self._ask("probe", [url]), Server)
+
+    async def fund(self, network: Endpoint, address: str) -> None:
+        await self._ask("fund", [network, address])
+
+    async def accept_reset(self, network: Endpoint) -> None:
+        await self._ask("accept_reset", [network])
+
+    # Messages
 
     async def _ask(self, method: str, args: list[Any]) -> Any:
         serial = next(self._serials)
         self._unanswered[serial] = (method, args)
         if self.ready:
-            return await self._request(serial, method, args)
-        return result_of(await self._reply(serial))
+            self._post(serial, method, args)
+        return await self._result(serial)
 
-    async def _request(self, serial: int, method: str, args: list[Any]) -> Any:
-        self._worker.postMessage(json.dumps([serial, method, args]))
-        return result_of(await self._reply(serial))
-
-    def _reply(self, serial: int) -> "asyncio.Future[dict[str, Any]]":
-        reply = self._replies[serial] = new_future()
-        return reply
-
-    def _tell(self, method: str, argument: Any) -> None:
+    def _tell(self, method: str, argument: object) -> None:
         """Lost if there is no worker, which `_open_journal` makes good."""
         if self.ready:
-            self._worker.postMessage(json.dumps([None, method, [argument]]))
+            self._post(None, method, [argument])
+
+    def _post(self, serial: int | None, method: str, args: list[Any]) -> None:
+        self._worker.postMessage(json.dumps([serial, method, [to_data(arg) for arg in args]]))
+
+    async def _result(self, serial: int) -> Any:
+        reply = self._replies[serial] = new_future()
+        if self._closed:
+            reply.cancel()
+        return result_of(await reply)
 
     def _hear(self, event: Any) -> None:
         message = json.loads(event.data)
         if "progress" in message:
-            self.on_progress(message["progress"])
+            self._report(from_data(message["progress"], Progress))
             return
         self._unanswered.pop(message["serial"], None)
         reply = self._replies.pop(message["serial"])
         if not reply.cancelled():
             reply.set_result(message)
+
+    # The worker's life
 
     async def _boot(self) -> None:
         worker = js.starwheel.sorobanWorker = js.starwheel.startWorker("soroban")
@@ -125,6 +174,9 @@ class SorobanClient:
             self._replace(worker, error.message)
             return
         self._worker = worker
+        if self._closed:
+            self._end_worker()
+            return
         worker.onmessage, worker.onerror = self._on_message, self._on_error
         self.set_keys(self._keys)
         if self._journal and not await self._open_journal(worker):
@@ -132,22 +184,26 @@ class SorobanClient:
         self.ready = True
         self._on_problem(None)
         for serial, (method, args) in self._unanswered.items():
-            worker.postMessage(json.dumps([serial, method, args]))
+            self._post(serial, method, args)
 
     async def _open_journal(self, worker: Any) -> bool:
         assert self._journal
+        serial = next(self._serials)
+        self._post(serial, "open", [])
         try:
-            journal: list[Journaled] = await self._request(next(self._serials), "open", [])
+            journal = from_data(await self._result(serial), list[Journaled])
         except (Refused, StorageFailed) as error:
             self._replace(worker, str(error))
+            return False
+        if worker != self._worker:  # It was ended just after its reply.
             return False
         background(self._await_death(worker))
         if not self._journal.done():
             self._journal.set_result(journal)
             return True
         for found in journal:  # What the page does not wait for must give up its account.
-            if found["call"]["id"] not in self._submits:
-                worker.postMessage(json.dumps([None, "discard", [found["call"]["id"]]]))
+            if found.order.id not in self._submits:
+                self._post(None, "discard", [found.order.id])
         return True
 
     async def _await_death(self, worker: Any) -> None:
@@ -158,11 +214,13 @@ class SorobanClient:
     def _replace(self, worker: Any, cause: str) -> None:
         if worker != self._worker:
             return
-        log.error("The Soroban worker stopped: %s", cause)
-        self._on_problem(
-            f"Contract calls are waiting: the Soroban worker stopped ({cause}). Starting another."
-        )
-        worker.onmessage = worker.onerror = None
-        worker.terminate()
+        self._end_worker()
+        if not self._closed:
+            log.error("The Soroban worker stopped: %s", cause)
+            self._on_problem(Problem.WORKER_STOPPED(error=cause))
+            self._timers.after(_REBOOT_MS, self.start)
+
+    def _end_worker(self) -> None:
+        self._worker.onmessage = self._worker.onerror = None
+        self._worker.terminate()
         self._worker, self.ready = None, False
-        self._timers.after(_REBOOT_MS, self.start)

@@ -1,18 +1,39 @@
-"""The Soroban worker: the submitter on fetch, WebCrypto and IndexedDB, answering the page's requests."""
+"""The Soroban worker: the submitter and the inspector on fetch, WebCrypto and IndexedDB.
+
+The page posts `[serial, method, arguments]` as JSON, with no serial if it wants no reply, or else its keys.
+"""
 
 import gc
 import json
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
 
 import js
 
+from starwheel.api.replies import reply_to
 from starwheel.browser import webcrypto
 from starwheel.browser.database import Database
-from starwheel.browser.interop import SUBMITTER_LOCK, background, hold_lock, listen, now
-from starwheel.browser.replies import reply_to
+from starwheel.browser.locks import SUBMITTER_LOCK, hold_lock
 from starwheel.browser.web import fetch
+from starwheel.interop import background, listen, now
+from starwheel.model.actions import Invoke
+from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
+from starwheel.model.codec import from_data, to_data
+from starwheel.model.ids import CallId, Due, JobId, RunId
+from starwheel.model.reasons import Stage
+from starwheel.soroban.inspector import Inspector
 from starwheel.soroban.ports import KeyUnavailable
-from starwheel.soroban.service import Service
+from starwheel.soroban.rpc.replies import Close
+from starwheel.soroban.submission.journal import Attempt, Entry
+from starwheel.soroban.submission.spending import DailyFees
+from starwheel.soroban.submission.submitter import Submitter
+
+if TYPE_CHECKING:  # The worker would start later for loading these packages.
+    from starwheel.monitoring.ports import Inspecting
+    from starwheel.scheduler.ports import Submitting
+
+#: What the page may ask for, by name, each with the types of its arguments.
+Methods = dict[str, tuple[Callable[..., object], list[type]]]
 
 
 class FetchHttp:
@@ -40,18 +61,20 @@ class WorkerKeys:
 
 
 async def serve() -> None:
-    keys = WorkerKeys()
-    service = Service(FetchHttp(), keys, await Database.open(), now, lambda progress: post(progress=progress))
+    http, keys = FetchHttp(), WorkerKeys()
+    # The page has a connection of its own, on which it hears of both and tells the operator.
+    database = await Database.open(blocked=lambda: None, superseded=lambda: None)
+    methods = _offered(Submitter(http, keys, database, now), Inspector(http, keys, database, now))
 
-    async def call(method: str, args: list[Any]) -> Any:
-        if method == "open":  # The last leader's worker may outlive its page for a moment.
-            await hold_lock(SUBMITTER_LOCK)
-        return await getattr(service, method)(*args)
+    async def call(name: str, args: list[Any]) -> Any:
+        method, kinds = methods[name]
+        result = method(*(from_data(arg, kind) for arg, kind in zip(args, kinds, strict=True)))
+        return to_data(await result) if isinstance(result, Awaitable) else None
 
-    async def answer(serial: int | None, method: str, args: list[Any]) -> None:
-        reply = await reply_to(lambda: call(method, args))
+    async def answer(serial: int | None, name: str, args: list[Any]) -> None:
+        reply = await reply_to(lambda: call(name, args))
         if serial is not None:
-            post(serial=serial, **reply)
+            _post(serial=serial, **reply)
 
     def hear(event: Any) -> None:
         if isinstance(data := event.data, str):
@@ -60,9 +83,49 @@ async def serve() -> None:
             keys.from_page = dict(js.Object.entries(data))
 
     listen(js.self, "message", hear)
-    gc.freeze()  # A collection that walked all of stellar-sdk would make a send late.
     js.postMessage("ready")
+    # The page goes on meanwhile, and no message of its is heard until this is done.
+    _warm_codec()
+    gc.freeze()  # A collection that walked all of stellar-sdk would make a send late.
 
 
-def post(**message: Any) -> None:
+def _offered(submitter: "Submitting", inspector: "Inspecting") -> Methods:
+    """The two ports. To close the submitter, the page ends the worker."""
+
+    async def open_journal() -> list[Journaled]:
+        await hold_lock(SUBMITTER_LOCK)  # The last leader's worker may outlive its page for a moment.
+        return await submitter.open(lambda progress: _post(progress=to_data(progress)))
+
+    return {
+        "open": (open_journal, []),
+        "submit": (submitter.submit, [Order, bool]),
+        "prepare": (submitter.prepare, [Order]),
+        "discard": (submitter.discard, [CallId]),
+        "withdraw": (submitter.withdraw, [CallId]),
+        "acknowledge": (submitter.acknowledge, [CallId]),
+        "redirect": (submitter.redirect, [Endpoint]),
+        "dry_run": (inspector.dry_run, [Order]),
+        "describe": (inspector.describe, [Endpoint, str]),
+        "account": (inspector.account, [Endpoint, str]),
+        "channels": (inspector.channels, [Endpoint, str]),
+        "probe": (inspector.probe, [str]),
+        "fund": (inspector.fund, [Endpoint, str]),
+        "accept_reset": (inspector.accept_reset, [Endpoint]),
+    }
+
+
+def _warm_codec() -> None:
+    """cattrs compiles a type's functions on their first use, which would make the first send late."""
+    call_id = CallId(RunId(JobId(0), Due(0)))
+    order = Order(call_id, Invoke("", ""), Endpoint("", "", ""), "", due=0, max_fee=0, daily_budget=0)
+    attempt = Attempt("", [], 0, "", 0, 0, 0, 0, 0, final=True, value=None)
+    outcome = Outcome("succeeded")
+    for read_and_written in (order, Close(0, 0)):
+        from_data(to_data(read_and_written), type(read_and_written))
+    entry = Entry(order, attempt=attempt, outcome=outcome)
+    for written in (entry, outcome, Progress(call_id, Stage.SENT()), DailyFees(0, 0)):
+        to_data(written)
+
+
+def _post(**message: Any) -> None:
     js.postMessage(json.dumps(message))

@@ -9,11 +9,12 @@ from typing import Any
 import js
 from pyodide.ffi import JsException, create_proxy
 
-from starwheel.browser.interop import background, listen, now
 from starwheel.browser.shared_memory import SharedMemory
+from starwheel.interop import background, listen, now
+from starwheel.model.readings import Timing
 from starwheel.timing.buffer import SIZE, SharedBuffer
-from starwheel.timing.keeper import Keeper
-from starwheel.timing.timers import POLL_MS, Timers
+from starwheel.timing.timers import POLL_MS
+from starwheel.timing.watchdog import TimerWatchdog
 
 _REBOOT_MS = 10_000
 
@@ -22,8 +23,8 @@ log = logging.getLogger(__name__)
 
 class Timekeeping:
     def __init__(self) -> None:
-        self.timers = Timers(now)
-        self.keeper = Keeper(self.timers, self)
+        self.watchdog = TimerWatchdog(now, self)
+        self.timers = self.watchdog.timers
         self.isolated = bool(js.crossOriginIsolated)
         self.soon: Callable[[Callable[[], None]], object] = asyncio.get_running_loop().call_soon
         self.fired_by_worker = 0
@@ -31,11 +32,11 @@ class Timekeeping:
         self._since_origin = js.performance.now.bind(js.performance)
         self._worker: Any = None
         self._on_message = create_proxy(self._posted)
-        self._on_error = create_proxy(lambda _event: self.keeper.replace_worker())
+        self._on_error = create_proxy(lambda _event: self.watchdog.replace_worker())
         self._on_frame = create_proxy(self._frame)
 
         self._alarm = js.Worker.new(js.starwheel.url("worker/alarm.js"))
-        listen(self._alarm, "message", lambda _event: self.keeper.on_alarm())
+        listen(self._alarm, "message", lambda _event: self.watchdog.on_alarm())
         for event in ("visibilitychange", "resume"):
             listen(js.document, event, self._recalibrate)
         js.requestAnimationFrame(self._on_frame)
@@ -46,17 +47,17 @@ class Timekeeping:
                 "No SharedArrayBuffer without COOP/COEP headers: polling every %d ms instead.", POLL_MS
             )
 
-    def status(self) -> dict[str, Any]:
-        link = self.keeper.link
-        return {
-            "mode": "worker" if link else "starting" if self.isolated else "fallback",
-            "heartbeat": link.buffer.heartbeat if link else None,
-            "beat_time": link.buffer.beat_time if link else None,
-            "drift": link.buffer.drift if link else self.keeper.drift,
-            "fired_by_worker": self.fired_by_worker,
-            "replacements": self.keeper.replacements,
-            "slots": sorted(self.timers.occupancy().items()),
-        }
+    def status(self) -> Timing:
+        link = self.watchdog.link
+        return Timing(
+            mode="worker" if link else "starting" if self.isolated else "fallback",
+            drift=link.buffer.drift if link else self.watchdog.drift,
+            slots=sorted(self.timers.occupancy().items()),
+            heartbeat=link.buffer.heartbeat if link else None,
+            beat_time=link.buffer.beat_time if link else None,
+            fired_by_worker=self.fired_by_worker,
+            replacements=self.watchdog.replacements,
+        )
 
     def monotonic(self) -> float:
         return float(self._origin + self._since_origin())
@@ -84,17 +85,17 @@ class Timekeeping:
         self._worker = worker
         worker.onmessage, worker.onerror = self._on_message, self._on_error
         worker.postMessage(memory)
-        self.keeper.attach(SharedBuffer(SharedMemory(memory)))
+        self.watchdog.attach(SharedBuffer(SharedMemory(memory)))
 
     def _posted(self, event: Any) -> None:
         tokens = json.loads(event.data)
         self.fired_by_worker += len(tokens)
-        self.keeper.on_posted(tokens)
+        self.watchdog.on_posted(tokens)
 
     def _recalibrate(self, _event: Any) -> None:
-        self.keeper.measure_drift()
-        self.keeper.recalibrate()
+        self.watchdog.measure_drift()
+        self.watchdog.recalibrate()
 
     def _frame(self, _time: float) -> None:
-        self.keeper.measure_drift()
+        self.watchdog.measure_drift()
         js.requestAnimationFrame(self._on_frame)

@@ -5,7 +5,7 @@ from typing import Any
 import js
 from pyodide.ffi import JsException
 
-from starwheel.browser.interop import js_object
+from starwheel.interop import js_object
 
 _TIMEOUT_MS = 30_000
 

@@ -9,8 +9,8 @@ from js import crypto
 from pyodide.ffi import JsException, to_js
 
 from starwheel import strkeys
-from starwheel.browser.interop import js_object
 from starwheel.errors import Refused
+from starwheel.interop import js_object
 
 _PKCS8_HEADER = bytes.fromhex("302e020100300506032b657004220420")  # RFC 8410: what precedes the seed.
 _PBKDF2_ROUNDS = 600_000

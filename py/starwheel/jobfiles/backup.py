@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from starwheel.errors import Refused
-from starwheel.jobs.definition import Definition
-from starwheel.jobs.validation import parse_json, write_definition
+from starwheel.model.arguments import parse_json
+from starwheel.model.definition import Definition
+from starwheel.model.fields import write_definition
 from starwheel.schedules.wording import quoted
 
 FORMAT = 1

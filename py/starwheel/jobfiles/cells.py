@@ -5,7 +5,7 @@ import unicodedata
 from typing import Any
 
 from starwheel.errors import Refused
-from starwheel.jobs.validation import parse_args
+from starwheel.model.arguments import parse_args
 from starwheel.schedules.dates import iso_spelling, looks_like_a_date
 from starwheel.schedules.wording import quoted
 

@@ -9,8 +9,8 @@ from starwheel.errors import Refused
 from starwheel.jobfiles.backup import backup_entries
 from starwheel.jobfiles.problems import BadJobFile, Problem
 from starwheel.jobfiles.table import Table
-from starwheel.jobs.definition import MAX_JOBS, Definition
-from starwheel.jobs.validation import FIELDS, read_definition
+from starwheel.model.definition import MAX_JOBS, Definition
+from starwheel.model.fields import FIELDS, read_definition
 from starwheel.schedules.wording import quoted
 
 MAX_FILE_BYTES = 10_000_000

@@ -9,7 +9,7 @@ from typing import Any
 from starwheel.errors import Refused
 from starwheel.jobfiles.cells import read_cell
 from starwheel.jobfiles.problems import BadJobFile, Problem
-from starwheel.jobs.validation import FIELDS
+from starwheel.model.fields import FIELDS
 from starwheel.schedules.wording import quoted, suggestion
 
 MAX_ROWS = 20_000  # Empty ones included.

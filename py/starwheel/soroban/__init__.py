@@ -1,1 +1,4 @@
-"""Contract calls: from a job's arguments to a proven outcome. `service.Service` is the way in."""
+"""Contract calls: from an order to a proven outcome.
+
+`submission.submitter.Submitter` makes calls, and `inspector.Inspector` only looks.
+"""

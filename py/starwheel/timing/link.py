@@ -1,4 +1,7 @@
-"""The page's end of the command ring: it queues what does not fit, and wakes the worker only if it must."""
+"""The page's end of the command ring: it queues what does not fit, and wakes the worker only if it must.
+
+The worker never returns to its event loop, so a message could not reach it.
+"""
 
 from collections.abc import Callable
 

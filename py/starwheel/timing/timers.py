@@ -1,4 +1,4 @@
-"""The page's timers. They are the authority: a wheel only says when to look.
+"""The timers of one thread. They are the authority: a wheel only says when to look.
 
 Every arming gets a token that is never used again, so it is an id and a generation in one. A token
 that has been cancelled since the wheel posted it is simply no longer here.
@@ -23,10 +23,11 @@ log = logging.getLogger(__name__)
 class Timers:
     """Timers on the worker's wheel or, while there is no worker, on one that `tick` polls."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, watch: Callable[[int], object]) -> None:
+        """`watch` hears of each new deadline, and sees to it that `tick` or `fire` is called in time."""
         self.clock = clock
-        self.after_batch: Callable[[], None] = lambda: None
-        self.on_schedule: Callable[[int], None] = lambda deadline: None
+        self._watch = watch
+        self._batches: list[tuple[list[Any], Callable[[list[Any]], object]]] = []
         self._wheel: Wheel | WorkerLink = Wheel()
         self._pending: dict[int, tuple[int, Callable[[Any], object], Any]] = {}
         self._tokens = itertools.count(1)
@@ -35,11 +36,17 @@ class Timers:
         token = next(self._tokens)
         self._pending[token] = (deadline, callback, argument)
         self._wheel.add(token, deadline)
-        self.on_schedule(deadline)
+        self._watch(deadline)
         return token
 
     def after(self, delay_ms: int, callback: Callable[[], object]) -> int:
         return self.schedule(self.clock() + delay_ms, lambda call: call(), callback)
+
+    def batching(self, take: Callable[[list[T]], object]) -> Callable[[T], None]:
+        """A callback that gathers the arguments of timers that fire together, for one call of `take`."""
+        gathered: list[T] = []
+        self._batches.append((gathered, take))
+        return gathered.append
 
     def cancel(self, token: int) -> None:
         if self._pending.pop(token, None):
@@ -70,7 +77,11 @@ class Timers:
                 callback(argument)
             except Exception:
                 log.exception("A timer's callback failed")
-        self.after_batch()
+        for gathered, take_batch in self._batches:
+            if gathered:
+                batch = gathered.copy()
+                gathered.clear()
+                take_batch(batch)
 
     def move_to(self, wheel: Wheel | WorkerLink) -> None:
         self._wheel = wheel

@@ -1,1 +1,1 @@
-"""The dashboard. It reads the station's store, and changes things only through its commands."""
+"""The dashboard. It reads a client's state, and does everything else by sending it requests."""

@@ -1,37 +1,33 @@
 """What a button can do from any view or dialog. Jobs are named by their ids, with commas between."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 import js
 from pyodide.ffi import JsException
 
-from starwheel.browser.interop import now
+from starwheel.api.commands import Act, ActOnJobs, CreateJob, Dismiss, PauseAll
+from starwheel.api.queries import ExportJobs
 from starwheel.errors import Refused
-from starwheel.jobs.record import JobRecord
+from starwheel.interop import now
+from starwheel.model.ids import JobId, RunId
+from starwheel.model.job import JobRecord
+from starwheel.model.life import JobState
+from starwheel.model.words import counted
 from starwheel.ui.dom import document, download
-from starwheel.ui.model.words import counted
+from starwheel.ui.overview import Overview
 from starwheel.ui.pacing import give_way, load, paced
-
-if TYPE_CHECKING:
-    from starwheel.ui.dashboard import Dashboard
+from starwheel.ui.screen import Page
 
 _JOBS_PER_COMMAND = 10  # A command is one task on the scheduler's thread.
-_EDITOR = (
-    "model.forecast",
-    "model.draft",
-    "dialogs.arguments",
-    "dialogs.dry_run",
-    "dialogs.preview",
-    "dialogs.editor",
-)
+_RUN_DIALOG = ("model.exports", "model.history", "dialogs.run")
+_EDITOR = ("model.forecast", "model.draft", "dialogs.dry_run", "dialogs.preview", "dialogs.editor")
 
 
 class Actions:
-    def __init__(self, page: "Dashboard") -> None:
+    def __init__(self, page: Page, overview: Overview) -> None:
         self._page = page
-        self._station = page.station
-        self._store = page.station.store
+        self._client = page.client
+        self._overview = overview
 
     async def do_go(self, address: str) -> None:
         js.location.hash = address
@@ -47,15 +43,15 @@ class Actions:
         await asyncio.sleep(1)  # The button shows a tick for as long as it is busy.
 
     async def do_dismiss(self, _: str) -> None:
-        await self._station.command("dismiss", until=self._page.overview.seen_until)
+        await self._client.send(Dismiss(self._overview.seen_until))
 
     async def do_pause_all(self, _: str) -> None:
-        await self._station.command("pause_all", paused=True)
+        await self._client.send(PauseAll(paused=True))
 
     async def do_resume_all(self, _: str) -> None:
         detail = "Each goes on from its next time. Times that passed during the pause do not run."
         if await self._page.confirm("Resume all jobs?", detail, "Resume all"):
-            await self._station.command("pause_all", paused=False)
+            await self._client.send(PauseAll(paused=False))
 
     # Jobs
 
@@ -101,17 +97,16 @@ class Actions:
 
     async def do_load_examples(self, _: str) -> None:
         examples = (await load("model.examples")).examples
-        sandbox = self._station.sandbox
-        if sandbox.state == "building":
+        if self._client.home.sandbox == "building":
             self._page.toast("The examples will load as soon as the sandbox is ready.")
-        while sandbox.state == "building":
+        while self._client.home.sandbox == "building":
             await asyncio.sleep(0.2)
-        if sandbox.state != "ready":
+        if self._client.home.sandbox != "ready":
             raise Refused("The examples call a contract on the sandbox, which is not running.")
-        names = {(job.definition.app, job.definition.name) for job in self._store.listed()}
-        new = [job for job in examples(now(), self._page.zone) if (job["app"], job["name"]) not in names]
-        for fields in new:
-            await self._station.command("create", fields=fields)
+        names = {(job.definition.app, job.definition.name) for job in self._client.state.listed()}
+        new = [job for job in examples(now(), self._page.zone) if (job.app, job.name) not in names]
+        for job in new:
+            await self._client.send(CreateJob(job))
         self._page.toast(
             f"Loaded {counted(len(new), 'example')}." if new else "The examples are here already."
         )
@@ -119,26 +114,25 @@ class Actions:
     async def do_export_jobs(self, _: str) -> None:
         from starwheel.jobfiles.backup import backup_of
 
-        jobs = await self._station.command("export")
+        jobs = await self._client.send(ExportJobs())
         await give_way()
         download(
             "starwheel-jobs.json",
             "".join([line async for line in paced(backup_of(jobs))]),
             "application/json",
         )
-        left_out = len(self._store.listed()) - len(jobs)
+        left_out = len(self._client.state.listed()) - len(jobs)
         rest = f" Left out {left_out:,} that had ended or lived only in this page." if left_out else ""
         self._page.toast(f"Exported {counted(len(jobs), 'job')}, without keys.{rest}")
 
     # Dialogs
 
     async def do_open_job(self, job_id: str) -> None:
-        await (
-            (await load("dialogs.run", "dialogs.job")).JobDialog(self._page, self._jobs(job_id)[0].id).show()
-        )
+        module = await load(*_RUN_DIALOG, "dialogs.job")
+        await module.JobDialog(self._page, self._jobs(job_id)[0].id).show()
 
     async def do_open_run(self, run_id: str) -> None:
-        await (await load("dialogs.run")).RunDialog(self._page, run_id).show()
+        await (await load(*_RUN_DIALOG)).RunDialog(self._page, RunId.parse(run_id)).show()
 
     async def do_new_job(self, _: str) -> None:
         await (await load(*_EDITOR)).Editor(self._page).show()
@@ -159,27 +153,28 @@ class Actions:
         await (await load("dialogs.keys")).KeyDialog(self._page).show()
 
     def _jobs(self, ids: str) -> list[JobRecord]:
-        found = [self._store.jobs.get(int(job_id)) for job_id in ids.split(",")]
+        found = [self._client.state.jobs.get(JobId(int(job_id))) for job_id in ids.split(",")]
         jobs = [job for job in found if job and job.state != "deleted"]
         if not jobs:
             raise Refused("That job has been deleted.")
         return jobs
 
-    def _jobs_that_are(self, state: str, ids: str) -> list[JobRecord]:
+    def _jobs_that_are(self, state: JobState, ids: str) -> list[JobRecord]:
         jobs = [job for job in self._jobs(ids) if job.state == state]
         if not jobs:
             raise Refused(f"No selected job is {state}.")
         return jobs
 
     def _real_cost(self, jobs: list[JobRecord]) -> str:
-        real = sorted(filter(self._page.is_real, {job.definition.network for job in jobs}))
+        networks = {job.definition.payer.network for job in jobs}
+        real = sorted(filter(self._client.state.settings.is_real, networks))
         return f"Calls on {' and '.join(real)} spend real funds." if real else ""
 
-    async def _act(self, action: str, jobs: list[JobRecord], done: str) -> None:
+    async def _act(self, action: Act, jobs: list[JobRecord], done: str) -> None:
         refusals: list[str] = []
         for start in range(0, len(jobs), _JOBS_PER_COMMAND):
             ids = [job.id for job in jobs[start : start + _JOBS_PER_COMMAND]]
-            refusals += await self._station.command("act", action=action, ids=ids)
+            refusals += await self._client.send(ActOnJobs(action, ids))
         if not refusals:
             self._page.toast(f"{done} {_named(jobs)}.")
         elif len(jobs) == 1:

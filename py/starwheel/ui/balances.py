@@ -1,22 +1,21 @@
 """Keys' balances. Unasked, it looks only at networks where a job is active, once a minute."""
 
-from typing import Any
-
-from starwheel.browser.interop import now
-from starwheel.browser.station import Station
-from starwheel.errors import Refused
-from starwheel.ui.model.attention import Notice
-from starwheel.ui.model.funds import Payer, funds_notice, payers, usage_of
+from starwheel.api import Client
+from starwheel.api.queries import GetFunds
+from starwheel.errors import Refused, StorageFailed
+from starwheel.interop import now
+from starwheel.model.readings import Funds
+from starwheel.model.settings import Payer
+from starwheel.ui.model.attention import Notice, funds_notice
 from starwheel.ui.pacing import Latest
 
 _KEEPS_MS = 60_000
 
 
 class Balances:
-    def __init__(self, station: Station) -> None:
-        self.accounts: dict[Payer, dict[str, Any]] = {}
-        self.fees: dict[Payer, int] = {}  # Of a typical run.
-        self._station = station
+    def __init__(self, client: Client) -> None:
+        self.funds: dict[Payer, Funds] = {}
+        self._client = client
         self._notices: dict[Payer, Notice | None] = {}
         self._in_use: set[Payer] = set()
         self._checked = 0
@@ -30,27 +29,23 @@ class Balances:
         self._checked = 0
 
     def watch(self) -> None:
-        in_use = payers(self._station.store)
-        if self._station.sandbox.state != "ready":
+        in_use = self._client.state.payers()
+        if self._client.home.sandbox != "ready":
             in_use = {payer for payer in in_use if payer.network != "sandbox"}
         if in_use - self._in_use or abs(now() - self._checked) > _KEEPS_MS:
             self._checked = now()
             self._checking.request()
         self._in_use = in_use
 
-    async def check(self, payer: Payer) -> None:
-        store = self._station.store
-        network = store.settings.network(payer.network)
-        key = store.settings.signer(payer.key, network)
-        account = self.accounts[payer] = await self._station.soroban.ask("account", network, key["address"])
-        usage = await usage_of(store, payer, now())
-        self.fees[payer] = usage.fee
-        self._notices[payer] = funds_notice(payer, account, usage, key["daily_budget"])
+    async def check(self, payer: Payer) -> Funds:
+        funds = self.funds[payer] = await self._client.send(GetFunds(payer))
+        self._notices[payer] = funds_notice(funds)
+        return funds
 
     async def _check_all(self) -> None:
         for payer in sorted(self._in_use):
             try:
                 await self.check(payer)
-            except Refused as refusal:
+            except (Refused, StorageFailed) as error:
                 title = f"The key “{payer.key}” could not be checked on {payer.network}."
-                self._notices[payer] = Notice("warn", title, str(refusal))
+                self._notices[payer] = Notice("warn", title, str(error))

@@ -7,12 +7,14 @@ from urllib.parse import parse_qsl
 
 import js
 
-from starwheel.browser.interop import background, listen, now
-from starwheel.browser.replies import reply_to, result_of
-from starwheel.browser.station import Station
+from starwheel.api import Client
+from starwheel.api.replies import reply_to, result_of
 from starwheel.errors import Refused, StorageFailed
+from starwheel.interop import background, listen, now
+from starwheel.model.readings import Timing
 from starwheel.schedules import zone, zone_name
 from starwheel.ui.actions import Actions
+from starwheel.ui.balances import Balances
 from starwheel.ui.dom import Element, Parts, document, el
 from starwheel.ui.overview import Overview
 from starwheel.ui.pacing import Latest, defer_to, give_way, load
@@ -26,15 +28,16 @@ _TOAST_S = {"ok": 5, "bad": 15}
 
 
 class Dashboard:
-    def __init__(self, station: Station) -> None:
-        self.station = station
+    def __init__(self, client: Client) -> None:
+        self.client = client
         self.zone = _browser_zone()
         self.parts = Parts(document.body)
         self.dialogs: list[Dialog] = []
-        self.overview = Overview(self)
+        self.balances = Balances(client)
+        self._overview = Overview(self)
         self.view: View = JobsView(self, document.getElementById("jobs-view"))
         self._views = {"jobs": self.view}
-        self._actions = Actions(self)
+        self._actions = Actions(self, self._overview)
         self._drawing = Latest(self._draw)
         self._routing = Latest(self._route)
         self._hidden = bool(document.hidden)
@@ -44,7 +47,7 @@ class Dashboard:
         self._toast_ends: asyncio.TimerHandle | None = None
 
     def start(self) -> None:
-        defer_to(self.station.has_due_jobs)
+        defer_to(self.client.has_due_jobs)
         listen(document, "click", self._on_click)
         listen(document, "submit", self._on_submit)
         listen(document, "input", self._on_input)
@@ -52,18 +55,16 @@ class Dashboard:
         listen(document, "visibilitychange", self._on_visibility)
         listen(js.window, "hashchange", lambda _event: self._routing.request())
         listen(document.body, "close", self._on_close, capture=True)
-        self.station.store.subscribe(self._on_change)
+        self.client.subscribe(self._on_change)
         self._routing.request()
 
     @property
     def default_network(self) -> str:
-        return "sandbox" if self.station.sandbox.state in ("ready", "building") else "testnet"
+        return "sandbox" if self.client.home.sandbox in ("ready", "building") else "testnet"
 
-    def is_real(self, network: str) -> bool:
-        """Whether lumens on that network may be worth money."""
-        settings = self.station.store.settings
-        known = settings.networks.get(network)
-        return known is not None and not settings.is_test(known)
+    @property
+    def timing(self) -> Timing:
+        return self._overview.timing
 
     async def confirm(self, question: str, detail: str, verb: str, *, grave: bool = False) -> bool:
         return await Confirmation(self, question, detail, verb, grave=grave).show()
@@ -86,7 +87,7 @@ class Dashboard:
         period = _HIDDEN_FRAME_MS if self._hidden else _FRAME_MS
         wait = min(self._drawn_at + period - now(), period)
         if wait > 0 and self._hidden:  # The browser would hold its own timers back for a minute.
-            self.station.timekeeping.timers.after(wait, self._frame)
+            self.client.after(wait, self._frame)
         else:
             asyncio.get_running_loop().call_later(max(wait, 0) / 1000, self._frame)
 
@@ -96,9 +97,9 @@ class Dashboard:
 
     def _frame(self) -> None:
         self._frame_planned, self._drawn_at = False, now()
-        if self.station.role == "starting":
+        if self.client.home.role == "starting":
             return
-        self.overview.take_stock()
+        self._overview.take_stock()
         if self._tick:
             self._tick.cancel()
         if not self._hidden:
@@ -107,7 +108,7 @@ class Dashboard:
             self._tick = asyncio.get_running_loop().call_later(1.01 - now() % 1000 / 1000, self._on_change)
 
     async def _draw(self) -> None:
-        for screen in (self.overview, self.view, *self.dialogs):
+        for screen in (self._overview, self.view, *self.dialogs):
             await give_way()
             screen.redraw.request()
             await screen.redraw.done()
@@ -167,8 +168,8 @@ class Dashboard:
         if menu := button.closest("[popover]"):
             menu.hidePopover()
         screen = self._front
-        handler = getattr(screen, f"do_{action}", None) or getattr(self._actions, f"do_{action}")
-        background(self._attempt(screen, button, lambda: handler(value)))
+        respond = screen.response_to(action) or getattr(self._actions, f"do_{action}")
+        background(self._attempt(screen, button, lambda: respond(value)))
 
     async def _attempt(self, screen: Screen, button: Element, work: Callable[[], Awaitable[None]]) -> None:
         button.ariaBusy = "true"  # A second click must not do it twice.

@@ -6,7 +6,7 @@ from typing import Any
 
 import js
 
-from starwheel.browser.interop import js_object
+from starwheel.interop import js_object
 from starwheel.ui.pacing import paced
 
 Element = Any
@@ -36,6 +36,10 @@ def button(label: str, action: str, value: str = "", style: str = "small", about
 
 def badge(word: str, tone: str) -> Element:
     return el(f"span.status.{tone}", word)
+
+
+def network_chip(name: str, real: bool) -> Element:
+    return el("span.chip.real", f"{name} · real funds") if real else el("span.chip", name)
 
 
 def facts(*pairs: tuple[str, Element | str | None]) -> Element:
@@ -116,7 +120,7 @@ class Part:
         action = old.getAttribute("data-action")
         alike = [*self.element.querySelectorAll(f'[data-action="{action}"]')]
         same = [element for element in alike if element.value == old.value]
-        [*same, *alike, self.element.closest("dialog, [tabindex]")][0].focus()
+        [*same, *alike, self.element.closest("dialog, [tabindex]")][0].focus(js_object(preventScroll=True))
 
 
 class Parts(dict[str, Part]):

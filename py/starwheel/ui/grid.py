@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import js
 from pyodide.ffi import create_proxy, jsnull
 
-from starwheel.browser.interop import listen, now
+from starwheel.interop import listen, now
 from starwheel.ui.dom import Element, Part, Parts, clone, document
 from starwheel.ui.model.listing import in_order_already
 from starwheel.ui.pacing import Latest, give_way, paced, spend
@@ -15,7 +15,7 @@ _SPARE_ROWS = 3  # On each side, so that a scroll shows no gap before the next d
 _SETTLES_MS = 200
 _NEW_ROW_S = 0.0005  # Part of what the browser will spend on styling and painting it.
 
-K = TypeVar("K", int, str)
+K = TypeVar("K", bound=int | str)
 
 
 class Row(Parts):
@@ -23,12 +23,8 @@ class Row(Parts):
         self.element = clone(template)
         super().__init__(self.element)
         self.whole = Part(self.element)
-        self._placed: tuple[object, int, int] | None = None
 
     def place(self, key: object, index: int, height: int) -> None:
-        if (key, index, height) == self._placed:
-            return
-        self._placed = key, index, height
         self.whole.data.set(key=str(key))
         self.whole.style.set(top=f"{index * height}px")
         self.whole.set(ariaRowIndex=str(index + 2))
@@ -37,12 +33,19 @@ class Row(Parts):
 class Grid(Generic[K]):
     """A row keeps its elements while it is in view or has the focus, however the list is reordered."""
 
-    def __init__(self, scroller: Element, template: str, paint: Callable[[Row, K], None]) -> None:
+    def __init__(
+        self,
+        scroller: Element,
+        template: str,
+        paint: Callable[[Row, K], None],
+        scrolled: Callable[[], None] | None = None,
+    ) -> None:
         self.keys: Sequence[K] = []
         self.scrolled = 0
         self._scroller = scroller
         self._template = template
         self._paint: Callable[[Row, K], None] = paint
+        self._tell_scrolled = scrolled
         self._table = Part(scroller.querySelector("table"))
         self._body = scroller.querySelector("tbody")
         self._body_style = Part(self._body.style)
@@ -54,6 +57,15 @@ class Grid(Generic[K]):
         self._drawing = Latest(self._draw)
         listen(scroller, "scroll", self._on_scroll)
         js.ResizeObserver.new(create_proxy(self._measure)).observe(scroller)
+
+    @property
+    def reach(self) -> int:
+        """How many rows it would take to fill the list down to the bottom of the screen."""
+        return (self.scrolled + self._height) // (self._row_height or 1)
+
+    @property
+    def shown(self) -> list[K]:
+        return list(self._rows)
 
     async def show(self, keys: Sequence[K]) -> None:
         self.keys, self._repaint = keys, True
@@ -81,6 +93,8 @@ class Grid(Generic[K]):
     def _on_scroll(self, _event: Any) -> None:
         self.scrolled, self._scrolled_at = int(self._scroller.scrollTop), now()
         self._drawing.request()
+        if self._tell_scrolled:
+            self._tell_scrolled()
 
     def _measure(self, *_: Any) -> None:
         self._height, self.scrolled = self._scroller.clientHeight, int(self._scroller.scrollTop)

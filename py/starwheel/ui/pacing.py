@@ -61,6 +61,10 @@ class Latest:
         self._wanted = False
         self._task: asyncio.Future[None] | None = None
 
+    @property
+    def busy(self) -> bool:
+        return self._task is not None
+
     def request(self) -> None:
         self._wanted = True
         if self._task is None:

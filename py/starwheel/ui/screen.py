@@ -6,27 +6,58 @@ A screen has no listeners of its own. The dashboard hears every event, and a cli
 
 import asyncio
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol
 
+from starwheel.api import Client
 from starwheel.errors import Refused, StorageFailed
+from starwheel.model.readings import Timing
+from starwheel.model.state import State
+from starwheel.ui.balances import Balances
 from starwheel.ui.dom import Element, Parts, clone, document, el
 from starwheel.ui.pacing import Latest, give_way
 
-if TYPE_CHECKING:
-    from starwheel.ui.dashboard import Dashboard
+#: What a button does, given its value.
+Response = Callable[[str], Awaitable[None]]
+
+
+class Page(Protocol):
+    """What a screen knows of the dashboard around it."""
+
+    client: Client
+    zone: str  # The browser's.
+    balances: Balances
+    view: "View"
+    dialogs: list["Dialog"]  # Those that are open, the front one last.
+
+    @property
+    def timing(self) -> Timing: ...
+
+    @property
+    def default_network(self) -> str: ...
+
+    async def confirm(self, question: str, detail: str, verb: str, *, grave: bool = False) -> bool: ...
+
+    def toast(self, message: str, tone: str = "ok") -> None: ...
 
 
 class Screen:
-    def __init__(self, page: "Dashboard", root: Element) -> None:
+    def __init__(self, page: Page, root: Element) -> None:
         self.page = page
-        self.station = page.station
-        self.store = page.station.store
+        self.client = page.client
         self.root = root
         self.parts = Parts(root)
         self.redraw = Latest(self.draw)
 
+    @property
+    def state(self) -> State:
+        return self.client.state
+
     async def draw(self) -> None:
-        """Called a few times a second at most, and only while it can be seen."""
+        """Called a few times a second at most, while it can be seen. It asks only through an `Inquiry`."""
+
+    def response_to(self, action: str) -> Response | None:
+        return getattr(self, f"do_{action}", None)
 
     def edited(self, control: Element) -> None:
         """The operator has changed a control."""
@@ -85,7 +116,7 @@ class View(Screen):
 class Dialog(Screen):
     """Made afresh each time and removed on closing, so nothing typed into it stays in the page."""
 
-    def __init__(self, page: "Dashboard", template: str) -> None:
+    def __init__(self, page: Page, template: str) -> None:
         super().__init__(page, clone(template))
         self.accepted = False
         self.edits = 0  # Counted by a dialog whose input is too much work to lose.
@@ -132,7 +163,7 @@ class Dialog(Screen):
 
 
 class Confirmation(Dialog):
-    def __init__(self, page: "Dashboard", question: str, detail: str, verb: str, *, grave: bool) -> None:
+    def __init__(self, page: Page, question: str, detail: str, verb: str, *, grave: bool) -> None:
         super().__init__(page, "confirm-dialog")
         self.parts["title"].text(question)
         self.parts["detail"].text(detail)

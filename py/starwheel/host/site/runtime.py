@@ -45,6 +45,7 @@ def _build() -> Files:
     sources = {
         "python314.zip": unzipped(stdlib),
         "page.zip": contents("croniter", "cronsim", "python_dateutil", "charset_normalizer"),
+        "codec.zip": contents("cattrs", "attrs", "typing_extensions"),
         # Apart, because zoneinfo reads the directory of this whole archive for each zone.
         "tzdata.zip": contents("tzdata"),
         "sdk.zip": _without_clients(contents("stellar_sdk", "xdrlib3", "mnemonic")) | _standins(),

@@ -8,6 +8,7 @@ from stellar_sdk.sep import contract_spec
 from stellar_sdk.sep.exceptions import InvalidWasmError
 
 from starwheel.errors import Refused
+from starwheel.model.reasons import Fault
 from starwheel.soroban.spec.asset import STELLAR_ASSET
 from starwheel.soroban.spec.decode import Decoder, Mismatch
 from starwheel.soroban.spec.describe import describe
@@ -26,9 +27,9 @@ class ContractSpec:
         try:
             entries = contract_spec.ContractSpec.from_wasm(wasm).entries
         except InvalidWasmError as error:
-            raise Refused(f"The contract's spec cannot be read. {error}", "contract") from error
+            raise Refused(Fault.SPEC_UNREADABLE(error=str(error)), "contract") from error
         if not entries:
-            raise Refused("The contract was built without a spec, so its functions are unknown.", "contract")
+            raise Refused(Fault.NO_SPEC(), "contract")
         return cls(entries)
 
     @classmethod

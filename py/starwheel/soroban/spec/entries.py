@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from stellar_sdk import xdr
 
 from starwheel.errors import Refused
+from starwheel.model.reasons import Fault
 from starwheel.soroban.spec import model
 
 
@@ -64,7 +65,7 @@ def _union(union: xdr.SCSpecUDTUnionV0) -> model.Union:
 
 def _type(spec: xdr.SCSpecTypeDef, depth: int = 0) -> model.Type:
     if depth > model.MAX_DEPTH:
-        raise Refused(f"The contract's spec nests a type more than {model.MAX_DEPTH} levels deep.")
+        raise Refused(Fault.SPEC_TOO_DEEP(levels=model.MAX_DEPTH))
     depth += 1
     if spec.option:
         return model.Option(_type(spec.option.value_type, depth))

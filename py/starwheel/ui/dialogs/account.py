@@ -1,32 +1,33 @@
 """A key on one network: its balance, its daily budget and its channel accounts."""
 
 import re
-from typing import TYPE_CHECKING, Any
 
-from starwheel.errors import Refused
+from starwheel.api.commands import Fund, ResizeChannels, SetBudget, SetChannels
+from starwheel.api.queries import GetChannels
+from starwheel.errors import Refused, StorageFailed
+from starwheel.model.amount import lumens, read_xlm, xlm
+from starwheel.model.readings import Channels, Funds
+from starwheel.model.settings import Payer
+from starwheel.model.words import counted
 from starwheel.ui.dom import Element, facts, set_options
-from starwheel.ui.model.funds import Payer, runs_remaining
-from starwheel.ui.model.words import counted, lumens, read_xlm, xlm
+from starwheel.ui.model.words import runs_remaining
 from starwheel.ui.pacing import Latest
-from starwheel.ui.screen import Dialog
-
-if TYPE_CHECKING:
-    from starwheel.ui.dashboard import Dashboard
+from starwheel.ui.screen import Dialog, Page
 
 
 class AccountDialog(Dialog):
-    def __init__(self, page: "Dashboard", name: str) -> None:
+    def __init__(self, page: Page, name: str) -> None:
         super().__init__(page, "account-dialog")
-        settings = self.store.settings
+        settings = self.state.settings
         self._name = name
-        self._address = settings.identities[name]["address"]
-        self._balances = page.overview.balances
-        self._channels: dict[str, Any] = {}  # As the network has them, once it has been asked.
+        self._channels = Channels(
+            [], reserve_each=0, limit=0
+        )  # As the network has them, once it has been asked.
         self._in_use = 0
         self._looking = Latest(self._look)
         self.parts["title"].text(f"The key “{name}”")
-        self.control("daily_budget").value = xlm(settings.identities[name]["daily_budget"])
-        usable = [each for each, network in settings.networks.items() if settings.may_sign(name, network)]
+        self.control("daily_budget").value = xlm(settings.keys[name].daily_budget)
+        usable = [each for each in settings.networks if settings.may_sign(Payer(name, each))]
         # Only the sandbox is asked without being chosen.
         chosen = "sandbox" if page.default_network == "sandbox" else ""
         options = [("", "Choose a network"), *zip(usable, usable, strict=True)]
@@ -36,6 +37,10 @@ class AccountDialog(Dialog):
     @property
     def _payer(self) -> Payer:
         return Payer(self._name, self.value("network"))
+
+    @property
+    def _open(self) -> int:
+        return len(self._channels.addresses)
 
     def edited(self, control: Element) -> None:
         if control.name == "network":
@@ -47,30 +52,28 @@ class AccountDialog(Dialog):
             self._show_cost()
 
     async def draw(self) -> None:
-        key = self.store.settings.identities.get(self._name)
+        key = self.state.settings.keys.get(self._name)
         if key is None:
             self.close()
-        elif self._in_use != (in_use := key["channels"].get(self._payer.network, 0)):
+        elif self._in_use != (in_use := key.channels.get(self._payer.network, 0)):
             self._in_use = in_use
             self._looking.request()
 
     async def do_set_budget(self, _: str) -> None:
         stroops = read_xlm(self.value("daily_budget"), "daily_budget")
-        await self.station.command("set_budget", name=self._name, stroops=stroops)
+        await self.client.send(SetBudget(self._name, stroops))
         self.parts["news"].say(f"The daily budget is now {lumens(stroops)}.")
         self._looking.request()
 
     async def do_fund(self, _: str) -> None:
-        await self.station.soroban.ask(
-            "fund", self.store.settings.network(self._payer.network), self._address
-        )
+        await self.client.send(Fund(self._payer))
         self.control("network").focus()
         self._looking.request()
 
     async def do_open_channels(self, _: str) -> None:
         count = self._wanted()
         if count is None:
-            low, high = self._channels["open"] + 1, self._channels["limit"]
+            low, high = self._open + 1, self._channels.limit
             raise Refused(f"Give a number from {low} to {high}. To have fewer, close them first.", "count")
         await self._resize(
             count, f"Have {counted(count, 'channel account')}?", self._cost(count), "Open them"
@@ -81,27 +84,26 @@ class AccountDialog(Dialog):
         await self._resize(0, "Close the channel accounts?", detail, "Close them")
 
     async def do_adopt_channels(self, _: str) -> None:
-        network, count = self._payer.network, self._channels["open"]
-        await self.station.command("set_channels", name=self._name, network=network, count=count)
+        await self.client.send(SetChannels(self._payer, self._open))
         self.control("network").focus()
 
     async def _resize(self, count: int, question: str, detail: str, verb: str) -> None:
-        network = self._payer.network
-        if await self.page.confirm(question, detail, verb, grave=self.page.is_real(network)):
-            await self.station.command("resize_channels", owner=self._name, network=network, count=count)
+        payer = self._payer
+        if await self.page.confirm(question, detail, verb, grave=self.state.settings.is_real(payer.network)):
+            await self.client.send(ResizeChannels(payer, count))
             self.parts["news"].say("This runs as a job, so the jobs table shows how it goes.")
 
     def _wanted(self) -> int | None:
         text = self.value("count")
         count = int(text) if re.fullmatch("[0-9]{1,3}", text) else 0
-        return count if self._channels["open"] < count <= self._channels["limit"] else None
+        return count if self._open < count <= self._channels.limit else None
 
     def _cost(self, count: int) -> str:
-        reserve = lumens((count - self._channels["open"]) * self._channels["reserve_each"])
+        reserve = lumens((count - self._open) * self._channels.reserve_each)
         return f"This sets aside {reserve}, plus a fee. The {reserve} comes back when you close them."
 
     def _show_cost(self) -> None:
-        count, each = self._wanted(), lumens(self._channels["reserve_each"])
+        count, each = self._wanted(), lumens(self._channels.reserve_each)
         self.parts["cost"].text(self._cost(count) if count else f"Each sets aside {each} until it is closed.")
 
     async def _look(self) -> None:
@@ -109,34 +111,28 @@ class AccountDialog(Dialog):
         self.parts["looking"].say(f"Asking {payer.network}…" if payer.network else "")
         try:
             if payer.network:
-                await self._balances.check(payer)
-                await self._show_account(payer)
-                await self._show_channels(payer)
-        except Refused as refusal:
-            self.complain(str(refusal))
+                funds = await self.page.balances.check(payer)
+                await self._show_account(payer, funds)
+                if funds.account.exists:
+                    await self._show_channels(payer)
+        except (Refused, StorageFailed) as error:
+            self.complain(str(error))
         self.parts["looking"].say("")
 
-    async def _show_account(self, payer: Payer) -> None:
-        account = self._balances.accounts[payer]
-        runs = runs_remaining(account["spendable"], self._balances.fees[payer])
+    async def _show_account(self, payer: Payer, funds: Funds) -> None:
+        account, runs = funds.account, runs_remaining(funds)
         figures = (
-            ("Balance", lumens(account["balance"]) if account["exists"] else "No account here yet"),
-            (
-                "Can spend",
-                account["exists"] and ", ".join(filter(None, [lumens(account["spendable"]), runs])),
-            ),
-            ("Fees today", account["exists"] and lumens(account["spent_today"])),
+            ("Balance", lumens(account.balance) if account.exists else "No account here yet"),
+            ("Can spend", account.exists and ", ".join(filter(None, [lumens(account.spendable), runs]))),
+            ("Fees today", account.exists and lumens(account.spent_today)),
         )
         await self.parts["figures"].fill(figures, lambda: [facts(*figures)])
-        self.parts["fund"].set(hidden=account["exists"] or self.page.is_real(payer.network))
+        self.parts["fund"].set(hidden=account.exists or self.state.settings.is_real(payer.network))
         self.parts["account"].set(hidden=payer != self._payer)
 
     async def _show_channels(self, payer: Payer) -> None:
-        if not self._balances.accounts[payer]["exists"]:
-            return
-        network = self.store.settings.network(payer.network)
-        self._channels = await self.station.soroban.ask("channels", network, self._address)
-        found = self._channels["open"]
+        self._channels = await self.client.send(GetChannels(payer))
+        found = self._open
         differs = f" Starwheel is set to use {self._in_use}." if found != self._in_use else ""
         self.parts["open"].text(f"It has {counted(found, 'channel account')} on {payer.network}.{differs}")
         self.parts["adopt"].set(hidden=not differs, textContent=f"Use {found}")

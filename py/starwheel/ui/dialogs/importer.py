@@ -1,96 +1,107 @@
 """Imports a job file: a preview first, then all of its jobs or none."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from starwheel.browser.interop import background, now
+from starwheel.api.commands import ImportJobs
+from starwheel.api.queries import CheckJobs
+from starwheel.errors import Refused, StorageFailed
+from starwheel.interop import now
 from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, Problem, read_jobs
-from starwheel.jobs.definition import Definition
-from starwheel.jobs.record import schedule_of
-from starwheel.jobs.validation import write_definition
-from starwheel.ui.dom import Element, badge, el
+from starwheel.model.definition import Definition
+from starwheel.model.reasons import Reason
+from starwheel.model.words import counted
+from starwheel.ui.dom import Element, badge, el, network_chip
 from starwheel.ui.model import words
-from starwheel.ui.overview import network_chip
-from starwheel.ui.pacing import paced
-from starwheel.ui.screen import Dialog
-
-if TYPE_CHECKING:
-    from starwheel.ui.dashboard import Dashboard
+from starwheel.ui.pacing import Latest, paced
+from starwheel.ui.screen import Dialog, Page
 
 _MOST_ROWS = 100
 _NEW, _KNOWN = "New", "Here already"
-_ESSENTIALS = ("schedule", "timezone", "network", "contract", "function", "args")
+_JOBS_PER_QUERY = 50  # A query is one task on the scheduler's thread.
 
 
 class ImportDialog(Dialog):
-    def __init__(self, page: "Dashboard") -> None:
+    def __init__(self, page: Page) -> None:
         super().__init__(page, "import-dialog")
         self._new: list[Definition] = []
+        self._chooser = self.control("file")
+        self._reading = Latest(self._read)  # One file at a time, so that the preview is of what is imported.
 
     def edited(self, control: Element) -> None:
         if control.files.length:
-            background(self._read(control))
+            self._reading.request()
 
     async def do_save(self, _: str) -> None:
-        jobs = [write_definition(job) async for job in paced(self._new)]
-        added = await self.station.command("import", jobs=jobs)
+        added = await self.client.send(ImportJobs(self._new))
         self.accept()
-        self.page.toast(
-            f"Imported {words.counted(len(added), 'job')}, paused. Resume them when you are ready."
-        )
+        self.page.toast(f"Imported {counted(len(added), 'job')}, paused. Resume them when you are ready.")
 
-    async def _read(self, chooser: Element) -> None:
-        file = chooser.files.item(0)
+    async def _read(self) -> None:
+        file = self._chooser.files.item(0)
+        if not file:
+            return
+        self._chooser.value = ""  # So that the same file can be chosen again once it is mended.
         self.clear_errors()
         self.parts["save"].set(disabled=True, textContent="Import")
         # One byte past the limit is enough for the refusal.
         data = (await file.slice(0, MAX_FILE_BYTES + 1).arrayBuffer()).to_bytes()
-        chooser.value = ""  # So that the same file can be chosen again once it is mended.
         try:
-            jobs = read_jobs(data)
+            await self._preview(file.name, read_jobs(data))
         except BadJobFile as bad:
             problems = bad.problems
             await self.parts["preview"].fill(object(), lambda: _problems(file.name, problems))
-            return
-        taken = {(job.definition.app, job.definition.name): job.definition for job in self.store.listed()}
+        except (Refused, StorageFailed) as error:
+            self.complain(str(error))
+
+    async def _preview(self, file_name: str, jobs: list[Definition]) -> None:
+        faults: list[Reason | None] = []
+        async for start in paced(range(0, len(jobs), _JOBS_PER_QUERY)):
+            faults += await self.client.send(CheckJobs(jobs[start : start + _JOBS_PER_QUERY]))
+        taken = {(job.definition.app, job.definition.name): job.definition for job in self.state.listed()}
         self._new = [job for job in jobs if (job.app, job.name) not in taken]
-        noted = [(job, self._note(job, taken.get((job.app, job.name)))) async for job in paced(jobs)]
+        noted = [
+            (job, _note(job, taken.get((job.app, job.name)), fault))
+            async for job, fault in paced(zip(jobs, faults, strict=True))
+        ]
         noted.sort(key=lambda pair: pair[1] in (_NEW, _KNOWN))  # Warnings first, so that none is cut off.
         rows = [self._row(*pair) async for pair in paced(noted[:_MOST_ROWS])]
-        summary = f"{file.name} has {words.counted(len(jobs), 'job')}."
+        summary = f"{file_name} has {counted(len(jobs), 'job')}."
         tone = "ok" if all(note in (_NEW, _KNOWN) for _, note in noted) else "warn"
         fate = "New ones arrive paused. Those that are here already stay as they are."
         verdict = el(f"p.verdict.{tone}", badge(summary, tone), el("span", fate))
         table = _table(("Name", "Call", "Schedule", "Network", "Import"), rows, len(jobs))
         await self.parts["preview"].fill(object(), lambda: [verdict, *table])
-        self.parts["save"].set(
-            disabled=not self._new, textContent=f"Import {words.counted(len(self._new), 'job')}"
-        )
-
-    def _note(self, job: Definition, namesake: Definition | None) -> str:
-        if namesake:
-            same = all(getattr(job, name) == getattr(namesake, name) for name in _ESSENTIALS)
-            return _KNOWN if same else "Not imported: a different job has this name."
-        if schedule_of(job).next_after(now()) is None:
-            return "It arrives cancelled: its time has passed."
-        fault = self.store.settings.fault_in(job)
-        return f"It cannot be resumed yet. {fault}" if fault else _NEW
+        self.parts["save"].set(disabled=not self._new, textContent=f"Import {counted(len(self._new), 'job')}")
 
     def _row(self, job: Definition, note: str) -> Element:
-        call = el("span", el("code", words.target(job)), el("small.code", words.as_json(job.args)[:120]))
-        chip = network_chip(job.network, self.page.is_real(job.network))
+        args, network = words.as_json(job.action.columns().args), job.payer.network
+        call = el("span", el("code", job.action.summary()), el("small.code", args[:120]))
+        chip = network_chip(network, self.state.settings.is_real(network))
         cells = (
             job.name,
             call,
-            words.sentence(job),
+            words.sentence(job.trigger),
             chip,
             note if note in (_NEW, _KNOWN) else badge(note, "warn"),
         )
         return el("tr", *(el("td", cell) for cell in cells))
 
 
+def _note(job: Definition, namesake: Definition | None, fault: Reason | None) -> str:
+    if namesake:
+        same = _essentials(job) == _essentials(namesake)
+        return _KNOWN if same else "Not imported: a different job has this name."
+    if job.trigger.times.next_after(now()) is None:
+        return "It arrives cancelled: its time has passed."
+    return f"It cannot be resumed yet. {fault}" if fault else _NEW
+
+
+def _essentials(job: Definition) -> object:
+    return job.trigger.schedule, job.trigger.timezone, job.payer.network, job.action.columns()
+
+
 def _problems(name: str, problems: list[Problem]) -> Iterator[Element]:
-    title = f"{name} has {words.counted(len(problems), 'problem')}."
+    title = f"{name} has {counted(len(problems), 'problem')}."
     yield el(
         "p.verdict.bad",
         badge(title, "bad"),

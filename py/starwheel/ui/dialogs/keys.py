@@ -1,18 +1,14 @@
-"""Adding and unlocking keys. Secrets and passphrases go from their fields to the keyring alone."""
+"""Adding and unlocking keys. Secrets and passphrases go from their fields to the client alone."""
 
-from typing import TYPE_CHECKING
-
-from starwheel.browser.keyring import new_secret
+from starwheel.api.commands import AddKey, UnlockKey
 from starwheel.errors import Refused
+from starwheel.strkeys import new_secret
 from starwheel.ui.dom import Element
-from starwheel.ui.screen import Dialog
-
-if TYPE_CHECKING:
-    from starwheel.ui.dashboard import Dashboard
+from starwheel.ui.screen import Dialog, Page
 
 
 class KeyDialog(Dialog):
-    def __init__(self, page: "Dashboard") -> None:
+    def __init__(self, page: Page) -> None:
         super().__init__(page, "key-dialog")
         self._generated = new_secret()
 
@@ -28,12 +24,12 @@ class KeyDialog(Dialog):
     async def do_save(self, _: str) -> None:
         name, origin = self.value("name"), self.value("origin")
         if origin == "test":
-            await self.station.add_key(name, new_secret(), "test", None)
+            await self.client.send(AddKey(name, new_secret(), "test", None))
         else:
             if origin == "generate" and not self.control("backed_up").checked:
                 raise Refused("Store the secret first. It is never shown again.", "backed_up")
             secret = self._generated if origin == "generate" else self.value("secret")
-            await self.station.add_key(name, secret, "any", self._passphrase())
+            await self.client.send(AddKey(name, secret, "any", self._passphrase()))
         self.accept()
         self.page.toast(f"Added the key “{name}”.")
 
@@ -47,13 +43,12 @@ class KeyDialog(Dialog):
 
 
 class UnlockDialog(Dialog):
-    def __init__(self, page: "Dashboard", name: str) -> None:
+    def __init__(self, page: Page, name: str) -> None:
         super().__init__(page, "unlock-dialog")
         self._name = name
-        self._address = self.store.settings.identities[name]["address"]
         self.parts["title"].text(f"Unlock “{name}”")
 
     async def do_save(self, _: str) -> None:
-        await self.station.keyring.unlock(self._address, self.control("passphrase").value)
+        await self.client.send(UnlockKey(self._name, self.control("passphrase").value))
         self.accept()
         self.page.toast(f"Unlocked “{self._name}”.")

@@ -1,16 +1,19 @@
 """The editor's answer to a schedule, while it is typed: a sentence, the next runs, and any warning."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from starwheel.browser.interop import now
+from starwheel.api.queries import CheckLoad
 from starwheel.errors import Refused
-from starwheel.jobs.definition import Definition
-from starwheel.jobs.validation import read_definition
+from starwheel.interop import now
+from starwheel.model.actions import KINDS, CronEvent
+from starwheel.model.fields import read_definition
+from starwheel.model.ids import JobId
+from starwheel.model.settings import Payer
+from starwheel.model.trigger import Trigger
 from starwheel.ui.dom import Element, badge, el
+from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model import draft, words
-from starwheel.ui.model.forecast import Upcoming, next_runs, throughput_warning
-from starwheel.ui.model.funds import Payer, jobs_of
+from starwheel.ui.model.forecast import Upcoming, next_runs
 from starwheel.ui.pacing import Latest, give_way
 from starwheel.ui.screen import Dialog
 
@@ -19,41 +22,48 @@ TIMING = ("schedule", "timezone", "start", "end", "max_runs", "network", "owner"
 
 
 class Preview:
-    def __init__(self, editor: Dialog, job_id: int | None) -> None:
+    def __init__(self, editor: Dialog, job_id: JobId | None) -> None:
         self.updating = Latest(self._update)
         self._parts = editor.parts
         self._value = editor.value
-        self._store = editor.store
+        self._client = editor.client
         self._job_id = job_id
+        self._trigger: Trigger | None = None
+        self._load = Inquiry(self._ask_load)
 
     async def _update(self) -> None:
         await give_way()
-        sentence, runs, warning, fault = "", [], "", ""
+        trigger, sentence, runs, fault = None, "", [], ""
         if self._value("schedule"):
             try:
-                timing = draft.timing_fields({name: self._value(name) for name in TIMING})
-                job = read_definition({"name": "preview", "kind": "event", **timing})
+                trigger = self._read_trigger()
                 await give_way()
-                sentence, runs = words.sentence(job), next_runs(job, now())
+                sentence, runs = words.sentence(trigger), next_runs(trigger, now())
                 fault = "" if runs else "No time is left to run at."
-                warning = await self._throughput(replace(job, kind="contract", owner=self._value("owner")))
             except Refused as refusal:
                 fault = str(refusal)
+        self._trigger = trigger
+        self._load.ask_now()
         self._parts["sentence"].say(sentence)
         self._parts["fault"].say(fault)
-        self._parts["throughput"].say(warning)
         self._parts["preview"].set(hidden=not self._value("schedule"))
         self._parts["times"].set(hidden=not runs)
         self._parts["zone"].text(self._value("timezone"))
         await self._parts["runs"].fill(runs, lambda: _upcoming(runs))
 
-    async def _throughput(self, job: Definition) -> str:
-        payer = Payer(job.owner, self._value("network"))
-        settings = self._store.settings
-        if payer.key not in settings.identities or self._value("kind") == "handler":
-            return ""
-        others = [other for other in jobs_of(self._store, payer) if other.id != self._job_id]
-        return await throughput_warning(job, others, settings.accounts_of(*payer), now())
+    def _read_trigger(self) -> Trigger:
+        """As that of a job whose action needs nothing, since the rest may not be filled in yet."""
+        timing = draft.timing_fields({name: self._value(name) for name in TIMING})
+        return read_definition({"name": "preview", "kind": CronEvent.kind, **timing}).trigger
+
+    async def _ask_load(self) -> None:
+        payer, warning = Payer(self._value("owner"), self._value("network")), None
+        calls = KINDS[self._value("kind")].always_calls and payer.key in self._client.state.settings.keys
+        try:
+            if self._trigger and calls:
+                warning = await self._client.send(CheckLoad(self._trigger, payer, self._job_id))
+        finally:
+            self._parts["throughput"].say(words.said(warning))
 
 
 def _upcoming(runs: list[Upcoming]) -> Iterator[Element]:

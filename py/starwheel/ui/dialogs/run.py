@@ -1,89 +1,137 @@
 """One run in full, and the place to resolve a call whose outcome is unknown."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
 
-from starwheel.jobs.run import Run
-from starwheel.ui.dom import Element, badge, button, copyable, el, facts
+from starwheel.api.commands import Resolve
+from starwheel.api.queries import GetRun
+from starwheel.model.amount import lumens
+from starwheel.model.call import Call
+from starwheel.model.ids import CallId, RunId
+from starwheel.model.run import Run
+from starwheel.model.words import counted, shortened
+from starwheel.ui.buttons import buttons_for
+from starwheel.ui.dom import Element, badge, button, copyable, el, facts, network_chip
+from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model import words
-from starwheel.ui.model.listing import find_run
-from starwheel.ui.model.runs import explorer_link
-from starwheel.ui.model.status import RUN_STATUS, actions_for
-from starwheel.ui.overview import network_chip
-from starwheel.ui.screen import Dialog
-
-if TYPE_CHECKING:
-    from starwheel.ui.dashboard import Dashboard
+from starwheel.ui.model.exports import explorer_link
+from starwheel.ui.model.history import PAGE, calls_of, history_stamp
+from starwheel.ui.model.status import RUN_STATUS
+from starwheel.ui.screen import Dialog, Page
 
 
-class ShowsRuns(Dialog):
+class ShowsRun(Dialog):
+    """Keeps the part named "run" up to date with the run that `_find_run` gives."""
+
+    def __init__(self, page: Page, template: str, absent: str) -> None:
+        super().__init__(page, template)
+        self._run: Run | None = None
+        self._absent = absent
+        self._calls_wanted = PAGE
+        self._shown: object = None
+        self._inquiry = Inquiry(self._ask)
+
+    async def prepare(self) -> None:
+        self._inquiry.renew(self._basis())
+        await self._inquiry.wait_briefly()
+
+    async def draw(self) -> None:
+        if self._inquiry.fault and not self._inquiry.waiting:
+            self._shown, fault = None, self._inquiry.fault
+            await self.parts["run"].fill(fault, lambda: [el("p.error", fault)])
+        under_way = self._run is not None and self._run.ended is None
+        self._inquiry.renew(None if under_way else self._basis())
+
+    async def do_more_calls(self, _: str) -> None:
+        self._calls_wanted += PAGE
+        self._inquiry.ask_now()
+
     async def do_landed(self, call_id: str) -> None:
         await self._resolve(call_id, landed=True)
 
     async def do_not_landed(self, call_id: str) -> None:
         await self._resolve(call_id, landed=False)
 
-    async def show_run(self, run: Run | None, absent: str) -> None:
-        await self.parts["run"].fill(
-            repr(run), lambda: self._describe(run) if run else [el("p.muted", absent)]
-        )
+    async def _find_run(self) -> Run | None:
+        raise NotImplementedError
+
+    def _basis(self) -> object:
+        """It changes whenever `_find_run` could give another answer."""
+        return history_stamp(self.state)
+
+    async def _ask(self) -> None:
+        run = self._run = await self._find_run()
+        wanted = self._calls_wanted
+        showing = repr(run), wanted
+        if run is None:
+            await self.parts["run"].fill(showing, lambda: [el("p.muted", self._absent)])
+        elif run.ended is None or showing != self._shown:
+            calls = await calls_of(self.client, run.id, wanted) if run.tally or run.ended is None else []
+            await self.parts["run"].fill((showing, repr(calls)), lambda: self._describe(run, calls))
+        self._shown = showing
+        self.redraw.request()
 
     async def _resolve(self, call_id: str, *, landed: bool) -> None:
         question = f"Record that the call {'landed' if landed else 'did not land'}?"
         if await self.page.confirm(question, "This only corrects the history. Nothing is sent.", "Record it"):
-            await self.station.command("resolve", call_id=call_id, landed=landed)
+            await self.client.send(Resolve(CallId.parse(call_id), landed))
+            self._inquiry.ask_now()
 
-    def _describe(self, run: Run) -> Iterator[Element]:
+    def _describe(self, run: Run, calls: list[Call]) -> Iterator[Element]:
         word, tone, _ = RUN_STATUS[run.state]
         zone = self.page.zone
-        yield el(f"p.verdict.{tone}", badge(word, tone), el("span", run.cause or run.stopped))
+        yield el(f"p.verdict.{tone}", badge(word, tone), el("span", words.said(run.cause or run.stopped)))
         started = None if run.started is None else words.exact_moment(run.started, zone)
         took = None if run.started is None or run.ended is None else run.ended - run.started
         yield facts(
-            ("Asked for" if run.manual else "Scheduled", words.exact_moment(run.at, zone)),
-            ("Until", run.until and f"{words.moment(run.until, zone)} ({words.counted(run.count, 'time')})"),
+            ("Asked for" if run.by_hand else "Scheduled", words.exact_moment(run.at, zone)),
+            ("Until", run.until and f"{words.moment(run.until, zone)} ({counted(run.count, 'time')})"),
             ("Started", started and f"{started} ({words.lateness(run.lateness)} late)"),
             ("Took", words.lateness(took)),
         )
-        for call in list(run.calls):
+        for call in calls:
             yield self._call(run, call)
+        if run.tally and run.tally.calls > len(calls) >= self._calls_wanted:
+            shown = el("p.muted", f"{len(calls):,} of its {run.tally.calls:,} calls are shown.")
+            yield el("div.buttons", shown, button("Show more calls", "more_calls"))
 
-    def _call(self, run: Run, call: dict[str, Any]) -> Element:
-        transaction, contract, status = call.get("hash"), call["contract"], call.get("status")
-        link = explorer_link(self.store.settings, call["network"], transaction or "")
-        differs = status and status != run.state
+    def _call(self, run: Run, call: Call) -> Element:
+        contract, function, args = call.operation.columns()
+        settings, network, outcome = self.state.settings, call.payer.network, call.outcome
+        chip = network_chip(network, settings.is_real(network))
+        link = explorer_link(settings, network, call.hash)
+        cause = words.said(outcome.cause) if outcome else ""
         listing = facts(
-            ("Call", el("span", el("code", call["function"]), " ", self._chip(call["network"]))),
-            ("Contract", contract and copyable(contract, words.shortened(contract), "the contract id")),
-            ("Arguments", el("pre", words.as_json(call["args"])) if call["args"] else None),
-            ("Stage", call.get("stage")),
-            ("Outcome", badge(*RUN_STATUS[str(status)][:2]) if differs else None),
-            ("Cause", call.get("cause") if call.get("cause") != run.cause else None),
-            ("Returned", el("pre", words.as_json(call["value"])) if "value" in call else None),
-            ("Hash", transaction and copyable(transaction, transaction, "the hash", link)),
-            ("Ledger", f"{call['ledger']:,}" if "ledger" in call else None),
-            ("Fee", words.lumens(call["fee"]) if call.get("fee") else None),
+            ("Call", el("span", el("code", function or call.operation.kind), " ", chip)),
+            ("Contract", contract and copyable(contract, shortened(contract), "the contract id")),
+            ("Arguments", el("pre", words.as_json(args)) if args else None),
+            ("Stage", words.said(call.stage)),
+            ("Outcome", outcome and outcome.status != run.state and badge(*RUN_STATUS[outcome.status][:2])),
+            ("Cause", cause != words.said(run.cause) and cause),
+            ("Returned", outcome and outcome.has_value and el("pre", words.as_json(outcome.value))),
+            ("Hash", call.hash and copyable(call.hash, call.hash, "the hash", link)),
+            ("Ledger", outcome and outcome.ledger is not None and f"{outcome.ledger:,}"),
+            ("Fee", outcome and outcome.fee and lumens(outcome.fee)),
         )
-        return el("div.call", listing, _resolver(call["id"]) if status == "unknown" else None)
-
-    def _chip(self, network: str) -> Element:
-        return network_chip(network, self.page.is_real(network))
+        return el("div.call", listing, _resolver(str(call.id)) if call.status == "unknown" else None)
 
 
-class RunDialog(ShowsRuns):
-    def __init__(self, page: "Dashboard", run_id: str) -> None:
-        super().__init__(page, "run-dialog")
+class RunDialog(ShowsRun):
+    def __init__(self, page: Page, run_id: RunId) -> None:
+        super().__init__(page, "run-dialog", "This run is no longer kept.")
         self._run_id = run_id
 
     async def draw(self) -> None:
-        run = find_run(self.store, self._run_id)
-        job = self.store.jobs.get(run.job) if run else None
+        await super().draw()
+        run = self._run
+        job = self.state.jobs.get(run.job) if run else None
         listed = job is not None and job.state != "deleted"
         self.parts["title"].text(run.name if run else "Run")
         self.parts["job"].set(hidden=not listed, value=str(job.id if job else ""))
-        self.parts["edit"].set(hidden=not (job and listed and "edit" in actions_for(job)))
+        self.parts["edit"].set(hidden=not (job and listed and "edit" in buttons_for(job)))
         self.parts["edit"].set(value=str(job.id if job else ""))
-        await self.show_run(run, "This run is no longer kept.")
+
+    async def _find_run(self) -> Run | None:
+        return await self.client.send(GetRun(self._run_id))
 
 
 def _resolver(call_id: str) -> Element:

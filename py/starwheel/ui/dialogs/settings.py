@@ -1,63 +1,64 @@
 """The short forms behind Settings: a network, an alias, and where alerts go."""
 
-from typing import TYPE_CHECKING
-
 from starwheel import strkeys
+from starwheel.api.commands import SetAlerts, SetAlias, SetNetwork
+from starwheel.api.queries import GetUrls, ProbeServer
 from starwheel.errors import Refused
-from starwheel.jobs.configuration import checked_url
+from starwheel.model.checks import check_url
 from starwheel.ui.dom import set_options
-from starwheel.ui.screen import Dialog
-
-if TYPE_CHECKING:
-    from starwheel.ui.dashboard import Dashboard
+from starwheel.ui.screen import Dialog, Page
 
 
 class NetworkDialog(Dialog):
-    def __init__(self, page: "Dashboard", name: str) -> None:
+    def __init__(self, page: Page, name: str) -> None:
         super().__init__(page, "network-dialog")
-        self._is_new = not name
-        if name:
+        self._name = name  # Empty for a new network.
+
+    async def prepare(self) -> None:
+        if name := self._name:
             self.parts["title"].text(f"The RPC server of {name}")
             self.control("name").value, self.control("name").disabled = name, True
-            self.control("url").value = self.store.settings.networks[name]["url"]
+            self.control("url").value = (await self.client.send(GetUrls())).of(name)
 
     async def do_save(self, _: str) -> None:
-        name, url = self.value("name"), checked_url(self.value("url"), "url")
-        if self._is_new and name in self.store.settings.networks:
-            raise Refused("There is a network of that name already.", "name")
+        name, url = self.value("name"), check_url(self.value("url"), "url")
+        if not self._name:
+            self.state.settings.check_new_network(name)
         try:
-            found = await self.station.soroban.ask("probe", url)
+            server = await self.client.send(ProbeServer(url))
         except Refused as refusal:
             raise Refused(str(refusal), "url") from None
-        await self.station.command("set_network", name=name, url=url, passphrase=found["passphrase"])
+        await self.client.send(SetNetwork(name, url, server.passphrase))
         self.accept()
-        self.page.toast(f"Saved {name}, which is at ledger {found['ledger']:,}.")
+        self.page.toast(f"Saved {name}, which is at ledger {server.ledger:,}.")
 
 
 class AliasDialog(Dialog):
-    def __init__(self, page: "Dashboard") -> None:
+    def __init__(self, page: Page) -> None:
         super().__init__(page, "alias-dialog")
-        names = self.store.settings.networks
+        names = self.state.settings.networks
         set_options(self.control("network"), zip(names, names, strict=True), page.default_network)
 
     async def do_save(self, _: str) -> None:
         alias, network, contract = (self.value(name) for name in ("alias", "network", "contract"))
-        moves = self.store.settings.aliases.get(network, {}).get(alias, contract) != contract
+        moves = self.state.settings.aliases.get(network, {}).get(alias, contract) != contract
         if moves and strkeys.decode("C", contract):
             detail = "Every job that uses the alias will call the new contract from now on."
             if not await self.page.confirm(f"Point “{alias}” elsewhere?", detail, "Change it", grave=True):
                 return
-        await self.station.command("set_alias", network=network, alias=alias, contract=contract)
+        await self.client.send(SetAlias(network, alias, contract))
         self.accept()
 
 
 class AlertsDialog(Dialog):
-    def __init__(self, page: "Dashboard") -> None:
+    def __init__(self, page: Page) -> None:
         super().__init__(page, "alerts-dialog")
-        for name, url in self.store.settings.alerts.items():
-            self.control(name).value = url
+
+    async def prepare(self) -> None:
+        urls = await self.client.send(GetUrls())
+        self.control("heartbeat_url").value = urls.heartbeat
+        self.control("webhook_url").value = urls.webhook
 
     async def do_save(self, _: str) -> None:
-        urls = {name: self.value(name) for name in ("heartbeat_url", "webhook_url")}
-        await self.station.command("set_alerts", **urls)
+        await self.client.send(SetAlerts(self.value("heartbeat_url"), self.value("webhook_url")))
         self.accept()

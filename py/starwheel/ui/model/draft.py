@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from starwheel.errors import Refused
-from starwheel.jobs.definition import Definition
-from starwheel.jobs.validation import parse_args
+from starwheel.model.amount import read_xlm, xlm
+from starwheel.model.arguments import parse_args
+from starwheel.model.definition import Definition
+from starwheel.model.fields import Fields, flattened
 from starwheel.schedules import to_datetime
-from starwheel.ui.model.words import as_json, read_xlm, xlm
+from starwheel.ui.model.words import as_json
 
 #: One of a function's inputs, as the contract's spec describes it.
 Input = Mapping[str, Any]
@@ -19,17 +21,18 @@ _SAFE_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 def texts_of(job: Definition) -> dict[str, str]:
     """By the name of the field. What the job calls, and with what, is not among them."""
-    return {name: getattr(job, name) for name in _AS_TYPED} | {
-        "start": _local_time(job.start, job.timezone),
-        "end": _local_time(job.end, job.timezone),
-        "max_runs": str(job.max_runs or ""),
-        "max_failures": str(job.max_failures),
-        "max_fee": xlm(job.max_fee),
-        "timeout_ms": f"{job.timeout_ms / 1000:.3f}".rstrip("0").rstrip(".") if job.timeout_ms else "",
+    fields, trigger, policy = flattened(job), job.trigger, job.policy
+    return {name: fields[name] for name in _AS_TYPED} | {
+        "start": _local_time(trigger.start, trigger.timezone),
+        "end": _local_time(trigger.end, trigger.timezone),
+        "max_runs": str(trigger.max_runs or ""),
+        "max_failures": str(policy.max_failures),
+        "max_fee": xlm(policy.max_fee),
+        "timeout_ms": f"{policy.timeout_ms / 1000:.3f}".rstrip("0").rstrip(".") if policy.timeout_ms else "",
     }
 
 
-def timing_fields(texts: Mapping[str, str]) -> dict[str, Any]:
+def timing_fields(texts: Mapping[str, str]) -> Fields:
     return {
         "schedule": texts["schedule"],
         "timezone": texts["timezone"],
@@ -39,7 +42,7 @@ def timing_fields(texts: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def fields_of(texts: Mapping[str, str]) -> dict[str, Any]:
+def fields_of(texts: Mapping[str, str]) -> Fields:
     """The reverse of `texts_of`, as `read_definition` takes it."""
     timeout = texts["timeout_ms"]
     if timeout and not re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,3})?", timeout):
@@ -51,14 +54,6 @@ def fields_of(texts: Mapping[str, str]) -> dict[str, Any]:
         "max_fee": read_xlm(texts["max_fee"], "max_fee"),
         "timeout_ms": round(float(timeout) * 1000) if timeout else None,
     }
-
-
-def keep_alive_args(texts: Mapping[str, str]) -> dict[str, float]:
-    """An empty field leaves the default."""
-    for name, text in texts.items():
-        if text and not re.fullmatch(r"(0|[1-9][0-9]{0,4})(\.[0-9]+)?", text):
-            raise Refused("Give a number of days.", name)
-    return {name: parse_args(text) for name, text in texts.items() if text}
 
 
 def copy_name(name: str, taken: set[str]) -> str:

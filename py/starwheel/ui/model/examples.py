@@ -1,14 +1,15 @@
 """The jobs behind "Load examples". They call the sandbox's meter contract."""
 
-from typing import Any
+from starwheel.model.definition import Definition
+from starwheel.model.fields import Fields, read_definition
 
 APP = "examples"
 
 
-def examples(now: int, zone: str) -> list[dict[str, Any]]:
+def examples(now: int, zone: str) -> list[Definition]:
     soon = now - now % 1_000 + 2_000
     snapshot = {"function": "snapshot", "args": {"meter": "m1", "at": "{{at}}"}}
-    jobs: list[dict[str, Any]] = [
+    jobs: list[Fields] = [
         {"name": "Meter snapshot", "schedule": "every 10s", "start": soon, **snapshot},
         {
             "name": "Nightly snapshot",
@@ -29,4 +30,4 @@ def examples(now: int, zone: str) -> list[dict[str, Any]]:
             "kind": "keep_alive",
         },
     ]
-    return [{"app": APP, "contract": "meter", "timezone": zone, **job} for job in jobs]
+    return [read_definition({"app": APP, "contract": "meter", "timezone": zone, **job}) for job in jobs]

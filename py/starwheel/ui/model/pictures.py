@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from starwheel.jobs.record import JobRecord
-from starwheel.jobs.run import Run
+from starwheel.model.job import JobRecord
+from starwheel.model.run import Run
 from starwheel.schedules import Steps, parse_schedule
 from starwheel.schedules.instants import DAY
 from starwheel.timing.wheel import SLOTS
@@ -32,12 +32,11 @@ async def coming_day(jobs: Iterable[JobRecord], now: int) -> list[Lane]:
         first = job.coming if job.state == "active" else None
         if first is None or first > ends[-1]:
             continue
-        rule = job.definition
-        key = (rule.schedule, rule.timezone, rule.start, rule.end, job.steps, first, job.runs_left)
+        key = (job.definition.trigger, job.steps, first, job.runs_left)
         if key not in known:
             totals = await _running_totals(job, first, ends)
             known[key] = [after - before for before, after in pairwise([0, *totals])]
-        lanes.append((first, Lane(job.id, rule.name, known[key])))
+        lanes.append((first, Lane(job.id, job.definition.name, known[key])))
     return [lane for _, lane in sorted(lanes, key=lambda entry: entry[0])]
 
 
@@ -45,7 +44,7 @@ async def _running_totals(job: JobRecord, first: int, ends: list[int]) -> list[i
     """How many runs it will have made by each of the instants."""
     timetable = job.timetable
     most = min(1 + timetable.count(first, ends[-1]), job.runs_left)
-    rule = job.steps or parse_schedule(job.definition.schedule, job.definition.timezone)
+    rule = job.steps or parse_schedule(job.definition.trigger.schedule, job.definition.trigger.timezone)
     # A fixed interval is plain arithmetic, unless a handler has moved its next time off the beat.
     if isinstance(rule, Steps) and rule.measure == "milliseconds" and timetable.count(first - 1, first):
         return [0 if end < first else min((end - first) // rule.length + 1, most) for end in ends]

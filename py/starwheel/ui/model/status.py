@@ -1,12 +1,14 @@
 """The word for the state of a job or a run. Its tone gives it a shape and a colour."""
 
-import re
 from typing import Literal, NamedTuple
 
-from starwheel.jobs.record import IMPORTED, SUCCESS, JobRecord
-from starwheel.jobs.run import Run
-from starwheel.jobs.store import Store
-from starwheel.ui.model.words import as_json, counted, shortened
+from starwheel.model.actions import KeepAlive
+from starwheel.model.job import JobRecord
+from starwheel.model.reasons import Fault
+from starwheel.model.run import Run, Tally
+from starwheel.model.state import State
+from starwheel.model.words import counted, shortened
+from starwheel.ui.model.words import as_json, said
 
 Tone = Literal["ok", "live", "busy", "paused", "off", "warn", "bad", "unknown"]
 
@@ -33,26 +35,25 @@ RUN_STATUS = {
     "withdrawn": Status("Withdrawn", "off"),
 }
 
-_CONTRACT_ERROR = re.compile(r"The contract refused with error (\d+): (.+)\.")
 _SCHEDULED = Status("Scheduled", "live")
 
 
-def job_status(job: JobRecord, paused_all: bool) -> Status:
-    if job.saved_due is None and not job.page_only:
+def job_status(job: JobRecord, state: State) -> Status:
+    if job.id in state.unsaved and not job.page_only:
         return Status("Saving", "busy", "Not stored yet")
     if job.questions:
         missed = sum(question.count for question in job.questions)
         return Status("Undecided", "warn", counted(missed, "missed run"))
     if job.run:
         waiting = f", {len(job.backlog)} waiting" if job.backlog else ""
-        return Status("Running", "busy", (stage_of(job.run) + waiting).removeprefix(", "))
+        return Status("Running", "busy", (stage_of(job.run, state) + waiting).removeprefix(", "))
     if job.state != "active":
         return _at_rest(job)
-    if paused_all:
+    if state.settings.paused_all:
         return Status("Paused", "paused", "All jobs are paused.")
     if job.held:
-        return Status("Waiting", "warn", job.held)
-    last = job.last_run[1] if job.last_run else ""
+        return Status("Waiting", "warn", str(job.held))
+    last = job.last_run.state if job.last_run else ""
     if last == "unknown":
         return Status("Unknown", "unknown", "Its last call may have landed")
     if last in ("failed", "interrupted"):
@@ -63,79 +64,56 @@ def job_status(job: JobRecord, paused_all: bool) -> Status:
 def _at_rest(job: JobRecord) -> Status:
     match job.state:
         case "paused":
-            return Status("Paused", "bad" if stopped_by_fault(job) else "paused", job.note)
-        case "failed" if job.last_run and job.last_run[1] == "unknown":
+            return Status("Paused", "bad" if job.stopped_by_fault else "paused", said(job.note))
+        case "failed" if job.last_run and job.last_run.state == "unknown":
             return Status("Unknown", "unknown", "Its call may have landed")
-        case "failed" if job.last_run and job.last_run[1] == "succeeded":  # As the operator found out.
+        case "failed" if job.last_run and job.last_run.state == "succeeded":  # As the operator found out.
             return Status("Done", "ok")
         case "failed":
-            return Status("Failed", "bad", job.result.message if job.result else "")
+            return Status("Failed", "bad", said(job.result.cause) if job.result else "")
         case "done":
             return Status("Done", "ok")
-    return Status("Cancelled", "off", job.note)
+    return Status("Cancelled", "off", said(job.note))
 
 
-def stopped_by_fault(job: JobRecord) -> bool:
-    return job.state == "paused" and job.note not in ("", IMPORTED)
+def stage_of(run: Run, state: State) -> str:
+    """How far its latest call has come, while it is under way."""
+    return said(state.stages.get(run.job)) if run.ended is None else ""
 
 
-def stage_of(run: Run) -> str:
-    return next((str(call["stage"]) for call in reversed(run.calls) if "stage" in call), "")
-
-
-def last_run_of(job: JobRecord, store: Store) -> Run | None:
-    """None also for a span of times, which is filed under its first."""
-    if job.last_run is None:
-        return None
-    run_id = f"{job.id}@{job.last_run[0]}"
-    return store.history.get(run_id) or store.history.get(f"{run_id}m")
-
-
-def result_of(run: Run) -> str:
+def result_of(run: Run, stage: str = "") -> str:
     """A run's outcome in one line: its cause, its stage, or what its last call returned."""
     if run.cause or run.state == "running":
         times = f"{run.count:,} times. " if run.count > 1 else ""
-        return times + (run.cause or stage_of(run))
-    match run.calls[-1:]:
-        case [{"function": "keep_alive", "value": {"days_left": int(days) | float(days)}}]:
+        return times + (said(run.cause) or stage)
+    match run.tally:
+        case Tally(kind=KeepAlive.kind, value={"days_left": int(days) | float(days)}):
             return f"Alive for {days:g} days"
-        case [{"value": value}] if value is not None:
+        case Tally(value=value) if value is not None:
             return f"→ {as_json(value)[:200]}"
     return ""
 
 
 def hash_of(run: Run) -> str:
-    return str(run.calls[-1].get("hash", "")) if run.calls else ""
+    return run.tally.hash if run.tally else ""
 
 
 def glance_at(run: Run) -> str:
-    """For a narrow cell, so what matters comes first."""
-    if named := _CONTRACT_ERROR.fullmatch(run.cause):
-        return f"{named[2]} · error {named[1]}"
+    """For a narrow cell, so what matters comes first. A span of times is left to the job's dialog."""
+    if run.until is not None:
+        return ""
+    if run.cause and run.cause.code is Fault.CONTRACT_REFUSED_BY_NAME:
+        return f"{run.cause.data['name']} · error {run.cause.data['number']}"
     proof = shortened(hash_of(run)) if run.state == "succeeded" else ""
     return " · ".join(filter(None, [result_of(run), proof]))
 
 
-def actions_for(job: JobRecord) -> set[str]:
-    """What the operator can do to it now."""
-    editable = not job.page_only and job.definition.kind in ("contract", "keep_alive", "handler")
-    possible = {
-        "pause": job.state == "active",
-        "resume": job.state in ("paused", "cancelled"),
-        "run_now": True,
-        "skip_next": not job.ended,
-        "cancel": not job.ended or job.run is not None,
-        "delete": True,
-        "edit": editable,
-        "duplicate": editable,
-    }
-    return {action for action, can in possible.items() if can}
-
-
-def reset_networks(store: Store) -> set[str]:
+def reset_networks(state: State) -> set[str]:
     """Those whose reset has stopped a job."""
     return {
-        job.definition.network
-        for job in store.jobs.values()
-        if job.state in ("paused", "failed") and "was reset" in job.note + (job.result or SUCCESS).message
+        job.definition.payer.network
+        for job in state.jobs.values()
+        if job.state in ("paused", "failed")
+        for reason in (job.note, job.result.cause if job.result else None)
+        if reason and reason.find(Fault.NETWORK_RESET)
     }

@@ -1,36 +1,21 @@
-"""Times, amounts and values as the operator reads them."""
+"""Times, schedules and values as the operator reads them."""
 
 import json
-import re
-from decimal import Context, Decimal
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 from urllib.parse import urlsplit
 
-from starwheel.calls import STROOPS_PER_XLM
-from starwheel.errors import Refused
-from starwheel.jobs.definition import Definition
-from starwheel.jobs.record import JobRecord
-from starwheel.schedules import parse_schedule, to_datetime
-from starwheel.schedules.instants import DAY, HOUR, MINUTE, SECOND
-
-_UNITS = ((DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"))
-_EXACT = Context(prec=28)  # The handlers file may have changed the page's own precision.
-_AMOUNT = re.compile(r"[0-9]{1,8}(\.[0-9]{0,7})?|\.[0-9]{1,7}")
+from starwheel.model.job import JobRecord
+from starwheel.model.readings import Funds
+from starwheel.model.reasons import Reason
+from starwheel.model.trigger import Trigger
+from starwheel.model.words import UNITS, counted, duration
+from starwheel.schedules import to_datetime
+from starwheel.schedules.instants import MINUTE, SECOND
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def duration(ms: int) -> str:
-    """In its two largest units, as in "2 h 5 min"."""
-    for (size, unit), (smaller, small_unit) in pairwise(_UNITS):
-        if ms >= size:
-            rest = ms % size // smaller
-            return f"{ms // size:,} {unit}" + (f" {rest} {small_unit}" if rest else "")
-    return f"{ms // SECOND} s"
+def said(reason: Reason | None) -> str:
+    return str(reason) if reason else ""
 
 
 def countdown(at: int, now: int) -> str:
@@ -40,7 +25,7 @@ def countdown(at: int, now: int) -> str:
 
 
 def ago(at: int, now: int) -> str:
-    for size, unit in _UNITS:
+    for size, unit in UNITS:
         if now - at >= size:
             return f"{(now - at) // size:,} {unit} ago"
     return "just now" if at <= now else countdown(at, now)
@@ -72,28 +57,8 @@ def exact_moment(at: int, zone: str) -> str:
     return f"{moment(at, zone)}.{at % SECOND:03}"
 
 
-def xlm(stroops: int) -> str:
-    """Exact, and fit to be typed back into a field."""
-    return f"{_EXACT.divide(stroops, STROOPS_PER_XLM):f}"
-
-
-def lumens(stroops: int) -> str:
-    """Exact below one lumen, and to the cent above."""
-    if stroops < STROOPS_PER_XLM:
-        return f"{xlm(stroops)} XLM"
-    return f"{_EXACT.divide(stroops, STROOPS_PER_XLM):,.2f}".removesuffix(".00") + " XLM"
-
-
-def read_xlm(text: str, field: str) -> int:
-    """Stroops. A comma is refused, since 1,500 means different amounts to different people."""
-    if not _AMOUNT.fullmatch(text) or not Decimal(text):
-        raise Refused("Give an amount of XLM above zero, such as 0.5, with at most 7 decimals.", field)
-    return int(_EXACT.multiply(Decimal(text), STROOPS_PER_XLM))
-
-
-def shortened(text: str) -> str:
-    """A hash or an address by its two ends. An alias is short already."""
-    return f"{text[:6]}…{text[-4:]}" if len(text) > 40 else text
+def runs_remaining(funds: Funds) -> str:
+    return f"about {counted(funds.account.spendable // funds.fee, 'run')}" if funds.fee else ""
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
@@ -106,29 +71,11 @@ def host_of(url: str) -> str:
     return urlsplit(url).netloc
 
 
-def target(definition: Definition) -> str:
-    """What a job does, in a few characters."""
-    match definition.kind:
-        case "contract":
-            return f"{shortened(definition.contract)}.{definition.function}"
-        case "keep_alive":
-            return f"keep {shortened(definition.contract)} alive"
-        case "handler":
-            return f"{definition.function}()"
-        case "event":
-            return f"event {definition.function}"
-    return definition.kind.replace("_", " ")
-
-
-def sentence(definition: Definition) -> str:
-    return _sentence(definition.schedule, definition.timezone, definition.start, definition.end)
+@lru_cache(maxsize=4_096)
+def sentence(trigger: Trigger) -> str:
+    return trigger.times.describe()
 
 
 def rhythm(job: JobRecord) -> str:
     """A task that re-arms itself is defined by its first time, but is known by its steps."""
-    return job.steps.describe() if job.steps else sentence(job.definition)
-
-
-@lru_cache(maxsize=4_096)
-def _sentence(schedule: str, timezone: str, start: int | None, end: int | None) -> str:
-    return parse_schedule(schedule, timezone, start, end).describe()
+    return job.steps.describe() if job.steps else sentence(job.definition.trigger)

@@ -1,93 +1,136 @@
-"""Every run that is kept, newest first."""
+"""Every run that is kept, newest first. Pages are loaded as the operator nears the end of them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from starwheel.browser.interop import now
-from starwheel.jobs.run import Run
+from starwheel.interop import now
+from starwheel.model.amount import xlm
+from starwheel.model.history import EVERY_RUN, RunFilter
+from starwheel.model.ids import JobId
+from starwheel.model.words import shortened
 from starwheel.ui.dom import Element, download
 from starwheel.ui.grid import Grid, Row
+from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model import words
-from starwheel.ui.model.listing import RunQuery, find_run, list_runs
-from starwheel.ui.model.runs import as_csv_file, as_json_file
-from starwheel.ui.model.status import RUN_STATUS, hash_of, result_of
-from starwheel.ui.pacing import paced
-from starwheel.ui.screen import View
+from starwheel.ui.model.exports import as_csv_file, as_json_file
+from starwheel.ui.model.history import RunList, history_stamp, runs_with_calls
+from starwheel.ui.model.status import RUN_STATUS, hash_of, result_of, stage_of
+from starwheel.ui.screen import Page, View
 
-if TYPE_CHECKING:
-    from starwheel.ui.dashboard import Dashboard
-
-_LIST_KEEPS_MS = 900
+_ROWS_AHEAD = 20  # Loaded beyond the screen, so that scrolling seldom meets the end.
 
 
 class HistoryView(View):
-    def __init__(self, page: "Dashboard", root: Element) -> None:
+    def __init__(self, page: Page, root: Element) -> None:
         super().__init__(page, root)
-        self._query = RunQuery()
-        self._listed_for: RunQuery | None = None
-        self._listed_at = 0
-        self._ids: Sequence[str] = []
-        self._grid: Grid[str] = Grid(self.parts["scroller"].element, "run-row", self._paint)
+        self._filter = EVERY_RUN
+        self._list = RunList(self.client, EVERY_RUN)
+        self._listed_for: RunFilter | None = None
+        self._listing = Inquiry(self._ask_afresh)
+        self._paging = Inquiry(self._ask_more)
+        scroller = self.parts["scroller"].element
+        self._grid: Grid[str] = Grid(scroller, "run-row", self._paint, scrolled=self._page_in)
 
     def enter(self, query: dict[str, str]) -> None:
         self._listed_for = None
         if query:
-            job = query.get("job", "")
-            self._filter(RunQuery(state=query.get("state", ""), job=int(job) if job.isdecimal() else None))
+            self._set_filters(query.get("state", ""), query.get("job", ""))
+        self._listing.ask_now()
 
     def edited(self, control: Element) -> None:
-        self._query = replace(self._query, **{control.name: control.value})
-        self.redraw.request()
+        self._filter = replace(self._filter, **{control.name: control.value})
+        self._listing.ask_now()
 
     def pressed(self, event: Any) -> None:
         self._grid.pressed(event)
 
     async def draw(self) -> None:
-        query = self._query
-        if query != self._listed_for:
-            self._grid.rewind()
-        # New runs come in at the top, and would push away the rows that the operator has scrolled to.
-        stale = not self._grid.scrolled and abs(now() - self._listed_at) > _LIST_KEEPS_MS
-        if stale or query != self._listed_for:
-            self._ids = [run.id async for run in paced(await list_runs(self.store, query))]
-            self._listed_for, self._listed_at = query, now()
-        job = self.store.jobs.get(query.job or 0)
-        self.parts["only"].set(hidden=query.job is None)
+        self._keep_current()
+        listed, wanted = self._list, self._filter
+        job = None if wanted.job is None else self.state.jobs.get(wanted.job)
+        is_empty = not listed.runs and not listed.has_more
+        self.parts["only"].set(hidden=wanted.job is None)
         self.parts["only"].text(f"Only {job.definition.name if job else 'a deleted job'}")
-        self.parts["count"].text(words.counted(len(self._ids), "run"))
-        self.parts["empty"].set(hidden=bool(self._ids) or query != RunQuery())
-        self.parts["no-match"].set(hidden=bool(self._ids) or query == RunQuery())
-        await self._grid.show(self._ids)
+        self.parts["fault"].say(self._listing.fault or self._paging.fault)
+        if self._listed_for is not None:
+            self.parts["count"].text(listed.count)
+            self.parts["empty"].set(hidden=not is_empty or self._listed_for != EVERY_RUN)
+            self.parts["no-match"].set(hidden=not is_empty or self._listed_for == EVERY_RUN)
+        await self._grid.show(list(listed.runs))
 
     async def do_clear_filters(self, _: str) -> None:
-        self._filter(RunQuery())
+        self._set_filters("", "")
+        self._listing.ask_now()
         self.parts["search"].element.focus()
 
     async def do_export_csv(self, _: str) -> None:
-        text = await as_csv_file(await list_runs(self.store, self._query))
+        text = await as_csv_file(runs_with_calls(self.client, self._filter))
         download("starwheel-history.csv", text, "text/csv")
 
     async def do_export_json(self, _: str) -> None:
-        text = await as_json_file(await list_runs(self.store, self._query))
+        text = await as_json_file(runs_with_calls(self.client, self._filter))
         download("starwheel-history.json", text, "application/json")
 
-    def _filter(self, query: RunQuery) -> None:
-        self._query = query
-        self.parts["search"].element.value = query.search
-        self.parts["state"].element.value = query.state
+    def _set_filters(self, state: str, job: str) -> None:
+        """From the address, which may hold anything. The list of outcomes takes only one of its own."""
+        outcomes = self.parts["state"].element
+        outcomes.value, self.parts["search"].element.value = state, ""
+        outcomes.selectedIndex = max(outcomes.selectedIndex, 0)
+        self._filter = RunFilter(JobId(int(job)) if job.isdecimal() else None, outcomes.value)
+
+    # Loading
+
+    def _keep_current(self) -> None:
+        if self._is_short(self._list):
+            self._paging.renew()  # The window has grown, or a page could not be read.
+        if not self._paging.waiting:
+            running = any(job.run for job in self.state.jobs.values())
+            self._listing.renew(None if running else (history_stamp(self.state), self._grid.scrolled))
+
+    def _page_in(self) -> None:
+        if self._is_short(self._list) and not self._paging.waiting:
+            self._paging.ask_now()
+
+    def _is_short(self, listed: RunList) -> bool:
+        in_play = self.page.view is self and self._listed_for == self._filter
+        return in_play and listed.lacks(self._grid.reach + _ROWS_AHEAD)
+
+    async def _ask_more(self) -> None:
+        while self._is_short(self._list):
+            await self._list.load_page()
+            self.redraw.request()
+
+    async def _ask_afresh(self) -> None:
+        wanted = self._filter
+        if self._stays_put(wanted):
+            await self._list.update(self._grid.shown)
+            return
+        fresh = RunList(self.client, wanted)
+        await fresh.load_page()
+        while self._is_short(fresh) and wanted == self._filter and not self._grid.scrolled:
+            await fresh.load_page()  # The rows on the screen stay until there are enough to replace them.
+        if wanted == self._filter and not self._stays_put(wanted):
+            self._list, self._listed_for = fresh, wanted
+            self._grid.rewind()
+            self._page_in()
+            self.redraw.request()
+
+    def _stays_put(self, wanted: RunFilter) -> bool:
+        """New runs come in at the top, and would push away the rows that the operator has scrolled to."""
+        return wanted == self._listed_for and self._grid.scrolled > 0
 
     def _paint(self, row: Row, run_id: str) -> None:
-        run = find_run(self.store, run_id) or Run(0, "", "No longer kept", 0, "skipped")
+        run = self._list.runs.get(run_id)
+        if run is None:
+            return
         word, tone, _ = RUN_STATUS[run.state]
-        zone, result = self.page.zone, result_of(run)
-        fee = sum(call.get("fee", 0) for call in run.calls)
+        zone, result = self.page.zone, result_of(run, stage_of(run, self.state))
         row["name"].set(textContent=run.name, title=run.name)
         row["status"].set(textContent=word, className=f"status {tone}")
         row["scheduled"].text(words.short_moment(run.at, now(), zone))
         row["started"].text("" if run.started is None else words.exact_moment(run.started, zone)[-12:])
         row["late"].text(words.lateness(run.lateness))
         row["result"].set(textContent=result, title=result)
-        row["hash"].text(words.shortened(hash_of(run)))
+        row["hash"].text(shortened(hash_of(run)))
         row["copy"].set(value=hash_of(run), hidden=not hash_of(run))
-        row["fee"].text(words.xlm(fee) if fee else "")
+        row["fee"].text(xlm(run.tally.fee) if run.tally and run.tally.fee else "")

@@ -1,33 +1,33 @@
 """The jobs table, with its filters, its selection and the menu of a row."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import js
 
-from starwheel.browser.interop import now
-from starwheel.jobs.record import JobRecord
+from starwheel.interop import now
+from starwheel.model.ids import JobId
+from starwheel.model.job import JobRecord
+from starwheel.model.words import counted
+from starwheel.ui.buttons import buttons_for
 from starwheel.ui.dom import Element, document, set_options
 from starwheel.ui.grid import Grid, Row
 from starwheel.ui.model import words
 from starwheel.ui.model.listing import JobQuery, list_jobs
-from starwheel.ui.model.status import RUN_STATUS, actions_for, glance_at, job_status, last_run_of
-from starwheel.ui.screen import View
-
-if TYPE_CHECKING:
-    from starwheel.ui.dashboard import Dashboard
+from starwheel.ui.model.status import RUN_STATUS, glance_at, job_status
+from starwheel.ui.screen import Page, View
 
 _FILTERS = ("search", "group", "app", "network")
 
 
 class JobsView(View):
-    def __init__(self, page: "Dashboard", root: Element) -> None:
+    def __init__(self, page: Page, root: Element) -> None:
         super().__init__(page, root)
         self._query = JobQuery()
         self._listed_for = self._query
-        self._selected: set[int] = set()
+        self._selected: set[JobId] = set()
         self._choices: dict[str, list[str]] = {}
-        self._grid: Grid[int] = Grid(self.parts["scroller"].element, "job-row", self._paint)
+        self._grid: Grid[JobId] = Grid(self.parts["scroller"].element, "job-row", self._paint)
 
     def enter(self, query: dict[str, str]) -> None:
         if "group" in query:
@@ -40,7 +40,7 @@ class JobsView(View):
             self._selected = set(self._grid.keys) if control.checked else set()
         else:
             choose = self._selected.add if control.checked else self._selected.discard
-            choose(int(control.closest("tr").dataset.key))
+            choose(JobId(int(control.closest("tr").dataset.key)))
         self.redraw.request()
 
     def pressed(self, event: Any) -> None:
@@ -56,18 +56,18 @@ class JobsView(View):
             self._grid.pressed(event)
 
     async def draw(self) -> None:
-        jobs = self.store.listed()
+        jobs = self.state.listed()
         self._offer("app", "All apps", {job.definition.app for job in jobs})
-        self._offer("network", "All networks", {job.definition.network for job in jobs})
+        self._offer("network", "All networks", {job.definition.payer.network for job in jobs})
         query = self._query
-        ids = await list_jobs(self.store, query)
+        ids = await list_jobs(self.state, query)
         if query != self._listed_for:
             self._listed_for = query
             self._grid.rewind()
         if self._selected:
             self._selected &= set(ids)  # A bulk action must not reach jobs that a filter has hidden.
         self._draw_selection(ids)
-        total = words.counted(len(jobs), "job")
+        total = counted(len(jobs), "job")
         self.parts["count"].text(total if len(ids) == len(jobs) else f"{len(ids):,} of {total}")
         self.parts["empty"].set(hidden=bool(jobs))
         has_sandbox = self.page.default_network == "sandbox"
@@ -99,11 +99,11 @@ class JobsView(View):
         self.parts["all"].element.focus()
 
     async def do_menu(self, job_id: str) -> None:
-        menu, job = self.parts["menu"].element, self.store.jobs.get(int(job_id))
+        menu, job = self.parts["menu"].element, self.state.jobs.get(JobId(int(job_id)))
         if job is None:
             return
         opener = self.root.querySelector(f'tr[data-key="{job_id}"] [data-part=more]')
-        offered = actions_for(job) | {"open_job"}
+        offered = buttons_for(job) | {"open_job"}
         for item in menu.children:
             item.hidden = item.dataset.action not in offered
         menu.dataset.key = job_id
@@ -129,7 +129,7 @@ class JobsView(View):
             )
             self.parts[name].set(hidden=len(choices) < 2 and not chosen)
 
-    def _draw_selection(self, ids: list[int]) -> None:
+    def _draw_selection(self, ids: list[JobId]) -> None:
         selected = self._selected
         everything = bool(ids) and selected.issuperset(ids)
         check_all = self.parts["all"].element
@@ -139,25 +139,26 @@ class JobsView(View):
         self.parts["selected"].text(f"{len(selected):,} selected")
         self.parts["bulk"].data.set(key=",".join(map(str, sorted(selected))))
 
-    def _paint(self, row: Row, job_id: int) -> None:
-        job = self.store.jobs.get(job_id)
+    def _paint(self, row: Row, job_id: JobId) -> None:
+        job = self.state.jobs.get(job_id)
         if job is None:
             return
         definition, name = job.definition, job.definition.name
-        selected, real = job_id in self._selected, self.page.is_real(definition.network)
-        status = job_status(job, self.store.settings.paused_all)
+        trigger, network = definition.trigger, definition.payer.network
+        selected, real = job_id in self._selected, self.state.settings.is_real(network)
+        status = job_status(job, self.state)
         row.whole.set(className="selected" if selected else "")
         row["select"].set(ariaLabel=f"Select {name}")
         row["select"].element.checked = selected  # The operator changes it too, so it is always written.
         row["name"].set(textContent=name, title=name)
-        row["target"].text(words.target(definition))
-        row["real"].say(definition.network if real else "")
+        row["target"].text(definition.action.summary())
+        row["real"].say(network if real else "")
         row["app"].text(definition.app)
-        row["where"].text("Until the page closes" if job.page_only else definition.network)
+        row["where"].text("Until the page closes" if job.page_only else network)
         sentence = words.rhythm(job)
-        rule = sentence.removesuffix(f" ({definition.timezone})")
-        row["sentence"].set(textContent=rule, title=f"{sentence}: {definition.schedule}")
-        row["zone"].text("" if rule == sentence else definition.timezone)
+        rule = sentence.removesuffix(f" ({trigger.timezone})")
+        row["sentence"].set(textContent=rule, title=f"{sentence}: {trigger.schedule}")
+        row["zone"].text("" if rule == sentence else trigger.timezone)
         row["status"].set(textContent=status.word, className=f"status {status.tone}")
         row["detail"].set(textContent=status.detail, title=status.detail)
         row["missed"].set(textContent=f"{job.missed:,}", className="missed some" if job.missed else "missed")
@@ -166,22 +167,21 @@ class JobsView(View):
 
     def _paint_times(self, row: Row, job: JobRecord) -> None:
         instant = now()
-        at = job.coming if job.state == "active" and not self.store.settings.paused_all else None
+        at = job.coming if job.state == "active" and not self.state.settings.paused_all else None
         row["countdown"].text("—" if at is None else words.countdown(at, instant))
         row["next"].text("" if at is None else words.short_moment(at, instant, self.page.zone))
-        if job.last_run:
-            word, tone, _ = RUN_STATUS[job.last_run[1]]
+        if run := job.last_run:
+            word, tone, _ = RUN_STATUS[run.state]
             row["outcome"].set(textContent=word, className=f"status {tone}")
         else:
             row["outcome"].set(textContent="Not yet", className="muted")
-        row["ago"].text(words.ago(job.last_run[0], instant) if job.last_run else "")
-        run = last_run_of(job, self.store)
+        row["ago"].text(words.ago(run.last_at, instant) if run else "")
         glance = glance_at(run) if run else ""
         row["result"].set(textContent=glance, title=glance)
 
 
 def _paint_actions(row: Row, job: JobRecord) -> None:
-    name, offered = job.definition.name, actions_for(job)
+    name, offered = job.definition.name, buttons_for(job)
     verb = "Pause" if job.state == "active" else "Resume"
     row["toggle"].set(
         className=f"icon {verb.lower()}",

@@ -2,15 +2,26 @@
 
 from typing import NamedTuple
 
-from starwheel.calls import Network
-from starwheel.jobs.settings import Identity
-from starwheel.ui.dom import Element, badge, button, copyable, el
-from starwheel.ui.model.funds import runs_remaining
+from starwheel.api.client import Custody
+from starwheel.api.commands import (
+    AcceptReset,
+    AllowNotifications,
+    LockKey,
+    RemoveAlias,
+    RemoveKey,
+    RemoveNetwork,
+    SendTestAlert,
+)
+from starwheel.api.queries import CheckNetwork, GetUrls
+from starwheel.model.amount import lumens
+from starwheel.model.settings import Key, Scope, Urls
+from starwheel.model.words import shortened
+from starwheel.ui.dom import Element, badge, button, copyable, el, network_chip
+from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model.status import reset_networks
-from starwheel.ui.model.words import host_of, lumens, shortened
-from starwheel.ui.overview import network_chip
+from starwheel.ui.model.words import host_of, runs_remaining
 from starwheel.ui.pacing import load
-from starwheel.ui.screen import View
+from starwheel.ui.screen import Page, View
 
 _SCOPES = {"sandbox": "Sandbox only", "test": "Test networks only", "any": "Any network"}
 _PERMISSIONS = {
@@ -18,42 +29,62 @@ _PERMISSIONS = {
     "default": ("Off", "off"),
     "denied": ("Blocked in this browser's settings for the site", "warn"),
 }
-_ALERT_URLS = ("heartbeat_url", "webhook_url")
 
 
-class _Key(NamedTuple):
+class _KeyRow(NamedTuple):
     name: str
     address: str
-    scope: str
-    held: bool
-    sealed: bool
-    unlocked: bool
+    scope: Scope
+    custody: Custody | None
     funds: str
 
 
+class _NetworkRow(NamedTuple):
+    name: str
+    passphrase: str
+    host: str | None  # None until the leader has said.
+    real: bool
+    was_reset: bool
+
+
 class SettingsView(View):
+    def __init__(self, page: Page, root: Element) -> None:
+        super().__init__(page, root)
+        self._urls: Urls | None = None
+        self._urls_inquiry = Inquiry(self._ask_urls)
+
     def enter(self, query: dict[str, str]) -> None:
-        self.page.overview.balances.outdate()
+        self.page.balances.outdate()
+        self._urls_inquiry.ask_now()
 
     async def draw(self) -> None:
-        settings = self.store.settings
-        keys = [self._key(name, identity) for name, identity in settings.identities.items()]
+        self._urls_inquiry.renew()
+        settings, home, urls = self.state.settings, self.client.home, self._urls
+        keys = [self._key(name, key, home.custody.get(key.address)) for name, key in settings.keys.items()]
         await self.parts["keys"].fill(keys, lambda: map(_key_item, keys))
-        reset = reset_networks(self.store)
-        networks = [(network, name in reset) for name, network in settings.networks.items()]
-        await self.parts["networks"].fill(networks, lambda: (self._network_item(*each) for each in networks))
+        reset = reset_networks(self.state)
+        hosts = {name: host_of(urls.of(name)) for name in settings.networks} if urls else {}
+        networks = [
+            _NetworkRow(name, passphrase, hosts.get(name), settings.is_real(name), name in reset)
+            for name, passphrase in settings.networks.items()
+        ]
+        await self.parts["networks"].fill(networks, lambda: map(_network_item, networks))
         aliases = [
             (network, *alias) for network, table in settings.aliases.items() for alias in table.items()
         ]
         await self.parts["aliases"].fill(aliases, lambda: (self._alias_item(*alias) for alias in aliases))
         self.parts["no-keys"].set(hidden=bool(keys))
         self.parts["no-aliases"].set(hidden=bool(aliases))
-        permission = self.station.alerts.permission
-        word, tone = _PERMISSIONS[permission]
+        word, tone = _PERMISSIONS[home.notifications]
         self.parts["permission"].set(textContent=word, className=f"status {tone}")
-        self.parts["allow"].set(hidden=permission != "default")
-        for name in _ALERT_URLS:
-            self.parts[name].text(host_of(settings.alerts.get(name, "")) or "Not set")
+        self.parts["allow"].set(hidden=home.notifications != "default")
+        if urls:
+            self.parts["heartbeat_url"].text(host_of(urls.heartbeat) or "Not set")
+            self.parts["webhook_url"].text(host_of(urls.webhook) or "Not set")
+
+    async def _ask_urls(self) -> None:
+        self._urls = await self.client.send(GetUrls())
+        self.redraw.request()
 
     # Keys
 
@@ -61,25 +92,22 @@ class SettingsView(View):
         await (await load("dialogs.account")).AccountDialog(self.page, name).show()
 
     async def do_lock(self, name: str) -> None:
-        await self.station.keyring.lock(self.store.settings.identities[name]["address"])
+        await self.client.send(LockKey(name))
 
     async def do_remove_key(self, name: str) -> None:
         detail = "This browser forgets its secret. Without a backup, its lumens and rights are lost."
         if await self.page.confirm(f"Remove the key “{name}”?", detail, "Remove", grave=True):
-            await self.station.remove_key(name)
+            await self.client.send(RemoveKey(name))
 
     # Networks and aliases
 
     async def do_edit_network(self, name: str) -> None:
         await (await load("dialogs.settings")).NetworkDialog(self.page, name).show()
+        self._urls_inquiry.ask_now()
 
     async def do_probe(self, name: str) -> None:
-        network = self.store.settings.network(name)
-        found = await self.station.soroban.ask("probe", network["url"])
-        if found["passphrase"] == network["passphrase"]:
-            self.page.toast(f"{name} is at ledger {found['ledger']:,}, on protocol {found['protocol']}.")
-        else:
-            self.complain(f"The RPC server of {name} is on another network.")
+        server = await self.client.send(CheckNetwork(name))
+        self.page.toast(f"{name} is at ledger {server.ledger:,}, on protocol {server.protocol}.")
 
     async def do_accept_reset(self, name: str) -> None:
         detail = (
@@ -87,13 +115,13 @@ class SettingsView(View):
             "fund the keys and deploy again, then resume the jobs."
         )
         if await self.page.confirm(f"Accept that {name} was reset?", detail, "Accept the reset", grave=True):
-            await self.station.soroban.ask("accept_reset", self.store.settings.network(name))
-            self.page.overview.balances.outdate()
+            await self.client.send(AcceptReset(name))
+            self.page.balances.outdate()
             self.page.toast(f"Jobs can run on the new {name} once you resume them.")
 
     async def do_remove_network(self, name: str) -> None:
         if await self.page.confirm(f"Remove {name}?", "Its aliases go with it.", "Remove", grave=True):
-            await self.station.command("remove_network", name=name)
+            await self.client.send(RemoveNetwork(name))
 
     async def do_add_alias(self, _: str) -> None:
         await (await load("dialogs.settings")).AliasDialog(self.page).show()
@@ -103,72 +131,68 @@ class SettingsView(View):
         if await self.page.confirm(
             f"Remove “{alias}”?", "The contract is not affected.", "Remove", grave=True
         ):
-            await self.station.command("remove_alias", network=network, alias=alias)
+            await self.client.send(RemoveAlias(network, alias))
 
     # Alerts
 
     async def do_allow_notifications(self, _: str) -> None:
-        await self.station.alerts.request_permission()
+        await self.client.send(AllowNotifications())
 
     async def do_edit_alerts(self, _: str) -> None:
         await (await load("dialogs.settings")).AlertsDialog(self.page).show()
+        self._urls_inquiry.ask_now()
 
     async def do_test_alerts(self, _: str) -> None:
-        report = await self.station.alerts.send_test()
-        await self.parts["report"].fill(object(), lambda: (el("p", sentence) for sentence in report))
+        report = await self.client.send(SendTestAlert())
+        await self.parts["report"].fill(object(), lambda: (el("p", str(reason)) for reason in report))
 
-    def _key(self, name: str, identity: Identity) -> _Key:
-        keyring, balances, address = self.station.keyring, self.page.overview.balances, identity["address"]
-        funds = []
-        for payer, account in balances.accounts.items():
-            if payer.key == name:
-                runs = runs_remaining(account["spendable"], balances.fees.get(payer, 0))
-                funds.append(
-                    f"{lumens(account['spendable'])} on {payer.network}{f', {runs}' if runs else ''}"
-                )
-        state = keyring.holds(address), keyring.is_sealed(address), address in keyring.unlocked
-        return _Key(name, address, _SCOPES[identity["scope"]], *state, " · ".join(funds))
-
-    def _network_item(self, network: Network, was_reset: bool) -> Element:
-        name, url = network["name"], network["url"]
-        own = name not in ("sandbox", "testnet", "mainnet")
-        return _item(
-            el(
-                "p",
-                network_chip(name, self.page.is_real(name)),
-                " ",
-                el("span", host_of(url) or "No RPC server yet"),
-            ),
-            el("small", network["passphrase"]),
-            el("p", badge("It was reset, so its jobs have stopped.", "bad")) if was_reset else None,
-            buttons=[
-                button("Accept a reset", "accept_reset", name, about=name) if was_reset else None,
-                button("Check", "probe", name, about=name) if url else None,
-                button("Set URL", "edit_network", name, about=name) if name != "sandbox" else None,
-                button("Remove", "remove_network", name, "small.risky", about=name) if own else None,
-            ],
-        )
+    def _key(self, name: str, key: Key, custody: Custody | None) -> _KeyRow:
+        balances = [
+            ", ".join(
+                filter(None, [f"{lumens(funds.account.spendable)} on {payer.network}", runs_remaining(funds)])
+            )
+            for payer, funds in self.page.balances.funds.items()
+            if payer.key == name
+        ]
+        return _KeyRow(name, key.address, key.scope, custody, " · ".join(balances))
 
     def _alias_item(self, network: str, alias: str, contract: str) -> Element:
         return _item(
-            el("p", el("strong", alias), " ", network_chip(network, self.page.is_real(network))),
+            el("p", el("strong", alias), " ", network_chip(network, self.state.settings.is_real(network))),
             el("small", copyable(contract, shortened(contract), f"the contract id of {alias}")),
             buttons=[button("Remove", "remove_alias", f"{network}/{alias}", "small.risky", about=alias)],
         )
 
 
-def _key_item(key: _Key) -> Element:
-    name, lock, built_in = key.name, None, key.scope == _SCOPES["sandbox"]
-    if not key.held:
+def _network_item(network: _NetworkRow) -> Element:
+    name, was_reset = network.name, network.was_reset
+    own = name not in ("sandbox", "testnet", "mainnet")
+    server = "No RPC server yet" if network.host == "" else network.host
+    return _item(
+        el("p", network_chip(name, network.real), " ", el("span", server)),
+        el("small", network.passphrase),
+        el("p", badge("It was reset, so its jobs have stopped.", "bad")) if was_reset else None,
+        buttons=[
+            button("Accept a reset", "accept_reset", name, about=name) if was_reset else None,
+            button("Check", "probe", name, about=name) if network.host else None,
+            button("Set URL", "edit_network", name, about=name) if name != "sandbox" else None,
+            button("Remove", "remove_network", name, "small.risky", about=name) if own else None,
+        ],
+    )
+
+
+def _key_item(key: _KeyRow) -> Element:
+    name, lock, built_in = key.name, None, key.scope == "sandbox"
+    if key.custody is None:
         state = badge("Its secret is not in this browser", "bad")
-    elif not key.sealed:
+    elif key.custody == "plain":
         state = el("span.muted", "No passphrase")
-    elif key.unlocked:
+    elif key.custody == "unlocked":
         state, lock = badge("Unlocked", "ok"), button("Lock", "lock", name, about=name)
     else:
         state, lock = badge("Locked", "warn"), button("Unlock", "unlock", name, "small.primary", about=name)
     return _item(
-        el("p", el("strong", name), " ", el("span.chip", key.scope), " ", state),
+        el("p", el("strong", name), " ", el("span.chip", _SCOPES[key.scope]), " ", state),
         el("small", copyable(key.address, shortened(key.address), f"the address of {name}"), " ", key.funds),
         buttons=[
             lock,

@@ -1,0 +1,197 @@
+"""Everything that a client can have done."""
+
+from typing import Literal
+
+from starwheel import strkeys
+from starwheel.api.requests import Command, LocalCommand, check_range
+from starwheel.errors import Refused
+from starwheel.model.actions import MAX_CHANNELS
+from starwheel.model.definition import Definition
+from starwheel.model.fields import Fields
+from starwheel.model.ids import CallId, JobId
+from starwheel.model.reasons import Reason
+from starwheel.model.settings import Payer, Scope
+from starwheel.schedules.instants import LAST_INSTANT
+
+Act = Literal["pause", "resume", "run_now", "skip_next", "cancel", "delete"]
+Choice = Literal["skip", "latest", "all"]
+
+# Jobs
+
+
+class CreateJob(Command[JobId], name="create"):
+    job: Definition
+
+
+class EditJob(Command[None], name="edit"):
+    id: JobId
+    fields: Fields  # As in a job file. Those that are left out stay as they are.
+    seen: Fields | None = None  # The job as the editor found it. Refused if it has changed since.
+
+
+class ImportJobs(Command[list[JobId]], name="import"):
+    """Adds those whose names are new, paused: all of them, or none."""
+
+    jobs: list[Definition]
+
+
+class ActOnJobs(Command[list[str]], name="act"):
+    """Answers with the refusals. The other jobs are not held up by them."""
+
+    action: Act
+    ids: list[JobId]
+
+
+class Decide(Command[None], name="decide"):
+    """Answers a job's question about the missed times that begin `at`."""
+
+    id: JobId
+    at: int
+    choice: Choice
+
+
+class Resolve(Command[None], name="resolve"):
+    """Records what the operator found out about a call whose outcome was unknown."""
+
+    call_id: CallId
+    landed: bool
+
+
+class PauseAll(Command[None], name="pause_all"):
+    paused: bool
+
+
+class Dismiss(Command[None], name="dismiss"):
+    """The operator has seen the trouble that was recorded up to this instant."""
+
+    until: int
+
+    def __post_init__(self) -> None:
+        check_range("until", self.until, 0, LAST_INSTANT)
+
+
+# Networks and aliases
+
+
+class SetNetwork(Command[None], name="set_network"):
+    """A network keeps its passphrase for good, so that its jobs can never run on another."""
+
+    name: str
+    url: str
+    passphrase: str
+
+
+class RemoveNetwork(Command[None], name="remove_network"):
+    name: str
+
+
+class AcceptReset(Command[None], name="accept_reset"):
+    network: str
+
+
+class SetAlias(Command[None], name="set_alias"):
+    network: str
+    alias: str
+    contract: str
+
+    def __post_init__(self) -> None:
+        if strkeys.decode("C", self.contract) is None:
+            message = "A contract id is 56 capitals and digits, starting with C. Check for a typo."
+            raise Refused(message, "contract")
+
+
+class RemoveAlias(Command[None], name="remove_alias"):
+    network: str
+    alias: str
+
+
+# Keys
+
+
+class RegisterKey(Command[None], name="register_key"):
+    """The public half of `AddKey`."""
+
+    key: str
+    address: str
+    scope: Scope
+
+    def __post_init__(self) -> None:
+        if strkeys.decode("G", self.address) is None:
+            raise Refused("An address is 56 capitals and digits, starting with G.", "address")
+
+
+class UnregisterKey(Command[None], name="unregister_key"):
+    """The public half of `RemoveKey`."""
+
+    key: str
+
+
+class SetBudget(Command[None], name="set_budget"):
+    key: str
+    stroops: int
+
+    def __post_init__(self) -> None:
+        if self.stroops <= 0:
+            raise Refused("A daily budget must be more than zero.", "daily_budget")
+
+
+class Fund(Command[None], name="fund"):
+    """Asks the network's friendbot for lumens."""
+
+    payer: Payer
+
+
+class ResizeChannels(Command[JobId], name="resize_channels"):
+    """Grows a key's pool of channel accounts, or closes it with 0. It is a job, so it has a journal."""
+
+    payer: Payer
+    count: int
+
+    def __post_init__(self) -> None:
+        check_range("count", self.count, 0, MAX_CHANNELS)
+
+
+class SetChannels(Command[None], name="set_channels"):
+    """Uses channel accounts that were found on the network."""
+
+    payer: Payer
+    count: int
+
+    def __post_init__(self) -> None:
+        check_range("count", self.count, 0, MAX_CHANNELS)
+
+
+class AddKey(LocalCommand[None]):
+    key: str
+    secret: str
+    scope: Scope
+    passphrase: str | None
+
+
+class RemoveKey(LocalCommand[None]):
+    key: str
+
+
+class UnlockKey(LocalCommand[None]):
+    key: str
+    passphrase: str
+
+
+class LockKey(LocalCommand[None]):
+    key: str
+
+
+# Alerts
+
+
+class SetAlerts(Command[None], name="set_alerts"):
+    heartbeat_url: str
+    webhook_url: str
+
+
+class SendTestAlert(Command[list[Reason]], name="test_alerts"):
+    """Answers with what became of it, on each way out."""
+
+
+class AllowNotifications(LocalCommand[None]):
+    pass

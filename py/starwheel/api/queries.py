@@ -1,0 +1,146 @@
+"""Everything that a client can ask, and the answers that are not types of the model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from starwheel.api.requests import OperatorQuery, Query, check_range
+from starwheel.model.call import Call
+from starwheel.model.definition import Definition
+from starwheel.model.fields import Fields
+from starwheel.model.history import EVERY_RUN, RunFilter, RunPage
+from starwheel.model.ids import JobId, RunId
+from starwheel.model.life import JobState
+from starwheel.model.readings import Channels, Funds, Server, Timing, Trial
+from starwheel.model.reasons import Reason
+from starwheel.model.run import Run
+from starwheel.model.settings import Payer, Urls
+from starwheel.model.trigger import Trigger
+
+#: A page is read and sent in one piece, on the thread that starts jobs.
+MAX_PAGE = 200
+
+# Jobs
+
+
+@dataclass(frozen=True, slots=True)
+class JobSummary:
+    id: JobId
+    app: str
+    name: str
+    state: JobState
+    held: Reason | None
+    next_at: int | None
+    runs: int
+    missed: int
+
+
+class ListJobs(Query[list[JobSummary]], name="list"):
+    pass
+
+
+class ExportJobs(Query[list[Fields]], name="export"):
+    """What remains of each stored job, so that restoring a backup does not repeat runs."""
+
+
+@dataclass(frozen=True, slots=True)
+class HandlerInfo:
+    app: str
+    name: str
+    signature: str  # As in "(job, meter)".
+
+
+class ListHandlers(Query[list[HandlerInfo]], name="handlers"):
+    pass
+
+
+# History
+
+
+class ListRuns(Query[RunPage], name="runs"):
+    """Newest first, those under way included."""
+
+    filter: RunFilter = EVERY_RUN
+    after: RunId | None = None  # The `next` of the page before.
+    limit: int = 50
+
+    def __post_init__(self) -> None:
+        check_range("limit", self.limit, 1, MAX_PAGE)
+
+
+class GetRun(Query[Run | None], name="run"):
+    id: RunId
+
+
+class ListCalls(Query[list[Call]], name="calls"):
+    """In the order in which they were made. The run's tally says how many there are."""
+
+    run: RunId
+    first: int = 0
+    limit: int = 50
+
+    def __post_init__(self) -> None:
+        check_range("first", self.first, 0, 10**7)
+        check_range("limit", self.limit, 1, MAX_PAGE)
+
+
+# Before a job is saved
+
+
+class DryRun(Query[Trial], name="dry_run"):
+    """Refused for a mistake in the job. What the network would refuse is in the answer."""
+
+    job: Definition
+
+
+class CheckLoad(Query[Reason | None], name="check_load"):
+    """Why the key could not keep up, if it also made a call at each of these times."""
+
+    trigger: Trigger
+    payer: Payer
+    replacing: JobId | None = None
+
+
+class CheckJobs(Query[list[Reason | None]], name="check_jobs"):
+    """For each job, what the settings lack that it needs."""
+
+    jobs: list[Definition]
+
+
+class DescribeContract(Query[dict[str, Any]], name="describe"):
+    """Its functions, with a widget and an example for each input."""
+
+    network: str
+    contract: str  # An id or an alias.
+
+
+# Networks, keys and the scheduler itself
+
+
+class GetFunds(Query[Funds], name="funds"):
+    payer: Payer
+
+
+class GetChannels(Query[Channels], name="channels"):
+    payer: Payer
+
+
+class CheckNetwork(Query[Server], name="check_network"):
+    """Refused if its RPC server does not answer, or is on another network."""
+
+    network: str
+
+
+class ProbeServer(OperatorQuery[Server], name="probe"):
+    url: str
+
+
+class GetUrls(OperatorQuery[Urls], name="urls"):
+    pass
+
+
+class GetHealth(Query[Reason | None], name="health"):
+    """Why the scheduler could not run its jobs now, or nothing."""
+
+
+class GetTiming(Query[Timing], name="timing"):
+    pass

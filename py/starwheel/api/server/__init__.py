@@ -1,0 +1,1 @@
+"""The leader's side of the boundary. No client imports it."""

@@ -1,0 +1,53 @@
+"""Carries out the requests that go to a network, with the names in them resolved."""
+
+from typing import Any
+
+from starwheel.api import commands, queries
+from starwheel.api.server.dispatcher import Routes
+from starwheel.model.call import Endpoint
+from starwheel.model.checks import check_url
+from starwheel.model.readings import Channels, Server
+from starwheel.model.settings import Payer, Urls
+from starwheel.monitoring.ports import Inspecting
+from starwheel.scheduler.state import SchedulerState
+
+
+class NetworkRequests:
+    def __init__(self, state: SchedulerState, inspector: Inspecting) -> None:
+        self._state = state
+        self._inspector = inspector
+
+    def routes(self) -> Routes:
+        return {
+            commands.Fund: self.fund,
+            commands.AcceptReset: self.accept_reset,
+            queries.DescribeContract: self.describe,
+            queries.GetChannels: self.channels,
+            queries.ProbeServer: self.probe,
+            queries.GetUrls: self.urls,
+        }
+
+    async def fund(self, request: commands.Fund) -> None:
+        await self._inspector.fund(*self._account(request.payer))
+
+    async def accept_reset(self, request: commands.AcceptReset) -> None:
+        await self._inspector.accept_reset(self._state.endpoint(request.network))
+
+    async def describe(self, request: queries.DescribeContract) -> dict[str, Any]:
+        network = self._state.endpoint(request.network)
+        return await self._inspector.describe(
+            network, self._state.settings.contract(network.name, request.contract)
+        )
+
+    async def channels(self, request: queries.GetChannels) -> Channels:
+        return await self._inspector.channels(*self._account(request.payer))
+
+    async def probe(self, request: queries.ProbeServer) -> Server:
+        return await self._inspector.probe(check_url(request.url, "url"))
+
+    def urls(self, _: queries.GetUrls) -> Urls:
+        urls = self._state.urls
+        return Urls(dict(urls.rpc), urls.heartbeat, urls.webhook)
+
+    def _account(self, payer: Payer) -> tuple[Endpoint, str]:
+        return self._state.endpoint(payer.network), self._state.settings.key_of(payer).address

@@ -1,0 +1,1 @@
+"""What the operator's own code sees: apps, their jobs and cron entries, and start-up."""

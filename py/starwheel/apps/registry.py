@@ -1,0 +1,42 @@
+"""Every app of one process."""
+
+from collections.abc import Callable
+from typing import Any
+
+from starwheel.apps.app import App
+from starwheel.apps.job import Job, handle_on
+from starwheel.apps.link import Link
+from starwheel.errors import Refused
+from starwheel.scheduler.live import Closure, LiveJob
+
+
+class Apps:
+    def __init__(self) -> None:
+        self.by_name: dict[str, App] = {}
+        self.link = Link()
+
+    def app(self, name: str) -> App:
+        if not isinstance(name, str) or not name.strip():
+            raise Refused("An app needs a name.", "app")
+        if name not in self.by_name:
+            self.by_name[name] = App(name, self.link)
+        return self.by_name[name]
+
+    def start_functions(self) -> list[tuple[str, Closure]]:
+        return [(app.name, function) for app in self.by_name.values() for function in app.start_handlers]
+
+    # `AppCode`
+
+    def handler(self, app: str, name: str) -> Closure | None:
+        return self.by_name[app].handlers.get(name) if app in self.by_name else None
+
+    def handle(self, job: LiveJob) -> Job:
+        return handle_on(job, self.link)
+
+    def cron_handler(self, app: str) -> Callable[[LiveJob], Any] | None:
+        found = self.by_name.get(app)
+        return found.cron.deliver if found and found.cron.handler else None
+
+
+#: The apps that `starwheel.app` gives out.
+APPS = Apps()

@@ -1,1 +1,0 @@
-"""Jobs, their runs, and the scheduler that accounts for every due time."""

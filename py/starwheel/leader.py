@@ -1,0 +1,193 @@
+"""The one place that wires the scheduler, monitoring and the API together, for every home."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from starwheel.api.replication import Message
+from starwheel.api.server.dispatcher import Dispatcher
+from starwheel.api.server.feed import Feed
+from starwheel.api.server.gateway import Gateway
+from starwheel.api.server.jobs import JobRequests
+from starwheel.api.server.networks import NetworkRequests
+from starwheel.api.server.receipts import Receipts
+from starwheel.api.server.reports import ReportRequests
+from starwheel.api.server.settings import SettingsRequests
+from starwheel.apps.link import Connection
+from starwheel.apps.registry import Apps
+from starwheel.apps.startup import StartUp
+from starwheel.errors import StorageFailed
+from starwheel.model.call import Call
+from starwheel.model.migrations import migrate
+from starwheel.model.readings import Timing
+from starwheel.monitoring.alerts import Alerts
+from starwheel.monitoring.digests import Digests
+from starwheel.monitoring.funds import FundsWatch
+from starwheel.monitoring.health import Health
+from starwheel.monitoring.heartbeat import Heartbeat
+from starwheel.monitoring.ports import Inspecting, Messenger
+from starwheel.monitoring.preflight import Preflight
+from starwheel.ports import Change, Storage
+from starwheel.scheduler.accounting import Accounting
+from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.actions.performer import Means
+from starwheel.scheduler.background import Background
+from starwheel.scheduler.configuration import Configuration
+from starwheel.scheduler.control import Control
+from starwheel.scheduler.invoker import Invoker
+from starwheel.scheduler.live import LiveJob
+from starwheel.scheduler.persistence.history import History
+from starwheel.scheduler.persistence.retention import Retention
+from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.planner import Planner
+from starwheel.scheduler.ports import Submitting
+from starwheel.scheduler.preparer import Preparer
+from starwheel.scheduler.recovery import Recovery
+from starwheel.scheduler.registry import JobRegistry
+from starwheel.scheduler.results import LooseEnds
+from starwheel.scheduler.runner import Runner, Spawn
+from starwheel.scheduler.settlement import Settlement
+from starwheel.scheduler.slices import Slices
+from starwheel.scheduler.state import SchedulerState
+from starwheel.timing.timers import Timers
+
+
+@dataclass(frozen=True, slots=True)
+class Adapters:
+    """All that differs between homes."""
+
+    storage: Storage
+    timers: Timers
+    timing: Callable[[], Timing]
+    spawn: Spawn
+    submitter: Submitting
+    inspector: Inspecting
+    messenger: Messenger
+    broadcast: Callable[[Message], object]  # To every client outside this thread.
+
+
+class Leader:
+    """Whoever makes one must hold the only lead on its storage. Once stopped, it is never started again."""
+
+    @classmethod
+    async def open(cls, adapters: Adapters, state: SchedulerState, apps: Apps) -> "Leader":
+        """Migrates the stored data and reads it into `state`. Nothing runs yet."""
+        await migrate(adapters.storage)
+        await state.load(adapters.storage)
+        leader = cls(adapters, state, apps)
+        await asyncio.gather(leader._recovery.load(adapters.storage), leader._receipts.load(adapters.storage))
+        return leader
+
+    def __init__(self, adapters: Adapters, state: SchedulerState, apps: Apps) -> None:
+        storage, timers, submitter = adapters.storage, adapters.timers, adapters.submitter
+        clock, inspector, messenger = timers.clock, adapters.inspector, adapters.messenger
+        self.state = state
+        self._adapters = adapters
+        self._apps = apps
+        self._slices = slices = Slices(clock)
+        self._background = background = Background(timers)
+
+        # Storage, and the clients that follow it
+        self._feed = feed = Feed(state, slices, adapters.broadcast)
+        self._writer = writer = Writer(state, storage, background, self._committed)
+        self._retention = Retention(state, storage, writer, background)
+        history = History(state, storage, writer)
+
+        # Monitoring
+        health = Health(state, writer, inspector)
+        alerts = Alerts(state, background, health, messenger)
+        report = Digests(background, alerts.deliver).note
+        self._heartbeat = Heartbeat(state, writer, background, health, messenger)
+
+        # The scheduler
+        registry = JobRegistry(state, writer)
+        accounting = Accounting(writer, clock, report)
+        loose_ends = LooseEnds(state, writer, report)
+        self._invoker = invoker = Invoker(state, writer, submitter, background, feed.staged, self._call_ended)
+        self._performers = performers = Performers(Means(state, writer, invoker, apps))
+        settlement = Settlement(registry, accounting, loose_ends, invoker, performers)
+        preparer = Preparer(timers, slices, performers, submitter, invoker.opened)
+        self._runner = runner = Runner(timers, slices, adapters.spawn, state, self._run_changed)
+        self._planner = planner = Planner(
+            timers, slices, writer, registry, accounting, settlement, performers, preparer, runner
+        )
+        self._control = control = Control(
+            clock, state, writer, registry, accounting, loose_ends, planner, performers, invoker
+        )
+        self._recovery = Recovery(clock, state, writer, history, loose_ends, invoker, submitter)
+        self.configuration = Configuration(state, writer, control, submitter)
+
+        # The API
+        preflight = Preflight(clock, slices, state, performers, inspector)
+        funds = FundsWatch(clock, slices, state, inspector)
+        routes = {
+            **JobRequests(control, performers, preflight, apps).routes(),
+            **SettingsRequests(self.configuration).routes(),
+            **NetworkRequests(state, inspector).routes(),
+            **ReportRequests(history, preflight, funds, health, alerts, adapters.timing).routes(),
+        }
+        self._receipts = Receipts(clock, writer)
+        self.dispatcher = Dispatcher(routes, writer, self._receipts)
+        self.gateway = Gateway(self.dispatcher, feed, background)
+
+    def start(self, unlocked: frozenset[str]) -> None:
+        """Every job is armed when this returns. `unlocked` are the addresses that can sign."""
+        state, control = self.state, self._control
+        state.unlocked = unlocked
+        self._apps.link.connection = Connection(
+            control, self._invoker, self._apps, lambda: self._adapters.timing().drift
+        )
+        self._recovery.resume_runs(self._performers, self._runner, self._planner)
+        for job in list(state.jobs.values()):
+            self._planner.plan(job)
+        self._background.spawn(StartUp(control).run(self._apps.start_functions()))
+        self._background.spawn(self._recovery.take_over_journal())
+        self._background.spawn(self._recovery.load_unseen_trouble())
+        self._retention.start()
+        self._heartbeat.start()
+        state.subscribe(self._state_changed)
+        self._adapters.broadcast(self._feed.welcome())
+        # The first use of cron imports croniter, which is better done now than between two due times.
+        self._slices.each(lambda job: job.timetable, state.live())
+
+    async def stop(self) -> None:
+        """Save all that has happened, and end all work. The next leader goes on as it does after a crash."""
+        self.dispatcher.close()
+        self._planner.stop(list(self.state.jobs.values()))
+        with suppress(StorageFailed):
+            await self._writer.claims_ended()  # A run that is claimed must start, or it never will.
+        self._slices.stop()
+        last_write = self._writer.close()
+        self._apps.link.connection = None
+        self.state.unsubscribe(self._state_changed)
+        self._runner.stop()
+        self._background.stop()
+        await asyncio.gather(last_write, self._adapters.submitter.close())
+
+    @property
+    def is_claiming(self) -> bool:
+        return self._writer.claims_in_flight > 0
+
+    def set_unlocked(self, addresses: frozenset[str]) -> None:
+        if addresses != self.state.unlocked:
+            self.state.unlocked = addresses
+            self._control.reconsider()
+
+    # What goes back up, against the order in which the parts are made
+
+    def _committed(self, changes: list[Change]) -> None:
+        self._feed.committed(changes)
+        self._retention.note(changes)
+
+    def _state_changed(self) -> None:
+        self._feed.notice_problems()
+        self._heartbeat.wake()
+
+    def _run_changed(self, job: LiveJob) -> None:
+        self._planner.run_changed(job)
+
+    def _call_ended(self, job: LiveJob, call: Call) -> None:
+        self._runner.call_ended(job)
+        if call.outcome and call.outcome.wrong_network:
+            self._control.pause_network(call.payer.network, call.outcome.cause)

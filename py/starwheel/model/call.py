@@ -1,0 +1,99 @@
+"""A call: what the scheduler records of it, and what it and the submitter say to each other about it.
+
+Times are epoch milliseconds and amounts are stroops.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from starwheel.model.actions import Operation
+from starwheel.model.ids import CallId
+from starwheel.model.reasons import Fault, Reason
+from starwheel.model.settings import Payer
+
+#: `failed` and `withdrawn` are proven not to have taken effect; `unknown` may have.
+Status = Literal["succeeded", "failed", "unknown", "withdrawn"]
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """A network, and the RPC server through which it is reached."""
+
+    name: str
+    url: str  # May hold an API key, so it never goes into a message for the operator.
+    passphrase: str
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """All that the submitter needs to make a call, with every name resolved."""
+
+    id: CallId  # Submitting one id again never makes a second call.
+    operation: Operation
+    network: Endpoint
+    address: str  # Of the key that signs.
+    due: int
+    max_fee: int  # For the whole call, restores and failed attempts included.
+    daily_budget: int  # For the key's fees on this network, per UTC day.
+    approved: tuple[str, ...] = ()  # Sub-calls that the operator approved, as the dry run spelled them.
+    channels: int = 0  # How many channel accounts the key has on this network.
+    start_by: int | None = None  # After this nothing is signed or sent, and the call ends as withdrawn.
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    id: CallId
+    stage: Reason
+    hash: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: Status
+    fee: int = 0
+    hash: str = ""
+    ledger: int | None = None
+    sent_at: int | None = None
+    value: Any = None
+    has_value: bool = False  # False also when the network's metadata cannot be decoded.
+    cause: Reason | None = None
+    code: int | None = None  # The contract's error number.
+
+    @property
+    def wrong_network(self) -> bool:
+        """Another passphrase, or a reset: the network's jobs must pause."""
+        return bool(self.cause and self.cause.find(Fault.WRONG_NETWORK, Fault.NETWORK_RESET))
+
+
+@dataclass(frozen=True, slots=True)
+class Journaled:
+    """A call that the submitter found in its journal."""
+
+    order: Order
+    prepared: bool  # It was signed ahead of its time, and never submitted.
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    id: CallId
+    position: int  # In its run, from 0.
+    operation: Operation
+    payer: Payer
+    due: int
+    stage: Reason | None = None  # While it is under way.
+    hash: str = ""  # Of its latest transaction.
+    outcome: Outcome | None = None
+    heard: bool = False  # The handler knows of the outcome,
+    abandoned: bool = False  # or has stopped waiting for it.
+
+    @property
+    def status(self) -> Status | None:
+        return self.outcome.status if self.outcome else None
+
+    @property
+    def unresolved(self) -> bool:
+        """It is still out, or the operator must find its outcome."""
+        return self.status in (None, "unknown")
+
+    def end(self, outcome: Outcome) -> None:
+        self.outcome, self.stage, self.hash = outcome, None, outcome.hash or self.hash

@@ -1,0 +1,54 @@
+"""Checks on single values from outside: names, contract ids and URLs."""
+
+import re
+from urllib.parse import urlsplit
+
+from starwheel import strkeys
+from starwheel.errors import Refused
+from starwheel.schedules.wording import quoted
+
+_SECRET_SEED = re.compile(r"(?<![A-Z2-7])S[A-D][A-Z2-7]{54}(?![A-Z2-7])")
+_SHORT_NAME = re.compile(r"\w[\w .-]{0,39}")
+
+
+def refuse_secret(text: str) -> None:
+    if _SECRET_SEED.search(text):
+        raise Refused(
+            "This holds a secret key (S…). Jobs are stored and exported unencrypted, so remove it. "
+            "Add the key in the settings, and give its name as the job's owner."
+        )
+
+
+def check_name(name: str, field: str = "name") -> str:
+    """Of a key, a network or an alias."""
+    if not _SHORT_NAME.fullmatch(name) or name != name.strip():
+        raise Refused("A name is 1 to 40 letters, digits, spaces, dots, dashes or underscores.", field)
+    return name
+
+
+def check_contract(text: str) -> str:
+    if _SHORT_NAME.fullmatch(text) or strkeys.decode("C", text):
+        return text
+    if not text:
+        cause = "The contract is missing"
+    elif re.fullmatch(r"[GM][A-Z2-7]{55,68}", text):
+        cause = f"{quoted(text)} is an account, not a contract"
+    elif re.fullmatch(r"C[A-Z2-7]{55}", text):
+        cause = f"The checksum of {quoted(text)} is wrong, so a character of it is mistyped"
+    else:
+        cause = f"{quoted(text)} is neither a contract id nor an alias"
+    raise Refused(f"{cause}. Give an id (56 capitals and digits, starting with C) or an alias.", "contract")
+
+
+def check_url(url: str, field: str) -> str:
+    """The message leaves the URL out, since it may hold an API key."""
+    try:
+        parts = urlsplit(url.strip())
+    except ValueError:
+        raise Refused("This is not a URL.", field) from None
+    local = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "localhost")
+    if not (local or (parts.scheme == "https" and parts.hostname)):
+        raise Refused("The URL must start with https://, or with http:// for 127.0.0.1 and localhost.", field)
+    if parts.username is not None:
+        raise Refused("Browsers do not send requests to a URL that has a user name in it.", field)
+    return url.strip()

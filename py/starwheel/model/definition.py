@@ -1,0 +1,23 @@
+"""What a job is asked to do: the part that is edited, exported and imported."""
+
+from dataclasses import dataclass
+
+from starwheel.model.actions import Action
+from starwheel.model.policy import Policy
+from starwheel.model.settings import Payer
+from starwheel.model.trigger import Trigger
+
+MAX_JOBS = 1_000
+DEFAULT_APP = "dashboard"
+
+_USUAL_POLICY, _USUAL_PAYER = Policy(), Payer()
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    name: str  # Unique within the app.
+    trigger: Trigger
+    action: Action
+    policy: Policy = _USUAL_POLICY
+    payer: Payer = _USUAL_PAYER
+    app: str = DEFAULT_APP

@@ -1,0 +1,194 @@
+"""A job as flat fields, as job files and forms hold it. Every job from outside is checked here."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields as fields_of
+from dataclasses import replace
+from functools import partial
+from typing import Any, get_args
+
+from starwheel.errors import Refused
+from starwheel.model.actions import KINDS, Columns, Invoke
+from starwheel.model.arguments import checked_args
+from starwheel.model.checks import refuse_secret
+from starwheel.model.definition import DEFAULT_APP, Definition
+from starwheel.model.policy import MissedPolicy, OverlapPolicy, Policy
+from starwheel.model.settings import Payer
+from starwheel.model.trigger import Trigger
+from starwheel.schedules import Steps, parse_instant, parse_schedule, to_instant, to_iso, zone, zone_name
+from starwheel.schedules.parsing import MAX_LENGTH as MAX_SCHEDULE_LENGTH
+from starwheel.schedules.wording import listed, quoted, suggestion
+
+Fields = dict[str, Any]
+
+MAX_NAME_LENGTH = 200
+MAX_APPROVED = 100
+SHORTEST_CALL_INTERVAL_MS = 1_000
+
+_TRIGGER, _POLICY = ([field.name for field in fields_of(part)] for part in (Trigger, Policy))
+_PAYER = {"network": "network", "owner": "key"}
+
+#: In this order, the zone is known before the times that are read in it.
+FIELDS = (
+    *("name", "schedule", "timezone", "app", "kind", *Columns._fields, *_PAYER),
+    *("start", "end", "max_runs", *_POLICY),
+)
+
+_NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+def read_definition(fields: Mapping[str, Any]) -> Definition:
+    """A checked definition from JSON-typed fields. A refusal's `field` names the one at fault."""
+    values = _read_fields(fields)
+    kind = KINDS[values.get("kind", Invoke.kind)]
+    trigger = Trigger(**_among(values, _TRIGGER))
+    _check_timing(trigger, kind.always_calls)
+    action = kind.read(
+        Columns(values.get("contract", ""), values.get("function", ""), values.get("args", {}))
+    )
+    payer = Payer(**{_PAYER[name]: value for name, value in _among(values, _PAYER).items()})
+    policy = Policy(**_among(values, _POLICY))
+    return Definition(values["name"], trigger, action, policy, payer, values.get("app", DEFAULT_APP))
+
+
+def write_definition(definition: Definition) -> Fields:
+    """Plain JSON values that `read_definition` turns back into the same definition."""
+    fields = flattened(definition)
+    times = {name: to_iso(time) for name in ("start", "end") if (time := fields[name]) is not None}
+    return fields | times | {"approved": list(fields["approved"])}
+
+
+def flattened(definition: Definition) -> Fields:
+    """Every field, with its value as the definition holds it."""
+    fields = {
+        "name": definition.name,
+        "app": definition.app,
+        "kind": definition.action.kind,
+        **definition.action.columns()._asdict(),
+        **{name: getattr(definition.payer, ours) for name, ours in _PAYER.items()},
+        **{name: getattr(definition.trigger, name) for name in _TRIGGER},
+        **{name: getattr(definition.policy, name) for name in _POLICY},
+    }
+    return {name: fields[name] for name in FIELDS}
+
+
+def amended(definition: Definition, **changed: Any) -> Definition:
+    """With other values in some fields of its trigger, action, policy or payer. They are not checked."""
+    action = definition.action
+    return replace(
+        definition,
+        trigger=replace(definition.trigger, **_among(changed, _TRIGGER)),
+        action=action.read(action.columns()._replace(**_among(changed, Columns._fields))),
+        policy=replace(definition.policy, **_among(changed, _POLICY)),
+        payer=replace(definition.payer, **{_PAYER[name]: changed[name] for name in _among(changed, _PAYER)}),
+    )
+
+
+def _among(fields: Fields, names: Iterable[str]) -> Fields:
+    return {name: fields[name] for name in names if name in fields}
+
+
+def _read_fields(fields: Mapping[str, Any]) -> Fields:
+    if not isinstance(fields, Mapping):
+        raise Refused("A job is an object with a name and a schedule.")
+    for name in fields:
+        refuse_secret(str(name))
+        if name not in FIELDS:
+            raise Refused(f"Unknown field {quoted(name)}.{suggestion(str(name), FIELDS)}", str(name))
+
+    given = {"name": "", "schedule": "", **fields}
+    values: Fields = {}
+    for name in FIELDS:
+        if name in given:
+            try:
+                values[name] = _read_field(name, given[name], values.get("timezone", "UTC"))
+            except Refused as refusal:
+                raise Refused(str(refusal), name) from None
+    return values
+
+
+def _read_field(name: str, value: Any, timezone: str) -> Any:
+    if isinstance(value, str):
+        refuse_secret(value)
+    if value is None and name in ("start", "end", "max_runs", "timeout_ms"):
+        return None
+    if name in ("start", "end"):
+        return _time(name, value, timezone)
+    return _READERS[name](name, value)
+
+
+def _text(name: str, value: Any, longest: int = MAX_NAME_LENGTH, required: bool = True) -> str:
+    if not isinstance(value, str):
+        raise Refused(f"The {name} must be text, not {quoted(value)}.")
+    refuse_secret(value)
+    if len(value) > longest:
+        raise Refused(f"The {name} is longer than {longest:,} characters.")
+    text = " ".join(value.split()) if name == "schedule" else value.strip()
+    if required and not text:
+        raise Refused(f"The {name} is missing.")
+    if _NOT_ONE_LINE.search(text):
+        raise Refused(f"The {name} holds a line break or a control character: {quoted(text)}.")
+    return text
+
+
+def _choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    if value not in choices:
+        raise Refused(f"{name} must be {listed(choices, 'or')}, not {quoted(value)}.")
+    return str(value)
+
+
+def _whole_number(name: str, value: Any, highest: int = 2**53 - 1) -> int:
+    if type(value) not in (int, float) or not 1 <= value <= highest or value % 1:
+        given = f"the text {quoted(value)}" if isinstance(value, str) else quoted(value)
+        raise Refused(f"{name} must be a whole number from 1 to {highest:,}, not {given}.")
+    return int(value)
+
+
+def _time(name: str, value: Any, timezone: str) -> int:
+    if isinstance(value, str):
+        whole_day = name == "end" and ":" not in value
+        instant = parse_instant(value, timezone)
+        return parse_instant(f"{value} 23:59:59.999", timezone) if whole_day else instant
+    if not isinstance(value, int | float) or isinstance(value, bool):
+        raise Refused(f"The {name} must be ISO text or epoch milliseconds, not {quoted(value)}.")
+    if 10**9 <= value < 10**10:
+        raise Refused(f"The {name} {value} looks like Unix seconds. Give milliseconds, or ISO text.")
+    return to_instant(value)
+
+
+def _approved(name: str, value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or len(value) > MAX_APPROVED:
+        raise Refused(f"{name} must be a list of at most {MAX_APPROVED} calls.")
+    return tuple(_text("approved call", call, longest=1_000) for call in value)
+
+
+_READERS: dict[str, Callable[[str, Any], Any]] = {
+    "name": _text,
+    "schedule": partial(_text, longest=MAX_SCHEDULE_LENGTH),
+    "timezone": lambda name, value: zone_name(zone(_text(name, value))),
+    "app": _text,
+    "kind": partial(_choice, choices=tuple(KINDS)),
+    "contract": partial(_text, required=False),
+    "function": partial(_text, required=False),
+    "args": lambda _, value: checked_args(value),
+    "network": _text,
+    "owner": _text,
+    "max_runs": _whole_number,
+    "missed": partial(_choice, choices=get_args(MissedPolicy)),
+    "overlap": partial(_choice, choices=get_args(OverlapPolicy)),
+    "timeout_ms": partial(_whole_number, highest=2**31 - 1),
+    "max_failures": _whole_number,
+    "max_fee": _whole_number,
+    "approved": _approved,
+}
+
+
+def _check_timing(trigger: Trigger, calls: bool) -> None:
+    rule, start, end = parse_schedule(trigger.schedule, trigger.timezone), trigger.start, trigger.end
+    too_fast = (
+        isinstance(rule, Steps) and rule.measure == "milliseconds" and rule.length < SHORTEST_CALL_INTERVAL_MS
+    )
+    if too_fast and calls:
+        raise Refused("A job that calls the network cannot run more often than once a second.", "schedule")
+    if start is not None and end is not None and end < start:
+        raise Refused(f"The end ({to_iso(end)}) is before the start ({to_iso(start)}).", "end")

@@ -1,0 +1,90 @@
+"""A job as it is stored: its definition, and how far its due times have been accounted for."""
+
+import sys
+from dataclasses import dataclass, field
+
+from starwheel.model.definition import Definition
+from starwheel.model.fields import Fields
+from starwheel.model.ids import JobId
+from starwheel.model.life import JOB_LIFE, JobEvent, JobState
+from starwheel.model.reasons import Reason, Why
+from starwheel.model.run import Run
+from starwheel.schedules import Schedule, Steps
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """How a job's latest run that was not passed over has ended."""
+
+    code: int  # 0 is success.
+    cause: Reason | None = None
+
+
+SUCCESS = Result(0)
+
+
+@dataclass(slots=True, eq=False)
+class JobRecord:
+    id: JobId
+    definition: Definition
+    next_at: int | None
+    state: JobState = "active"
+    note: Reason | None = None  # Why it was paused.
+    held: Reason | None = None  # Why it is waiting although it is active.
+    #: Every due time up to this one has a record, is in the backlog, or is the run under way.
+    #: It only grows, which is why no time runs twice, whatever the clock does.
+    last_due: int = -1
+    steps: Steps | None = None  # The rhythm of a task's latest `again_in`.
+    backlog: list[int] = field(default_factory=list)  # Due times that wait their turn.
+    questions: list[Run] = field(default_factory=list)  # Missed spans that wait for a decision.
+    run: Run | None = None
+    runs: int = 0  # Those in the backlog included.
+    missed: int = 0
+    failures: int = 0  # Failed contract calls in a row.
+    result: Result | None = None
+    last_run: Run | None = None  # A copy of its latest record, so that a table of jobs needs no history.
+    startup_key: str = ""  # How start-up code knows it again.
+    declared: Fields = field(default_factory=dict)  # As start-up code last gave them.
+    page_only: bool = False  # Lives only as long as the page: other tabs see it, storage does not.
+
+    @property
+    def is_task(self) -> bool:
+        """A task has one time and goes on only by re-arming itself."""
+        return not self.definition.trigger.times.recurring
+
+    @property
+    def timetable(self) -> Schedule:
+        """The times that it would keep if nothing went wrong."""
+        return self.steps or self.definition.trigger.times
+
+    @property
+    def runs_left(self) -> int:
+        limit = self.definition.trigger.max_runs
+        return sys.maxsize if limit is None else max(0, limit - self.runs)
+
+    @property
+    def coming(self) -> int | None:
+        """The next time, also in the moment when `next_at` still names the run that is starting."""
+        at, trigger = self.next_at, self.definition.trigger
+        if at is not None and at <= self.last_due:
+            at = trigger.times.next_after(self.last_due)
+        over = at is None or not self.runs_left or (trigger.end is not None and at > trigger.end)
+        return None if over else at
+
+    @property
+    def has_more(self) -> bool:
+        return self.next_at is not None or bool(self.backlog or self.questions)
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("active", "paused")
+
+    @property
+    def stopped_by_fault(self) -> bool:
+        return self.state == "paused" and self.note is not None and self.note.code is not Why.IMPORTED
+
+    def can(self, event: JobEvent) -> bool:
+        return event in JOB_LIFE[self.state]
+
+    def apply(self, event: JobEvent, note: Reason | None = None) -> None:
+        self.state, self.note = JOB_LIFE[self.state][event], note

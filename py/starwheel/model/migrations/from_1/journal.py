@@ -1,0 +1,37 @@
+"""An entry of the submitter's journal. It is written as plain JSON, since the page cannot import its type."""
+
+from typing import Any
+
+from starwheel.model.call import Endpoint, Order
+from starwheel.model.codec import to_data
+from starwheel.model.ids import CallId
+from starwheel.model.migrations.from_1.operations import read_operation
+from starwheel.model.migrations.from_1.runs import read_outcome
+from starwheel.model.migrations.from_1.settings import channel_count
+
+_UNCHANGED = ("prepared", "attempt", "fee", "sent_at", "hash", "ledger", "steps", "failures", "misses")
+
+
+def read_entry(old: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "order": to_data(_order(old["call"])),
+        "outcome": old["outcome"] and to_data(read_outcome(old["outcome"])),
+        **{name: old[name] for name in _UNCHANGED},
+    }
+
+
+def _order(call: dict[str, Any]) -> Order:
+    """It must equal the scheduler's own for the job, or a prepared envelope is taken for an edited one."""
+    network = call["network"]
+    return Order(
+        id=CallId.parse(call["id"]),
+        operation=read_operation(call["kind"], call),
+        network=Endpoint(network["name"], network["url"], network["passphrase"]),
+        address=call["signer"],
+        due=call["due"],
+        max_fee=call["max_fee"],
+        daily_budget=call["daily_budget"],
+        approved=tuple(call["approved"]),
+        channels=channel_count(call["channels"]),
+        start_by=call.get("start_by"),
+    )

@@ -1,0 +1,80 @@
+"""What can be found out about a network, a key's funds, a job that is not yet saved, and the timers."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from starwheel.model.reasons import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """What an RPC server says of itself."""
+
+    passphrase: str
+    protocol: int
+    ledger: int
+    friendbot: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    exists: bool
+    balance: int
+    spendable: int
+    spent_today: int  # On fees.
+
+
+@dataclass(frozen=True, slots=True)
+class Channels:
+    addresses: list[str]  # Of those that are open.
+    reserve_each: int
+    limit: int
+
+
+@dataclass(frozen=True, slots=True)
+class Funds:
+    account: Account
+    fee: int  # Of a typical run, or 0 before any has paid.
+    trouble: Reason | None = None
+    advice: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Authorization:
+    """One call that the key would authorize."""
+
+    text: str  # As a policy's `approved` spells it.
+    own: bool  # It is the job's own call, which needs no approval.
+    depth: int
+    contract: str
+    function: str
+    args: list[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Simulation:
+    value: Any
+    fee: int
+    authorizations: list[Authorization]
+    restores: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """A job's dry run: either a simulation, or why the network would refuse the call now."""
+
+    simulation: Simulation | None = None
+    refusal: Reason | None = None
+    warning: Reason | None = None
+    paid_runs_a_month: int | None = None  # None where the fee says nothing about a month.
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    mode: Literal["worker", "starting", "fallback"]
+    drift: int  # Milliseconds by which the wall clock has left the monotonic one.
+    slots: list[tuple[int, int]]  # Each occupied slot of the wheel, and how many timers it holds.
+    heartbeat: int | None = None  # The worker's count of its wake-ups,
+    beat_time: int | None = None  # and when the last was.
+    fired_by_worker: int = 0
+    replacements: int = 0  # Of the worker.

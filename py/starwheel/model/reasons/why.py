@@ -1,0 +1,51 @@
+from enum import unique
+
+from starwheel.model.reasons.reason import Code
+
+
+@unique
+class Why(Code):
+    """Why a job is held or has stopped, and why a run ended as it did."""
+
+    TEXT = "{text}"  # With no code of its own: refused input, or a sentence that format 1 stored.
+
+    # A job is active, but held back.
+    ALL_PAUSED = "All jobs are paused."
+    KEY_LOCKED = "The key {key!r} is locked."
+    NO_HANDLER = "The app {app!r} has no handler {handler!r}. Is it in the --handlers file?"
+
+    # A job has stopped.
+    IMPORTED = "Imported. Resume it once you have checked it."
+    IMPORTED_TOO_LATE = "Its time had passed when it was imported."
+    REPLACED = (
+        "The start-up code now makes another job like it instead. Delete this one, or resume it to keep both."
+    )
+    ONE_FAILURE = "Paused after a failure."
+    FAILURES = "Paused after {count} failures in a row."
+    LAST_TIME_LOST = "Its last time did not run ({state})."
+
+    # A time was skipped.
+    OVERLAPPED = "The run before it had not finished."
+    BACKLOG_FULL = "{waiting} runs were already waiting."
+    SKIPPED_BY_HAND = "Skipped by the operator."
+    PAUSED = "The job was paused."
+    PAUSED_WITH_ALL = "All jobs were paused."
+    CANCELLED = "The job was cancelled."
+    DELETED = "The job was deleted."
+    MOVED = "It was moved to another time."
+
+    # A time was missed, or waits for a decision.
+    OVERDUE = "Starwheel could not run it at the time."
+    CLAIMED_TOO_LATE = "Its start could not be saved in time."
+    HAD_FAILED = "The job had stopped after a failure."
+    PASSED_IN_PAUSE = "Its time, {at:iso}, passed while it was paused."
+    DECLINED = "The operator chose not to run it."
+    UNDECIDED = "Nobody decided before later runs were missed too."
+
+    # A run went wrong.
+    RAISED = "{error}"
+    TIMED_OUT = "Timed out after {seconds:g} s."
+    CUT_OFF = "The page closed during the run."
+    PARTLY_LANDED = "{because} {landed} of its {calls} calls landed."
+    FOUND_LANDED = "The operator found that it landed."
+    FOUND_NOT_LANDED = "The operator found that it did not land."

@@ -1,0 +1,107 @@
+"""Where jobs, runs, calls and settings lie in storage: their keys, and the labels that runs are found by.
+
+| Table    | Key                   | Labels                                                         |
+| jobs     | ID                    |                                                                |
+| runs     | TIME/RUN              | job ID/KEY, state STATE/KEY, trouble/KEY, kept SHELF/ENDED/RUN |
+| calls    | RUN/POSITION          |                                                                |
+| settings | a name in `SETTINGS`  |                                                                |
+
+TIME counts down, so that every range of runs is read newest first.
+"""
+
+from typing import Any, Literal, cast
+
+from starwheel.model.call import Call
+from starwheel.model.codec import encode
+from starwheel.model.ids import JobId, RunId
+from starwheel.model.job import JobRecord
+from starwheel.model.life import TROUBLE
+from starwheel.model.run import Run
+from starwheel.model.settings import Settings, Urls
+from starwheel.ports import Change, Range
+
+Setting = Literal["settings", "urls", "next_id", "finished", "alive"]
+
+SETTINGS: dict[Setting, Any] = {
+    "settings": Settings,
+    "urls": Urls,
+    "next_id": int,
+    "finished": list[str],  # The start-up keys of deleted jobs, which start-up code must not bring back.
+    "alive": int | None,  # When the leader last noted that it was there.
+}
+
+#: Runs are kept on shelves with a bound each, so that a handler that succeeds every second cannot push out
+#: last week's payout or its failure.
+Shelf = Literal["unresolved", "trouble", "calls", "plain"]
+
+_END_OF_TIME = 10**13
+_LAST = "~"  # Sorts after every character of a key.
+
+
+def job_change(job_id: JobId, job: JobRecord | None) -> Change:
+    return Change("jobs", str(job_id), encode(job, JobRecord) if job else None)
+
+
+def setting_change(name: Setting, value: Any) -> Change:
+    return Change("settings", name, encode(value, SETTINGS[name]))
+
+
+def run_change(run_id: RunId, run: Run | None) -> Change:
+    key = run_key(run_id)
+    if run is None:
+        return Change("runs", key, None)
+    lists = [f"job {run.job}", f"state {run.state}", *["trouble"] * (run.state in TROUBLE)]
+    labels = (*(f"{name}/{key}" for name in lists), f"kept {shelf_of(run)}/{run.ended or 0:014}/{run_id}")
+    return Change("runs", key, encode(run, Run), labels)
+
+
+def call_change(run_id: RunId, position: int, call: Call | None) -> Change:
+    return Change("calls", _call_key(run_id, position), encode(call) if call else None)
+
+
+def shelf_of(run: Run) -> Shelf:
+    if run.unresolved:
+        return "unresolved"
+    return "trouble" if run.state in TROUBLE else "calls" if run.tally else "plain"
+
+
+def shelf_in(change: Change) -> Shelf | None:
+    """The shelf on which a change puts a run."""
+    return cast(Shelf, change.labels[-1].removeprefix("kept ").partition("/")[0]) if change.labels else None
+
+
+def run_key(run_id: RunId) -> str:
+    return f"{_countdown(run_id.occasion.at)}/{run_id}"
+
+
+def run_id_of(key: str) -> RunId:
+    return RunId.parse(key.partition("/")[2])
+
+
+def runs_of(
+    job: JobId | None, state: str, since: int | None, until: int | None, after: RunId | None
+) -> Range:
+    """The job's runs, or else those in the state (or in "trouble"), or else all. Both dates are included."""
+    listing = f"job {job}" if job is not None else state if state in ("", "trouble") else f"state {state}"
+    prefix = f"{listing}/" if listing else ""
+    newest = run_key(after) if after else "" if until is None else _countdown(until)
+    oldest = "" if since is None else _countdown(since)
+    return Range(prefix + newest, prefix + oldest + _LAST, of_labels=bool(listing))
+
+
+def on_shelf(shelf: Shelf, ended_after: int = -1, after: Run | None = None) -> Range:
+    """In the order in which they ended."""
+    first = f"{after.ended or 0:014}/{after.id}" if after else f"{ended_after + 1:014}"
+    return Range(f"kept {shelf}/{first}", f"kept {shelf}/{_LAST}", of_labels=True)
+
+
+def calls_of(run_id: RunId, first: int = 0) -> Range:
+    return Range(_call_key(run_id, first - 1) if first else f"{run_id}/", f"{run_id}/{_LAST}")
+
+
+def _call_key(run_id: RunId, position: int) -> str:
+    return f"{run_id}/{position:08}"
+
+
+def _countdown(at: int) -> str:
+    return f"{min(max(_END_OF_TIME - at, 0), 2 * _END_OF_TIME):014}"

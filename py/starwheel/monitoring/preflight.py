@@ -1,0 +1,94 @@
+"""The checks before a job is saved: would its call succeed, what will it cost, and can its key keep up?"""
+
+import sys
+from dataclasses import replace
+
+from starwheel.errors import Refused
+from starwheel.model.definition import Definition
+from starwheel.model.ids import ByHand, JobId, RunId
+from starwheel.model.readings import Trial
+from starwheel.model.reasons import Problem, Reason, reason_of
+from starwheel.model.settings import Payer
+from starwheel.model.trigger import Trigger
+from starwheel.monitoring.ports import Inspecting
+from starwheel.ports import Clock
+from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.slices import Slices
+from starwheel.scheduler.state import SchedulerState
+from starwheel.schedules.instants import DAY, HOUR, MINUTE
+
+LEDGER_MS = 5_000
+MONTH = 30 * DAY
+
+_NO_JOB = JobId(0)
+
+
+class Preflight:
+    def __init__(
+        self,
+        clock: Clock,
+        slices: Slices,
+        state: SchedulerState,
+        performers: Performers,
+        inspector: Inspecting,
+    ) -> None:
+        self._clock = clock
+        self._slices = slices
+        self._state = state
+        self._performers = performers
+        self._inspector = inspector
+
+    def lack(self, job: Definition) -> Reason | None:
+        """What the job needs that the settings do not have."""
+        try:
+            self._performers.of(job).check_settings(job)
+        except Refused as refusal:
+            return reason_of(refusal)
+        return None
+
+    async def dry_run(self, job: Definition) -> Trial:
+        now = self._clock()
+        order = self._performers.of(job).order(job, RunId(_NO_JOB, ByHand(now)))
+        try:
+            simulation = await self._inspector.dry_run(order)
+        except Refused as refusal:
+            if refusal.field:  # A mistake in the job. One with no field is the network's answer.
+                raise
+            return Trial(refusal=reason_of(refusal))
+        trial = Trial(simulation, warning=_cost_warning(job, simulation.fee, order.daily_budget, now))
+        if simulation.fee and job.trigger.times.recurring and job.action.pays_each_run:
+            return replace(trial, paid_runs_a_month=_runs_within(job.trigger, now, MONTH))
+        return trial
+
+    async def overload(self, trigger: Trigger, payer: Payer, replacing: JobId | None) -> Reason | None:
+        """A network takes one call per account per ledger."""
+        now, accounts = self._clock(), self._state.settings.accounts_of(payer)
+        first = trigger.times.next_after(now)
+        if first is None or payer.key not in self._state.settings.keys:
+            return None
+        in_hour, at_once = _runs_within(trigger, now, HOUR), 1
+        async for job in self._slices.paced(self._state.active_on(payer)):
+            if job.id != replacing and job.definition.action.always_calls:
+                in_hour += min(job.timetable.count(first - 1, first - 1 + HOUR), job.runs_left)
+                at_once += job.timetable.count(first - 1, first)
+        per_account, wait = HOUR // LEDGER_MS, (at_once - 1) // accounts * LEDGER_MS
+        if in_hour > (capacity := accounts * per_account):
+            channels = -(-in_hour // per_account)
+            return Problem.TOO_MANY_CALLS(key=payer.key, calls=in_hour, capacity=capacity, channels=channels)
+        return Problem.TOO_MANY_AT_ONCE(key=payer.key, calls=at_once, wait=wait) if wait >= MINUTE else None
+
+
+def _cost_warning(job: Definition, fee: int, daily_budget: int, now: int) -> Reason | None:
+    if fee > job.policy.max_fee:
+        return Problem.FEE_OVER_CEILING(ceiling=job.policy.max_fee)
+    daily = fee * _runs_within(job.trigger, now, DAY)
+    if daily > daily_budget and job.action.pays_each_run:
+        return Problem.DAY_OVER_BUDGET(cost=daily, budget=daily_budget)
+    return None
+
+
+def _runs_within(trigger: Trigger, now: int, span: int) -> int:
+    """Counted from its first run, so that a job that starts next year is not free."""
+    first = trigger.times.next_after(now)
+    count = 0 if first is None else trigger.times.count(first - 1, first - 1 + span)
+    return min(count, trigger.max_runs or sys.maxsize)

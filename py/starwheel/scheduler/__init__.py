@@ -1,0 +1,1 @@
+"""Decides when each job runs, starts it, and accounts for every due time."""

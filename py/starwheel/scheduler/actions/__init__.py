@@ -1,0 +1,42 @@
+"""Carries out what jobs do. Each kind of action has a `Performer`, in a file of its own."""
+
+from typing import Any
+
+from starwheel.model.definition import Definition
+from starwheel.model.reasons import Reason, Why
+from starwheel.scheduler.actions.call import CallPerformer
+from starwheel.scheduler.actions.channels import ChannelsPerformer
+from starwheel.scheduler.actions.contract import ContractPerformer
+from starwheel.scheduler.actions.cron_event import CronEventPerformer
+from starwheel.scheduler.actions.handler import HandlerPerformer
+from starwheel.scheduler.actions.performer import Means, Performer
+from starwheel.scheduler.live import LiveJob
+
+PERFORMERS: tuple[type[Performer[Any]], ...] = (
+    CallPerformer,
+    ChannelsPerformer,
+    ContractPerformer,
+    CronEventPerformer,
+    HandlerPerformer,
+)
+
+
+class Performers:
+    def __init__(self, means: Means) -> None:
+        self._state = means.state
+        self._by_kind = {kind: performer(means) for performer in PERFORMERS for kind in performer.performs}
+
+    def of(self, definition: Definition) -> Performer[Any]:
+        return self._by_kind[type(definition.action)]
+
+    def obstacle(self, job: LiveJob) -> Reason | None:
+        """Why the job cannot run at present."""
+        definition, settings = job.definition, self._state.settings
+        if settings.paused_all:
+            return Why.ALL_PAUSED()
+        if obstacle := self.of(definition).obstacle(job):
+            return obstacle
+        key = settings.keys.get(definition.payer.key)
+        if key and definition.action.signs and key.address not in self._state.unlocked:
+            return Why.KEY_LOCKED(key=definition.payer.key)
+        return None

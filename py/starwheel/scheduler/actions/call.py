@@ -1,0 +1,40 @@
+"""A job that is exactly one call. After a crash it goes on from its journal."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, ClassVar
+
+from starwheel.model.actions import Action, KeepAlive, Operation
+from starwheel.model.call import Order
+from starwheel.model.definition import Definition
+from starwheel.model.ids import RunId
+from starwheel.model.life import JobEvent
+from starwheel.model.policy import MISSED_AFTER_MS
+from starwheel.scheduler.actions.performer import Performer
+from starwheel.scheduler.invoker import Receipt
+from starwheel.scheduler.live import LiveJob, LiveRun
+from starwheel.scheduler.orders import only_call, order_for, resolver_for
+
+
+class CallPerformer(Performer[Operation]):
+    performs: ClassVar[tuple[type[Action], ...]] = (KeepAlive,)
+    ending = JobEvent.FINISH
+
+    def entry(self, job: LiveJob, run: LiveRun) -> Callable[[], Any]:
+        return partial(self._call, job, run)
+
+    def check_settings(self, definition: Definition) -> None:
+        self._action(definition).bound(resolver_for(self._means.state, definition.payer), 0, "UTC")
+
+    def resume(self, job: LiveJob, run: LiveRun) -> Awaitable[Any]:
+        return self._call(job, run)
+
+    def order(self, definition: Definition, run_id: RunId) -> Order:
+        state = self._means.state
+        return order_for(state, only_call(state, definition, run_id, run_id.occasion.at), definition.policy)
+
+    async def _call(self, job: LiveJob, run: LiveRun) -> Receipt:
+        # A run that starts late on purpose, by the operator's decision, is due from then.
+        due = run.started if run.started and run.started - run.at >= MISSED_AFTER_MS else run.at
+        call = run.calls[0] if run.calls else only_call(self._means.state, job.definition, run.id, due)
+        return await self._means.invoker.make(job, run, call)

@@ -1,0 +1,52 @@
+"""A job that calls a function of its app. That code is never repeated after a crash."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from starwheel.errors import Refused
+from starwheel.model.actions import Handler
+from starwheel.model.definition import Definition
+from starwheel.model.life import JobEvent
+from starwheel.model.reasons import Reason, Why
+from starwheel.scheduler.actions.performer import AppCode, Performer
+from starwheel.scheduler.live import Closure, LiveJob, LiveRun
+from starwheel.scheduler.signatures import checked, padded
+
+
+class HandlerPerformer(Performer[Handler]):
+    performs = (Handler,)
+    ending = JobEvent.DELETE
+
+    def entry(self, job: LiveJob, run: LiveRun) -> Callable[[], Any]:
+        closure = closure_of(job, self._means.code)
+        assert closure is not None
+        return partial(closure, self._means.code.handle(job), *padded(closure, args_of(job)))
+
+    def checked(self, definition: Definition) -> Definition:
+        action = self._action(definition)
+        closure = self._means.code.handler(definition.app, action.name)
+        if closure is None:
+            raise Refused(f"The app {definition.app!r} has no handler {action.name!r}.", "function")
+        return replace(definition, action=replace(action, args=checked(closure, action.args, stored=True)))
+
+    def obstacle(self, job: LiveJob) -> Reason | None:
+        if closure_of(job, self._means.code) is not None:
+            return None
+        return Why.NO_HANDLER(app=job.definition.app, handler=action_of(job).name)
+
+
+def action_of(job: LiveJob) -> Handler:
+    assert isinstance(job.definition.action, Handler)
+    return job.definition.action
+
+
+def closure_of(job: LiveJob, code: AppCode) -> Closure | None:
+    return job.closure if job.page_only else code.handler(job.definition.app, action_of(job).name)
+
+
+def args_of(job: LiveJob) -> list[Any]:
+    """A stored job's arguments change only through `set_args`, or a reload would change them back."""
+    return action_of(job).args if job.page_only else deepcopy(action_of(job).args)

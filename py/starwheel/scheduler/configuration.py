@@ -1,0 +1,119 @@
+"""Changes to the settings, checked against the jobs that depend on them."""
+
+from collections.abc import Callable
+
+from starwheel.errors import Refused
+from starwheel.model.actions import Action
+from starwheel.model.call import Endpoint
+from starwheel.model.checks import check_name, check_url
+from starwheel.model.settings import Key, Payer, Scope
+from starwheel.scheduler.control import Control
+from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.ports import Submitting
+from starwheel.scheduler.state import SchedulerState
+
+
+class Configuration:
+    def __init__(
+        self, state: SchedulerState, writer: Writer, control: Control, submitter: Submitting
+    ) -> None:
+        self._state = state
+        self._settings = state.settings
+        self._writer = writer
+        self._control = control
+        self._submitter = submitter
+
+    def set_network(self, name: str, url: str, passphrase: str) -> None:
+        """A network keeps its passphrase for good, so that its jobs can never run on another."""
+        known = self._settings.networks.get(name)
+        if name == "sandbox":
+            raise Refused("The sandbox is set up by the server.", "name")
+        if known is None:
+            self._settings.check_new_network(name)
+        elif known != passphrase:
+            raise Refused(f"That server is on another network than {name}: {passphrase!r}.", "url")
+        network = Endpoint(name, check_url(url, "url"), passphrase)
+        self._put_network(network)
+        self._submitter.redirect(network)  # The old URL may be why a call is stuck.
+
+    def remove_network(self, name: str) -> None:
+        self._refuse_if_used(name, lambda payer, _: payer.network == name)
+        for by_network in (self._settings.passphrases, self._settings.aliases, self._state.urls.rpc):
+            by_network.pop(name, None)
+        self._save()
+        self._writer.save_setting("urls")
+
+    def set_alias(self, network: str, alias: str, contract: str) -> None:
+        check_name(alias, "alias")
+        self._settings.passphrase(network)
+        self._settings.aliases.setdefault(network, {})[alias] = contract
+        self._save()
+
+    def remove_alias(self, network: str, alias: str) -> None:
+        self._refuse_if_used(
+            alias, lambda payer, action: (payer.network, action.columns().contract) == (network, alias)
+        )
+        self._settings.aliases.get(network, {}).pop(alias, None)
+        self._save()
+
+    def add_key(self, key: str, address: str, scope: Scope) -> None:
+        self._settings.check_new_key(key, address)
+        self._settings.keys[key] = Key(address, scope)
+        self._save()
+        self._control.reconsider()
+
+    def remove_key(self, key: str) -> None:
+        self._refuse_if_used(key, lambda payer, _: payer.key == key)
+        if any(self._settings.key(key).channels.values()):
+            raise Refused(
+                f"The key {key!r} has channel accounts. Close them first, to get their lumens back."
+            )
+        del self._settings.keys[key]
+        self._save()
+
+    def set_budget(self, key: str, stroops: int) -> None:
+        self._settings.key(key).daily_budget = stroops
+        self._save()
+
+    def set_channels(self, payer: Payer, count: int) -> None:
+        self._settings.key_of(payer).channels[payer.network] = count
+        self._save()
+
+    def set_alerts(self, heartbeat_url: str, webhook_url: str) -> None:
+        heartbeat = heartbeat_url.strip() and check_url(heartbeat_url, "heartbeat_url")
+        webhook = webhook_url.strip() and check_url(webhook_url, "webhook_url")
+        self._state.urls.heartbeat, self._state.urls.webhook = heartbeat, webhook
+        self._writer.save_setting("urls")
+
+    def dismiss(self, until: int) -> None:
+        self._settings.dismissed_until = until
+        self._state.unflag_seen()
+        self._save()
+
+    def use_sandbox(self, network: Endpoint, operator: str, aliases: dict[str, str]) -> None:
+        settings = self._settings
+        known = Endpoint("sandbox", self._state.urls.of("sandbox"), settings.passphrases.get("sandbox", ""))
+        if known != network:
+            self._put_network(network)
+        if (
+            "operator" not in settings.keys
+            or not aliases.keys() <= settings.aliases.get("sandbox", {}).keys()
+        ):
+            settings.aliases["sandbox"] = aliases | settings.aliases.get("sandbox", {})
+            settings.keys.setdefault("operator", Key(operator, "sandbox"))
+            self._save()
+
+    def _put_network(self, network: Endpoint) -> None:
+        self._settings.passphrases[network.name] = network.passphrase
+        self._state.urls.rpc[network.name] = network.url
+        self._save()
+        self._writer.save_setting("urls")
+
+    def _refuse_if_used(self, name: str, uses: Callable[[Payer, Action], bool]) -> None:
+        for job in self._state.jobs.values():
+            planned = (job.run or not job.ended) and uses(job.definition.payer, job.definition.action)
+            if planned or (job.run and any(uses(call.payer, call.operation) for call in job.run.calls)):
+                raise Refused(f"The job {job.definition.name!r} uses {name!r}. Change or cancel it first.")
+
+    def _save(self) -> None:
+        self._writer.save_setting("settings")

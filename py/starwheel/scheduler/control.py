@@ -1,0 +1,252 @@
+"""Everything that the operator or an app can do to a job."""
+
+from collections.abc import Sequence
+
+from starwheel.errors import Refused
+from starwheel.model.definition import Definition
+from starwheel.model.ids import ByHand, CallId
+from starwheel.model.job import Result
+from starwheel.model.life import JobEvent, RunEvent
+from starwheel.model.reasons import Reason, Why
+from starwheel.ports import Clock
+from starwheel.scheduler.accounting import Accounting
+from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.invoker import Invoker
+from starwheel.scheduler.live import Closure, LiveJob
+from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.planner import Planner
+from starwheel.scheduler.registry import JobRegistry
+from starwheel.scheduler.results import LooseEnds
+from starwheel.scheduler.runner import activity
+from starwheel.scheduler.state import SchedulerState
+from starwheel.schedules import Steps
+
+#: A start this far in the past counts as now.
+NOW_MS = 5_000
+
+
+class Control:
+    def __init__(
+        self,
+        clock: Clock,
+        state: SchedulerState,
+        writer: Writer,
+        registry: JobRegistry,
+        accounting: Accounting,
+        loose_ends: LooseEnds,
+        planner: Planner,
+        performers: Performers,
+        invoker: Invoker,
+    ) -> None:
+        self.clock = clock
+        self.state = state
+        self.registry = registry
+        self._writer = writer
+        self._accounting = accounting
+        self._loose_ends = loose_ends
+        self._planner = planner
+        self._performers = performers
+        self._invoker = invoker
+
+    def create(self, definition: Definition, closure: Closure | None = None) -> LiveJob:
+        next_at = self._first_time(definition)
+        if next_at is None:
+            raise Refused("That time has passed. Choose now or later.", "schedule")
+        job = self.registry.add(definition, next_at)
+        job.closure, job.page_only = closure, closure is not None
+        self._planner.review(job)
+        return job
+
+    def import_paused(self, definitions: Sequence[Definition]) -> list[LiveJob]:
+        """Add those whose names are new: all of them, or none."""
+        new = {(d.app, d.name): d for d in definitions if not self.registry.named(d.app, d.name)}
+        self.registry.check_room(len(new))
+        jobs = [self.registry.add(definition, self._first_time(definition)) for definition in new.values()]
+        for job in jobs:
+            if job.next_at is None:
+                self.registry.move(job, JobEvent.CANCEL, Why.IMPORTED_TOO_LATE())
+            else:
+                self.registry.move(job, JobEvent.PAUSE, Why.IMPORTED())
+            self._planner.review(job)
+        return jobs
+
+    def edit(self, job: LiveJob, definition: Definition) -> None:
+        old, new, now = job.definition.trigger, definition.trigger, self.clock()
+        retimed = (new.schedule, new.start) != (old.schedule, old.start)
+        retimed |= new.timezone != old.timezone and not job.steps
+        next_at = new.times.next_after(max(now, job.last_due))
+        if retimed and next_at is None:
+            raise Refused("That time has passed. Choose a later one.", "schedule")
+        if retimed and job.run and job.is_task:
+            raise Refused(
+                "It is running now, so a new time would be a second run. Wait for it to end.", "schedule"
+            )
+        if revives := job.can(JobEvent.REVIVE) and next_at is not None:
+            self.registry.check_room_to_revive(job)
+        self.registry.check_name(definition, job)
+        job.advance()
+        if retimed:
+            self._close_books(job)
+            job.steps = None
+        self.registry.redefine(job, definition)
+        if job.state != "cancelled" and (retimed or job.next_at is None):
+            job.next_at = new.times.next_after(max(now, job.last_due))
+        if revives:
+            self.registry.move(job, JobEvent.REVIVE)
+        self._planner.review(job)
+
+    def change(self, job: LiveJob, definition: Definition) -> None:
+        """For a change that has no bearing on the job's name or times."""
+        job.definition = definition
+        self._planner.review(job)
+
+    def rearm(self, job: LiveJob, at: int, steps: Steps) -> None:
+        assert job.run
+        if job.state == "cancelled" or (job.run.by_hand and job.state != "failed"):
+            return  # A cancel wins, and an extra run leaves the schedule alone.
+        if job.is_task:
+            job.steps = steps
+        # A run from the backlog may name a time that has been dealt with since.
+        if at > job.last_due:
+            job.next_at = at
+        elif job.next_at is None:
+            job.next_at = steps.next_after(job.last_due)
+        if job.state == "failed":
+            self.registry.move(job, JobEvent.REVIVE)
+            self._accounting.skip_through(job, self.clock(), Why.HAD_FAILED(), RunEvent.MISS)
+        self._planner.plan(job)
+        self._writer.save_now(job)
+
+    def pause(self, job: LiveJob, note: Reason | None = None) -> None:
+        if job.can(JobEvent.PAUSE):
+            self.registry.move(job, JobEvent.PAUSE, note)
+            self._stop(job, note or Why.PAUSED())
+            self._planner.review(job)
+
+    def resume(self, job: LiveJob) -> None:
+        if job.state == "cancelled":
+            next_at = job.timetable.next_after(max(self.clock(), job.last_due))
+            if next_at is None:
+                raise Refused(f"{job.definition.name!r} has no time left to run at. Edit its schedule first.")
+            self.registry.move(job, JobEvent.RESUME)
+            job.next_at = next_at
+        elif job.can(JobEvent.RESUME):
+            self.registry.move(job, JobEvent.RESUME)
+            self._skip_pause(job)
+        self._planner.review(job)
+
+    def pause_all(self, paused: bool) -> None:
+        if paused == self.state.settings.paused_all:
+            return
+        self.state.settings.paused_all = paused
+        self._writer.save_setting("settings")
+        for job in list(self.state.jobs.values()):
+            if paused:
+                self._stop(job, Why.PAUSED_WITH_ALL())
+            elif job.state == "active":
+                self._skip_pause(job)
+            self._planner.review(job)
+
+    def pause_network(self, network: str, cause: Reason | None) -> None:
+        for job in self.state.live():
+            calls = job.definition.action.always_calls or (job.run and job.run.calls)
+            if calls and job.definition.payer.network == network:
+                self.pause(job, cause)
+
+    def run_now(self, job: LiveJob) -> None:
+        obstacle: object
+        if job.run:
+            obstacle = "It is running already."
+        elif any(run_id.job == job.id for run_id in self.state.unresolved):
+            obstacle = "Resolve its unknown outcome first."
+        else:
+            obstacle = self._performers.obstacle(job)
+        if obstacle:
+            raise Refused(f"{job.definition.name!r} cannot run now. {obstacle}")
+        self._planner.begin(job, job.new_run(ByHand(self.clock())))
+        self._planner.review(job)
+
+    def skip_next(self, job: LiveJob) -> None:
+        job.advance()
+        if job.next_at is None or job.timetable.next_after(job.next_at) is None:
+            raise Refused(f"{job.definition.name!r} has no later time to skip to. Cancel it instead.")
+        if self._is_paused(job):
+            self._skip_pause(job)
+        self._accounting.skip_through(job, job.next_at or 0, Why.SKIPPED_BY_HAND())
+        self._planner.review(job)
+
+    def decide(self, job: LiveJob, at: int, how_many: int) -> None:
+        question = next((question for question in job.questions if question.at == at), None)
+        if question is None:
+            raise Refused("That has been decided already.")
+        self._accounting.answer(job, question, how_many, Why.DECLINED())
+        self._planner.review(job)
+
+    def resolve(self, call_id: CallId, landed: bool) -> None:
+        run = self._loose_ends.resolve(call_id, landed)
+        job = self.state.jobs.get(run.job)
+        if job is None or job.last_run is None or job.last_run.id != run.id:
+            return
+        job.last_run = run
+        if not run.unresolved:
+            job.result = Result(run.code, run.cause)
+            if job.state == "failed" and landed and job.definition.action.always_calls:
+                self.registry.move(job, JobEvent.FINISH)
+        self._writer.save(job)
+
+    def cancel(self, job: LiveJob) -> None:
+        if job.can(JobEvent.CANCEL) and (job.run or job.state not in ("done", "cancelled")):
+            self._wind_up(job, JobEvent.CANCEL, Why.CANCELLED())
+
+    def delete(self, job: LiveJob) -> None:
+        self._wind_up(job, JobEvent.DELETE, Why.DELETED())
+
+    def reconsider(self) -> None:
+        """A key or a setting has changed, which may hold jobs back or let them go."""
+        for job in self.state.live():
+            self._planner.plan(job)
+
+    def _first_time(self, definition: Definition) -> int | None:
+        now, times = self.clock(), definition.trigger.times
+        starts_now = not times.recurring or (definition.trigger.start or 0) >= now - NOW_MS
+        return times.next_after(now - NOW_MS - 1 if starts_now else now)
+
+    def _is_paused(self, job: LiveJob) -> bool:
+        return job.state == "paused" or self.state.settings.paused_all
+
+    def _close_books(self, job: LiveJob) -> None:
+        """Account for the times that came under the schedule that is about to be replaced."""
+        if job.is_task:  # Its one run is being moved, and must not happen at the old time as well.
+            self._drop_pending(job, Why.MOVED())
+        elif self._is_paused(job):
+            self._accounting.skip_through(job, self.clock(), Why.PAUSED())
+        while job.next_at is not None and job.next_at <= self.clock():
+            self._accounting.take_overdue(job)
+
+    def _skip_pause(self, job: LiveJob) -> None:
+        """Times that passed during a pause do not run. If that would end the job, ask first."""
+        job.advance()
+        now = self.clock()
+        if job.next_at is not None and job.next_at <= now and job.is_task and not job.steps:
+            self._accounting.ask(job, Why.PASSED_IN_PAUSE(at=job.next_at))
+        self._accounting.skip_through(job, now, Why.PAUSED())
+
+    def _stop(self, job: LiveJob, cause: Reason) -> None:
+        """Call off whatever of the job is on its way."""
+        self._accounting.drop_backlog(job, cause)
+        # A handler that ends its own job still means to finish the run that it is in.
+        if job.run and activity.get() is not job.run:
+            self._invoker.withdraw(job.run, cause)
+
+    def _drop_pending(self, job: LiveJob, cause: Reason) -> None:
+        self._accounting.drop_backlog(job, cause)
+        self._accounting.skip_through(job, self.clock(), cause)
+        while job.questions:
+            self._accounting.answer(job, job.questions[0], 0, cause)
+
+    def _wind_up(self, job: LiveJob, event: JobEvent, cause: Reason) -> None:
+        self._stop(job, cause)
+        self._drop_pending(job, cause)
+        job.next_at = None
+        self.registry.move(job, event)
+        self._planner.review(job)

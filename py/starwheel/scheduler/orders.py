@@ -1,0 +1,43 @@
+"""From the names in a job to an order that the submitter can carry out."""
+
+from functools import partial
+
+from starwheel.model.actions import Operation, Resolver
+from starwheel.model.call import Call, Order
+from starwheel.model.definition import Definition
+from starwheel.model.ids import CallId, RunId
+from starwheel.model.policy import Policy
+from starwheel.model.settings import Payer
+from starwheel.scheduler.state import SchedulerState
+
+
+def resolver_for(state: SchedulerState, payer: Payer) -> Resolver:
+    """Refused if the payer could make no call at all, which matters more than a missing alias."""
+    state.endpoint(payer.network)
+    state.settings.key_of(payer)
+    return partial(state.settings.contract, payer.network)
+
+
+def only_call(state: SchedulerState, definition: Definition, run_id: RunId, due: int) -> Call:
+    """The call of a job whose action is one operation."""
+    action, payer = definition.action, definition.payer
+    assert isinstance(action, Operation)
+    operation = action.bound(resolver_for(state, payer), run_id.occasion.at, definition.trigger.timezone)
+    return Call(CallId(run_id), 0, operation, payer, due)
+
+
+def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
+    """A call goes on as it began, whatever has been edited since. Only its limits follow."""
+    network, key = state.endpoint(call.payer.network), state.settings.key_of(call.payer)
+    return Order(
+        id=call.id,
+        operation=call.operation,
+        network=network,
+        address=key.address,
+        due=call.due,
+        max_fee=policy.max_fee,
+        daily_budget=key.daily_budget,
+        approved=policy.approved,
+        channels=key.channels.get(network.name, 0),
+        start_by=policy.start_by(call.due),
+    )

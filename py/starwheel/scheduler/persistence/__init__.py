@@ -1,0 +1,1 @@
+"""Carries the scheduler's state to storage, and reads its history back."""

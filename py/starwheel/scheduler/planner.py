@@ -1,0 +1,133 @@
+"""Keeps each job's next time on the wheel, and takes a due time from the wheel to the history.
+
+    wheel -> claim (committed) -> start -> end -> settlement -> the next time
+
+Whatever changes a job calls `review`, which brings everything else in line with it.
+"""
+
+import asyncio
+
+from starwheel.model.ids import Due
+from starwheel.model.policy import MISSED_AFTER_MS
+from starwheel.scheduler.accounting import Accounting
+from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.live import LiveJob, LiveRun
+from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.preparer import Preparer
+from starwheel.scheduler.registry import JobRegistry
+from starwheel.scheduler.runner import Runner
+from starwheel.scheduler.settlement import Settlement
+from starwheel.scheduler.slices import Slices
+from starwheel.timing.timers import Timers
+
+
+class Planner:
+    def __init__(
+        self,
+        timers: Timers,
+        slices: Slices,
+        writer: Writer,
+        registry: JobRegistry,
+        accounting: Accounting,
+        settlement: Settlement,
+        performers: Performers,
+        preparer: Preparer,
+        runner: Runner,
+    ) -> None:
+        self._timers = timers
+        self._slices = slices
+        self._writer = writer
+        self._registry = registry
+        self._accounting = accounting
+        self._settlement = settlement
+        self._performers = performers
+        self._preparer = preparer
+        self._runner = runner
+        self._fall_due = timers.batching(self._take_batch)
+        self._unclaimed: list[LiveJob] = []
+        self._stopped = False
+
+    def review(self, job: LiveJob) -> None:
+        self.plan(job)
+        self._writer.save(job)
+
+    def plan(self, job: LiveJob) -> None:
+        """Like `review`, for a job that has not changed: it is saved only if this changes it."""
+        job.advance()
+        held = self._performers.obstacle(job) if job.state == "active" else None
+        if held != job.held:
+            job.held = held
+            self._writer.save(job)
+        free = job.state == "active" and not held and not self._stopped
+        if free and job.backlog and not job.run and job.backlog[0] <= self._timers.clock():
+            self.begin(job, job.new_run(Due(job.backlog.pop(0))))
+        self._arm(job, _next_look(job) if free else None)
+        if not job.run and job.state == "deleted":
+            self._registry.remove(job)
+        elif not (job.run or job.has_more or job.ended):
+            self._settlement.conclude_unrun(job)
+            self.review(job)
+
+    def begin(self, job: LiveJob, run: LiveRun) -> None:
+        """Start a run that does not come straight from the wheel."""
+        job.run, run.entry = run, self._performers.of(job.definition).entry(job, run)
+        self._writer.save(job)
+        if not self._unclaimed:
+            asyncio.get_running_loop().call_soon(self._claim_begun)
+        self._unclaimed.append(job)
+
+    def run_changed(self, job: LiveJob) -> None:
+        if job.run and job.run.is_over:
+            self._settlement.settle(job, job.run)
+        self.review(job)
+
+    def stop(self, jobs: list[LiveJob]) -> None:
+        """Claim nothing more."""
+        self._stopped = True
+        self._claim_begun()
+        for job in jobs:
+            self._arm(job, None)
+
+    def _arm(self, job: LiveJob, at: int | None) -> None:
+        if job.upcoming and job.upcoming.at != at:
+            self._timers.cancel(job.timer)
+            job.upcoming = None
+        if at is not None:
+            if not job.upcoming:
+                job.upcoming = job.new_run(Due(at))
+                job.timer = self._timers.schedule(at, self._fall_due, (job, job.upcoming, at))
+            # Bound now, so that nothing is left to look up at the due instant.
+            job.upcoming.name = job.definition.name
+            job.upcoming.entry = self._performers.of(job.definition).entry(job, job.upcoming)
+        self._preparer.follow(job)
+
+    def _take_batch(self, due: list[tuple[LiveJob, LiveRun, int]]) -> None:
+        missed_before = self._timers.clock() - MISSED_AFTER_MS
+        ready, irregular = [], []
+        for job, run, at in due:
+            if job.upcoming is not run:  # Changed by an earlier timer of this batch.
+                continue
+            job.upcoming = None
+            if job.run or job.backlog or at <= missed_before:
+                irregular.append(job)
+            else:
+                job.run, job.last_due = run, at
+                job.runs += 1
+                ready.append(job)
+        self._writer.claim(ready, self._runner.start)
+        self._slices.each(self._take_irregular, irregular)
+
+    def _take_irregular(self, job: LiveJob) -> None:
+        if job.state == "active" and not job.held:
+            self._accounting.take_overdue(job)
+            self.review(job)
+
+    def _claim_begun(self) -> None:
+        jobs, self._unclaimed = self._unclaimed, []
+        self._writer.claim(jobs, self._runner.start)
+
+
+def _next_look(job: LiveJob) -> int | None:
+    if job.run:
+        return None if job.is_task else job.next_at  # A task's re-arm takes effect when its run has ended.
+    return job.backlog[0] if job.backlog else job.next_at  # A backlog waits only if the clock has gone back.

@@ -1,0 +1,35 @@
+"""What the scheduler asks of the submitter, which in a browser is on another thread."""
+
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
+from starwheel.model.ids import CallId
+
+
+class Submitting(Protocol):
+    """The methods that give no awaitable begin at once, and nobody waits for them."""
+
+    def open(self, report: Callable[[Progress], None]) -> Awaitable[list[Journaled]]:
+        """Take over the journal, and start nothing."""
+
+    def submit(self, order: Order, withdrawn: bool) -> Awaitable[Outcome]:
+        """The call's final outcome. Its id gives the same one until that is acknowledged."""
+
+    def prepare(self, order: Order) -> object:
+        """Sign and journal a call that is about to be due. Never sends."""
+
+    def discard(self, call_id: CallId) -> object:
+        """Drop a prepared call whose run was never claimed."""
+
+    def withdraw(self, call_id: CallId) -> object:
+        """Send nothing more for this call. What is already out is followed to its end."""
+
+    def acknowledge(self, call_id: CallId) -> object:
+        """Forget a call whose outcome is safely in the history."""
+
+    def redirect(self, network: Endpoint) -> object:
+        """The network has a new URL."""
+
+    def close(self) -> Awaitable[None]:
+        """Stop all work. Whoever opens the journal next goes on from it."""

@@ -1,0 +1,143 @@
+"""Picks up where the last leader stopped: its claims, its runs under way, its loose ends and its journal."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from starwheel.errors import Refused
+from starwheel.model.call import Call, Order
+from starwheel.model.ids import Due, RunId
+from starwheel.model.life import RunEvent
+from starwheel.model.reasons import Why
+from starwheel.model.settings import Payer
+from starwheel.ports import Clock, Storage
+from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.invoker import Invoker
+from starwheel.scheduler.live import LiveJob, LiveRun
+from starwheel.scheduler.persistence.history import History
+from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.planner import Planner
+from starwheel.scheduler.ports import Submitting
+from starwheel.scheduler.results import LooseEnds, judge
+from starwheel.scheduler.runner import Runner
+from starwheel.scheduler.state import SchedulerState
+
+
+class Recovery:
+    def __init__(
+        self,
+        clock: Clock,
+        state: SchedulerState,
+        writer: Writer,
+        history: History,
+        loose_ends: LooseEnds,
+        invoker: Invoker,
+        submitter: Submitting,
+    ) -> None:
+        self._clock = clock
+        self._state = state
+        self._writer = writer
+        self._history = history
+        self._loose_ends = loose_ends
+        self._invoker = invoker
+        self._submitter = submitter
+        self._resumed: set[RunId] = set()
+
+    async def load(self, storage: Storage) -> None:
+        """What must be known before anything starts."""
+        await asyncio.gather(self._load_runs_under_way(storage), self._load_unresolved())
+
+    async def load_unseen_trouble(self) -> None:
+        async for run in self._history.on_shelf("trouble", self._state.settings.dismissed_until):
+            self._state.note_run(run)
+        self._state.notify()
+
+    def resume_runs(self, performers: Performers, runner: Runner, planner: Planner) -> None:
+        for job in list(self._state.jobs.values()):
+            if run := job.run:
+                self._resume(job, run, performers, runner)
+                planner.run_changed(job)
+
+    async def take_over_journal(self) -> None:
+        strays: dict[RunId, list[Order]] = defaultdict(list)
+        for found in await self._submitter.open(self._invoker.note_progress):
+            call_id = found.order.id
+            if call_id.run in self._resumed:
+                continue
+            if found.prepared:  # Its run was never claimed, so it was never sent.
+                self._submitter.discard(call_id)
+            else:
+                strays[call_id.run].append(found.order)
+        self._invoker.opened.set()
+        await asyncio.gather(*(self._settle_strays(*each) for each in strays.items()))
+
+    async def _load_runs_under_way(self, storage: Storage) -> None:
+        await self._apply_claims(storage)
+        await asyncio.gather(
+            *(self._history.load_calls(job.run) for job in self._state.jobs.values() if job.run)
+        )
+
+    async def _apply_claims(self, storage: Storage) -> None:
+        """A claim that is ahead of its job stands for a run that may have started."""
+        for job_id, at in await self._writer.claims.load(storage):
+            if (job := self._state.jobs.get(job_id)) and at > job.last_due:
+                job.run, job.last_due = job.new_run(Due(at)), at
+                job.runs += 1
+
+    async def _load_unresolved(self) -> None:
+        async for record in self._history.on_shelf("unresolved"):
+            self._state.note_run(record)
+            self._loose_ends.keep(await self._history.load_calls(LiveRun.of(record)), record)
+
+    def _resume(self, job: LiveJob, run: LiveRun, performers: Performers, runner: Runner) -> None:
+        if run.state == "running" and (rest := performers.of(job.definition).resume(job, run)):
+            run.started = run.started or run.at  # A claim is written at the due time.
+            runner.follow(job, run, rest)
+        else:
+            if run.state == "running":
+                run.apply(RunEvent.CUT_OFF, Why.CUT_OFF())
+                run.code = 1
+            self._invoker.resume(job, run)
+        if not run.is_over:
+            self._resumed.add(run.id)
+
+    async def _settle_strays(self, run_id: RunId, orders: list[Order]) -> None:
+        """Either only their acknowledgement was lost, or they are all that a page-only job left behind."""
+        run = self._state.unresolved.get(run_id)
+        if run is None and await self._history.run(run_id) is None:
+            run = self._stand_in(run_id)
+        if run and (unfinished := self._adopt(run, orders)):
+            self._loose_ends.file(run)
+            await asyncio.gather(*(self._follow_stray(run, order) for order in unfinished))
+            if not run.open_calls:
+                judge(run)
+            self._loose_ends.file(run)
+        for order in orders:
+            self._writer.when_saved(run_id.job, partial(self._submitter.acknowledge, order.id))
+
+    async def _follow_stray(self, run: LiveRun, order: Order) -> None:
+        with suppress(Refused):  # The network's URL may have changed since, or it may be gone.
+            order = replace(order, network=self._state.endpoint(order.network.name))
+        # Its job is gone, so nobody could call it off. Only what is already out is followed.
+        outcome = await self._submitter.submit(order, True)
+        call = run.open_calls.pop(order.id)
+        call.end(outcome)
+        self._writer.save_call(call)
+
+    def _adopt(self, run: LiveRun, orders: list[Order]) -> list[Order]:
+        """Add the calls that the run has no record of. Returns those that have no outcome."""
+        known = {call.id for call in run.calls}
+        for order in orders:
+            if order.id not in known:
+                run.add(
+                    Call(order.id, len(run.calls), order.operation, Payer("", order.network.name), order.due)
+                )
+                self._writer.save_call(run.calls[-1])
+        return [order for order in orders if order.id in run.open_calls]
+
+    def _stand_in(self, run_id: RunId) -> LiveRun:
+        run = LiveRun(run_id, "", f"task:{run_id.job}", ended=self._clock())
+        run.apply(RunEvent.CUT_OFF, Why.CUT_OFF())
+        return run

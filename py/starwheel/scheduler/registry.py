@@ -1,0 +1,114 @@
+"""Which jobs exist: their ids, names and states, their limit, and what start-up code has already made."""
+
+import itertools
+
+from starwheel.errors import Refused
+from starwheel.model.definition import MAX_JOBS, Definition
+from starwheel.model.fields import Fields
+from starwheel.model.ids import JobId
+from starwheel.model.life import JOB_LIFE, JobEvent
+from starwheel.model.reasons import Reason
+from starwheel.scheduler.live import LiveJob
+from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.state import SchedulerState
+
+#: Done and cancelled jobs stay listed without counting against the limit. Beyond this many, the oldest go.
+MAX_RETIRED = 1_000
+
+
+class JobRegistry:
+    def __init__(self, state: SchedulerState, writer: Writer) -> None:
+        self._state = state
+        self._writer = writer
+        listed = state.live()
+        self._by_name = {(job.definition.app, job.definition.name): job for job in listed}
+        self._by_startup_key = {job.startup_key: job for job in listed if job.startup_key}
+        self._retired = {job.id: job for job in listed if job.state in ("done", "cancelled")}
+
+    def named(self, app: str, name: str) -> LiveJob | None:
+        return self._by_name.get((app, name))
+
+    def free_name(self, app: str, stem: str) -> str:
+        """For a job that was given none. An imported job may have taken the obvious one."""
+        names = (f"{stem} #{number}" for number in itertools.count(self._state.next_id))
+        return next(name for name in names if not self.named(app, name))
+
+    def made_at_startup(self, startup_key: str) -> LiveJob | None:
+        return self._by_startup_key.get(startup_key)
+
+    def check_name(self, definition: Definition, job: LiveJob | None = None) -> None:
+        if self.named(definition.app, definition.name) not in (None, job):
+            raise Refused(f"The app {definition.app!r} already has a job named {definition.name!r}.", "name")
+
+    def check_room(self, more: int = 1) -> None:
+        if (live := len(self._by_name) - len(self._retired)) + more > MAX_JOBS:
+            raise Refused(
+                f"Starwheel holds at most {MAX_JOBS:,} jobs. It has {live:,}, so there is no room for "
+                f"{more:,} more. Cancel or delete some first."
+            )
+
+    def check_room_to_revive(self, job: LiveJob) -> None:
+        if job.id in self._retired:
+            self.check_room()
+
+    def add(self, definition: Definition, next_at: int | None) -> LiveJob:
+        self.check_name(definition)
+        self.check_room()
+        state = self._state
+        job = LiveJob(JobId(state.next_id), definition, next_at)
+        state.next_id += 1
+        self._writer.save_setting("next_id")
+        state.jobs[job.id] = self._by_name[definition.app, definition.name] = job
+        state.unsaved.add(job.id)
+        return job
+
+    def know_by(self, job: LiveJob, startup_key: str, declared: Fields) -> None:
+        if (startup_key, declared) != (job.startup_key, job.declared):
+            self._by_startup_key.pop(job.startup_key, None)
+            job.startup_key, job.declared = startup_key, declared
+            if startup_key:
+                self._by_startup_key[startup_key] = job
+            self._writer.save(job)
+
+    def redefine(self, job: LiveJob, definition: Definition) -> None:
+        del self._by_name[job.definition.app, job.definition.name]
+        self._by_name[definition.app, definition.name] = job
+        job.definition = definition
+
+    def move(self, job: LiveJob, event: JobEvent, note: Reason | None = None) -> None:
+        """The one way in which a job's state changes."""
+        if JOB_LIFE[job.state][event] == "active":
+            self.check_room_to_revive(job)
+        job.apply(event, note)
+        match job.state:
+            case "active":
+                self._retired.pop(job.id, None)
+                job.failures = 0
+            case "done" | "cancelled":
+                self._retire(job)
+            case "deleted":
+                self._unlist(job)
+
+    def remove(self, job: LiveJob) -> None:
+        """Forget a deleted job whose run has ended."""
+        self._state.jobs.pop(job.id, None)
+        self._state.unsaved.discard(job.id)
+        self._writer.save(job)
+        job.closure = None
+
+    def _retire(self, job: LiveJob) -> None:
+        self._retired[job.id] = job
+        if len(self._retired) > MAX_RETIRED:
+            oldest = next(iter(self._retired.values()))
+            self.move(oldest, JobEvent.DELETE)
+            self._writer.save(oldest)
+            if not oldest.run:
+                self.remove(oldest)
+
+    def _unlist(self, job: LiveJob) -> None:
+        del self._by_name[job.definition.app, job.definition.name]
+        self._retired.pop(job.id, None)
+        if job.startup_key:
+            del self._by_startup_key[job.startup_key]
+            self._state.finished.append(job.startup_key)
+            self._writer.save_setting("finished")

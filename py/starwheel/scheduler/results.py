@@ -1,0 +1,74 @@
+"""A run's result, judged from what its action did and from what became of its calls."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from starwheel.errors import Refused
+from starwheel.model.call import Call
+from starwheel.model.ids import CallId
+from starwheel.model.life import RunEvent
+from starwheel.model.reasons import Why
+from starwheel.model.run import Run
+from starwheel.scheduler.live import LiveRun
+from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.state import SchedulerState
+
+
+def judge(run: LiveRun) -> None:
+    """`run.state` says how the action ended. The calls have the last word, since they move the money."""
+    unknown = [call for call in run.calls if call.status == "unknown"]
+    unheard = [call for call in run.calls if call.status != "succeeded" and not call.heard]
+    landed = sum(call.status == "succeeded" for call in run.calls)
+    if unknown:
+        _blame(run, unknown[0], RunEvent.CALL_UNKNOWN)
+        return
+    if run.state == "succeeded" and unheard:
+        _blame(run, unheard[0], RunEvent.CALL_FAILED)
+    if run.state != "succeeded" and landed:
+        run.apply(RunEvent.SOME_LANDED, Why.PARTLY_LANDED(run.cause, landed=landed, calls=len(run.calls)))
+
+
+def _blame(run: LiveRun, call: Call, event: RunEvent) -> None:
+    assert call.outcome
+    run.apply(event, call.outcome.cause or run.stopped)
+    run.code = call.outcome.code or 1
+
+
+class LooseEnds:
+    """Runs that are in the history, and still have a call whose outcome is not known."""
+
+    def __init__(self, state: SchedulerState, writer: Writer, report: Callable[[Run], None]) -> None:
+        self._state = state
+        self._writer = writer
+        self._report = report
+
+    def keep(self, run: LiveRun, record: Run) -> None:
+        """Hold on to the run and its calls, for as long as its record is unresolved."""
+        if record.unresolved:
+            run.ended, self._state.unresolved[run.id] = record.ended, run
+        elif self._state.unresolved:
+            self._state.unresolved.pop(run.id, None)
+
+    def file(self, run: LiveRun) -> Run:
+        """Put it in the history as it is now. The operator is told unless its state is as it was."""
+        record, before = run.as_record(), self._state.flagged.get(run.id)
+        self.keep(run, record)
+        self._writer.save_run(record)
+        if before is None or before.state != record.state:
+            self._report(record)
+        return record
+
+    def resolve(self, call_id: CallId, landed: bool) -> Run:
+        """Record what the operator found out about a call whose outcome was unknown."""
+        run = self._state.unresolved.get(call_id.run)
+        call = next((call for call in run.calls if call.id == call_id), None) if run else None
+        if run is None or call is None or call.outcome is None or call.status != "unknown":
+            raise Refused("That call's outcome is not unknown.")
+        finding = Why.FOUND_LANDED() if landed else Why.FOUND_NOT_LANDED()
+        call.end(replace(call.outcome, status="succeeded" if landed else "failed", cause=finding))
+        self._writer.save_call(call)
+        if not any(call.unresolved for call in run.calls):
+            all_landed = all(call.status == "succeeded" for call in run.calls)
+            run.apply(RunEvent.ALL_LANDED if all_landed else RunEvent.CALL_FAILED, finding)
+            run.code = int(not all_landed)
+        return self.file(run)

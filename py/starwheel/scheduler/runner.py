@@ -1,0 +1,165 @@
+"""Starts claimed runs, and notes how each one's action ended."""
+
+import asyncio
+import inspect
+import logging
+import traceback
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextvars import Context, ContextVar
+from typing import Any
+
+from starwheel.errors import CallFailed, Refused
+from starwheel.model.life import RunEvent
+from starwheel.model.policy import MISSED_AFTER_MS
+from starwheel.model.reasons import MAX_TEXT_LENGTH, Reason, Why, reason_of
+from starwheel.model.settings import Payer
+from starwheel.scheduler.live import LiveJob, LiveRun
+from starwheel.scheduler.slices import Slices
+from starwheel.scheduler.state import SchedulerState
+from starwheel.timing.timers import Timers
+
+#: On whose behalf the current code runs: a run, an app's start-up, or nobody's.
+activity: ContextVar[object] = ContextVar("activity", default=None)
+
+#: Makes a task. The page's starts it at once, without a trip through the event loop.
+Spawn = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
+
+_RETURN = RunEvent.RETURN  # Looked up once, for the hot path.
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(
+        self,
+        timers: Timers,
+        slices: Slices,
+        spawn: Spawn,
+        state: SchedulerState,
+        changed: Callable[[LiveJob], None],
+    ) -> None:
+        """`changed` is called in a slice: after a run has started, after its action ends, and at its end."""
+        self._timers = timers
+        self._clock = timers.clock
+        self._slices = slices
+        self._spawn = spawn
+        self._state = state
+        self._changed = changed
+        self._tasks: dict[LiveRun, asyncio.Task[None]] = {}
+        self._timeouts: dict[LiveRun, int] = {}
+
+    def start(self, jobs: Sequence[LiveJob]) -> None:
+        """The hot path: 1,000 handlers may be waiting, so everything else is left to the slices."""
+        calls: Counter[Payer] = Counter()
+        queued = []
+        for job in jobs:
+            if job.definition.action.always_calls and self._must_queue(job.definition.payer, calls):
+                queued.append(job)
+            else:
+                # What one handler sets, such as the precision of decimals, must reach no other.
+                Context().run(self._enter, job)
+        self._slices.each(self._tidy, jobs)
+        self._slices.each(lambda job: self.start([job]), queued)
+
+    def follow(self, job: LiveJob, run: LiveRun, work: Awaitable[Any]) -> None:
+        self._tasks[run] = self._spawn(self._await(job, run, work))
+
+    def call_ended(self, job: LiveJob) -> None:
+        self._slices.each(self._tidy_after_call, [job])
+
+    def stop(self) -> None:
+        for run, task in self._tasks.items():
+            _end(run, RunEvent.CUT_OFF, Why.CUT_OFF())
+            task.cancel()
+        while self._timeouts:
+            self._timers.cancel(self._timeouts.popitem()[1])
+
+    def _must_queue(self, payer: Payer, calls: Counter[Payer]) -> bool:
+        """A call costs as much to start as 30 handlers, so one that has no free account goes later."""
+        calls[payer] += 1
+        return calls[payer] > self._state.settings.accounts_of(payer)
+
+    def _enter(self, job: LiveJob) -> None:
+        run, now = job.run, self._clock()
+        assert run and run.entry
+        if (run.stopped or now - run.id.occasion.at >= MISSED_AFTER_MS) and _calls_off(job, run):
+            return
+        run.started = now
+        activity.set(run)
+        try:
+            result = run.entry()
+            if result is not None and inspect.isawaitable(result):
+                self.follow(job, run, result)
+            else:
+                run.apply(_RETURN)
+        except BaseException as error:  # Even `sys.exit()` in a handler affects only its job.
+            _fail(run, error)
+
+    def _tidy(self, job: LiveJob) -> None:
+        if (run := job.run) and (run.started is not None or run.state != "running"):
+            self._restart_timeout(job, run)
+            self._changed(job)
+
+    def _tidy_after_call(self, job: LiveJob) -> None:
+        """Unless it ends the run, a call leaves the job as it was. Saving that would be a write for each."""
+        if job.run and job.run.is_over:
+            self._tidy(job)
+        elif job.run and job.run.started is not None:
+            self._restart_timeout(job, job.run)
+
+    def _restart_timeout(self, job: LiveJob, run: LiveRun) -> None:
+        """The timeout is for the handler's own work. It restarts after each call, since those queue."""
+        timeout_ms = job.definition.policy.timeout_ms
+        self._timers.cancel(self._timeouts.pop(run, 0))
+        if run.state != "running":
+            self._tasks.pop(run, None)
+        elif timeout_ms and not job.definition.action.always_calls:
+            self._timeouts[run] = self._timers.schedule(self._clock() + timeout_ms, self._time_out, job)
+
+    async def _await(self, job: LiveJob, run: LiveRun, work: Awaitable[Any]) -> None:
+        try:
+            await work
+            _end(run, _RETURN)
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            _fail(run, error)
+        if run in self._tasks:  # Otherwise it ended inside `start`, which queues it.
+            self._slices.each(self._tidy, [job])
+
+    def _time_out(self, job: LiveJob) -> None:
+        run = job.run
+        if run and run.state == "running" and not run.open_calls:
+            run.code = 1
+            run.apply(RunEvent.RAISE, Why.TIMED_OUT(seconds=(job.definition.policy.timeout_ms or 0) / 1000))
+            self._tasks.pop(run).cancel()
+            self._slices.each(self._tidy, [job])
+
+
+def _calls_off(job: LiveJob, run: LiveRun) -> bool:
+    if run.stopped:
+        run.apply(RunEvent.SKIP, run.stopped)
+    elif job.definition.policy.missed == "skip" and run.at == job.next_at and not job.page_only:
+        run.apply(RunEvent.MISS, Why.CLAIMED_TOO_LATE())
+    return run.state != "running"
+
+
+def _fail(run: LiveRun, error: BaseException) -> None:
+    if run.state != "running":
+        return
+    if isinstance(error, CallFailed) and error.status == "withdrawn":
+        run.apply(RunEvent.SKIP if run.stopped else RunEvent.MISS, run.stopped or reason_of(error))
+        return
+    run.code = error.code if isinstance(error, CallFailed) else 1
+    if isinstance(error, CallFailed | Refused):
+        run.apply(RunEvent.RAISE, reason_of(error))
+    else:
+        log.error("%s (%s) raised", run.name, run.app, exc_info=error)
+        text = "".join(traceback.format_exception_only(error)).strip()
+        run.apply(RunEvent.RAISE, Why.RAISED(error=text[:MAX_TEXT_LENGTH]))
+
+
+def _end(run: LiveRun, event: RunEvent, cause: Reason | None = None) -> None:
+    if run.state == "running":
+        run.apply(event, cause)

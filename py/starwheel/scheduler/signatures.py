@@ -1,0 +1,55 @@
+"""Fits a task's arguments to its handler: surplus ones are refused, missing ones are None."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from starwheel.errors import Refused
+from starwheel.model.arguments import checked_args
+
+
+class _Arity(NamedTuple):
+    """Counted with the job, which comes first."""
+
+    required: int
+    most: int | None
+
+
+# Reading a signature costs more than arming a job.
+_known: WeakKeyDictionary[Callable[..., Any], _Arity] = WeakKeyDictionary()
+
+
+def checked(closure: Callable[..., Any], args: object, stored: bool) -> list[Any]:
+    if not isinstance(args, list | tuple):
+        raise Refused(f"Arguments must be a list or a tuple, not {type(args).__name__}.", "args")
+    most, name = _arity(closure).most, name_of(closure)
+    if most == 0:
+        raise Refused(f"{name} must take the job as its first argument.", "function")
+    if most is not None and len(args) >= most:
+        raise Refused(f"{name} takes {most - 1} argument(s) after the job, but got {len(args)}.", "args")
+    return checked_args(list(args)) if stored else list(args)
+
+
+def padded(closure: Callable[..., Any], args: Sequence[Any]) -> list[Any]:
+    return [*args, *[None] * (_arity(closure).required - 1 - len(args))]
+
+
+def name_of(closure: Callable[..., Any]) -> str:
+    return getattr(closure, "__name__", type(closure).__name__)
+
+
+def _arity(closure: Callable[..., Any]) -> _Arity:
+    with suppress(KeyError, TypeError):
+        return _known[closure]
+    try:
+        parameters = inspect.signature(closure).parameters.values()
+    except ValueError:  # Some built-ins have no signature.
+        return _Arity(0, None)
+    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    unlimited = any(p.kind is p.VAR_POSITIONAL for p in parameters)
+    arity = _Arity(sum(p.default is p.empty for p in positional), None if unlimited else len(positional))
+    with suppress(TypeError):  # Not every callable can be weakly referenced.
+        _known[closure] = arity
+    return arity

@@ -1,0 +1,21 @@
+"""The ways in which a step can go wrong, sorted by what to do next."""
+
+from starwheel.errors import Refused
+from starwheel.model.reasons import Reason
+
+
+class TransientError(Refused):
+    """Says nothing about the call, and may clear by itself: no reply, overload, a lagging node."""
+
+
+class WrongNetwork(Refused):
+    """The URL serves another network than the job's, or the network was reset."""
+
+
+class ContractRefused(Refused):
+    """The host rejected the call in a simulation of `ledger`."""
+
+    def __init__(self, cause: Reason, code: int | None, ledger: int) -> None:
+        super().__init__(cause)
+        self.code = code
+        self.ledger = ledger

@@ -1,0 +1,112 @@
+"""A look at a network for the operator. Nothing here signs or sends a transaction, or opens the journal."""
+
+import asyncio
+from typing import Any
+from urllib.parse import urlencode
+
+from starwheel.errors import Refused, StorageFailed
+from starwheel.model.actions import MAX_CHANNELS
+from starwheel.model.call import Endpoint, Order
+from starwheel.model.readings import Account, Channels, Server, Simulation
+from starwheel.model.reasons import Fault
+from starwheel.ports import Clock, Storage
+from starwheel.soroban.ports import Http, Keys, KeyUnavailable
+from starwheel.soroban.rpc import ledger
+from starwheel.soroban.rpc.client import RpcClient
+from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.submission.spending import Spending
+from starwheel.soroban.tasks import Tasks
+from starwheel.soroban.transactions import fees
+from starwheel.soroban.transactions.channels import ChannelKeys
+from starwheel.soroban.transactions.contracts import Specs
+from starwheel.soroban.transactions.planners import planner_for
+
+
+class Inspector:
+    """Its caches are its own, so that closing a submitter cuts short none of its requests."""
+
+    def __init__(self, http: Http, keys: Keys, storage: Storage, clock: Clock) -> None:
+        self._http = http
+        self._storage = storage
+        self._clock = clock
+        self._tasks = Tasks()
+        self._specs = Specs(self._tasks)
+        self._channel_keys = ChannelKeys(keys, self._tasks)
+
+    async def dry_run(self, order: Order) -> Simulation:
+        node = await self._identified(order.network)
+        planner = planner_for(order, self._specs, self._channel_keys)
+        try:
+            plan = await planner.plan(node)
+        except KeyUnavailable:
+            raise Refused(Fault.KEY_LOCKED()) from None
+        fee = 0
+        if plan.contents:
+            bid = fees.wanted_bid(await node.going_bid(planner.uses_soroban), misses=0)
+            fee = plan.contents.fee(bid, bumped=0 not in planner.lanes(order.channels)) + plan.later_fee
+        value = planner.result(plan.value, plan.returned).value
+        return Simulation(value, fee, [grant.describe() for grant in plan.grants], plan.restores)
+
+    async def describe(self, network: Endpoint, contract: str) -> dict[str, Any]:
+        return (await self._specs.of(await self._identified(network), contract)).describe()
+
+    async def account(self, network: Endpoint, address: str) -> Account:
+        node = await self._identified(network)
+        found = ledger.account_in(await node.entries([ledger.account_key(address)]), address)
+        try:
+            spending = await Spending.load(self._storage, self._clock)
+        except StorageFailed as error:
+            raise Refused(Fault.STORAGE_UNREADABLE(error=str(error))) from None
+        return Account(
+            exists=found is not None,
+            balance=found.balance if found else 0,
+            spendable=found.spendable if found else 0,
+            spent_today=spending.today(network.passphrase, address),
+        )
+
+    async def channels(self, network: Endpoint, address: str) -> Channels:
+        try:
+            is_open = await self._channel_keys.survey(await self._identified(network), address)
+        except KeyUnavailable:
+            raise Refused(Fault.KEY_LOCKED()) from None
+        return Channels([each for each in is_open if is_open[each]], ledger.MINIMUM_BALANCE, MAX_CHANNELS)
+
+    async def probe(self, url: str) -> Server:
+        if not _is_web_address(url):
+            raise Refused("An RPC server's URL starts with https:// or http://.", "url")
+        rpc = RpcClient(self._http, url)
+        info, span = await asyncio.gather(rpc.network(), rpc.span())
+        return Server(info.passphrase, info.protocol, span.tip.ledger, info.friendbot_url is not None)
+
+    async def fund(self, network: Endpoint, address: str) -> None:
+        ledger.public_key(address)
+        url = (await self._connect(network).identify()).friendbot_url
+        if url is None or not _is_web_address(url):
+            raise Refused(f"{network.name} has no friendbot. Send lumens to the address instead.")
+        query = urlencode({"addr": address})
+        try:
+            status, _ = await self._http.get(f"{url}{'&' if '?' in url else '?'}{query}")
+        except OSError:
+            raise Refused("Friendbot did not answer.") from None
+        if status != 200:
+            hint = " The account may be funded already." if status == 400 else ""
+            raise Refused(f"Friendbot answered with HTTP {status}.{hint}")
+
+    async def accept_reset(self, network: Endpoint) -> None:
+        try:
+            await self._connect(network).accept_reset()
+        except StorageFailed as error:
+            raise Refused(f"The reset could not be recorded: {error}") from None
+
+    def _connect(self, network: Endpoint) -> Node:
+        return Node(network, RpcClient(self._http, network.url), self._storage, self._clock, self._tasks)
+
+    async def _identified(self, network: Endpoint) -> Node:
+        """A node with no memory, so that the operator always sees the network as it is now."""
+        node = self._connect(network)
+        await node.identify()
+        return node
+
+
+def _is_web_address(url: str) -> bool:
+    return url.lower().startswith(("https://", "http://"))

@@ -1,0 +1,1 @@
+"""Reading a network through one Stellar RPC server."""

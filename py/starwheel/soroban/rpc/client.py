@@ -1,0 +1,91 @@
+"""Requests to a Stellar RPC server. Whatever goes wrong is a `TransientError`, and never shows the URL."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from starwheel.model.reasons import Fault
+from starwheel.soroban.backoff import Backoff
+from starwheel.soroban.errors import TransientError
+from starwheel.soroban.ports import Http
+from starwheel.soroban.rpc import replies
+from starwheel.soroban.rpc.replies import Json
+
+T = TypeVar("T")
+
+_LONGEST_QUOTE = 200
+_NO_TRANSACTION = "0" * 64
+
+
+class RpcClient:
+    def __init__(self, http: Http, url: str, retries: int = 0) -> None:
+        self._http = http
+        self.url = url
+        self._retries = retries
+
+    async def network(self) -> replies.NetworkInfo:
+        return await self._ask("getNetwork", replies.network)
+
+    async def span(self) -> replies.Span:
+        """From getHealth, which refuses on a node that is far behind. An old server's has no close times."""
+        span = await self._ask("getHealth", replies.health) or await self.transaction(_NO_TRANSACTION)
+        if isinstance(span, replies.Landed):
+            raise TransientError(Fault.RPC_FOUND_IMPOSSIBLE())
+        return span
+
+    async def going_bid(self) -> tuple[int, int]:
+        return await self._ask("getFeeStats", replies.going_bid)
+
+    async def entries(self, keys: Sequence[str]) -> replies.Entries:
+        return await self._ask("getLedgerEntries", replies.entries, keys=keys)
+
+    async def simulate(self, envelope: str) -> replies.Simulated | replies.SimulationError:
+        reply = await self._ask("simulateTransaction", replies.simulation, transaction=envelope)
+        if isinstance(reply, replies.SimulationError):
+            reply = replace(reply, text=self._quote(reply.text))
+            if not reply.by_host:
+                raise TransientError(Fault.RPC_CANNOT_SIMULATE(complaint=reply.text))
+        return reply
+
+    async def send(self, envelope: str) -> replies.Sent:
+        return await self._ask_once("sendTransaction", replies.sent, transaction=envelope)
+
+    async def transaction(self, hash: str) -> replies.Landed | replies.Span:
+        return await self._ask("getTransaction", replies.transaction, hash=hash)
+
+    async def _ask(self, method: str, read: Callable[[Json], T], **params: object) -> T:
+        """A transaction takes six answers to build. A flaky server would seldom give them all in a row."""
+        backoff = Backoff()
+        for _ in range(self._retries):
+            try:
+                return await self._ask_once(method, read, **params)
+            except TransientError:
+                await backoff.wait()
+        return await self._ask_once(method, read, **params)
+
+    async def _ask_once(self, method: str, read: Callable[[Json], T], **params: object) -> T:
+        request: Json = {"jsonrpc": "2.0", "id": 1, "method": method}
+        if params:
+            request["params"] = params
+        try:
+            status, body = await self._http.post(self.url, json.dumps(request))
+        except OSError:
+            raise TransientError(Fault.RPC_SILENT()) from None
+        if status != 200:
+            raise TransientError(Fault.RPC_HTTP_ERROR(status=status))
+        try:
+            reply = json.loads(body)
+            if not reply.get("error"):
+                return read(reply["result"])
+            complaint = self._quote(reply["error"]["message"])
+        except replies.UNREADABLE:
+            raise TransientError(Fault.RPC_UNREADABLE_ANSWER(method=method)) from None
+        raise TransientError(Fault.RPC_COMPLAINED(method=method, complaint=complaint))
+
+    def _quote(self, text: str) -> str:
+        """A provider may echo the URL, or only the API key, which can be in any part of it."""
+        for secret in (self.url, *re.findall(r"[\w%~+-]{8,}", self.url)):
+            text = text.replace(secret, "…")
+        return " ".join(text.split())[:_LONGEST_QUOTE]

@@ -1,0 +1,1 @@
+"""Seeing a call through to its outcome, at most once. `submitter.Submitter` is the way in."""

@@ -1,0 +1,52 @@
+"""What one submitter's calls share."""
+
+from collections import defaultdict
+
+from starwheel.model.call import Endpoint, Order
+from starwheel.ports import Clock, Storage
+from starwheel.soroban.ports import Http, Keys
+from starwheel.soroban.rpc.client import RpcClient
+from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.submission.account_queue import AccountQueue
+from starwheel.soroban.submission.journal import Entry, Journal
+from starwheel.soroban.submission.spending import Spending
+from starwheel.soroban.tasks import Tasks
+from starwheel.soroban.transactions.channels import ChannelKeys
+from starwheel.soroban.transactions.contracts import Specs
+
+READ_RETRIES = 2  # The inspector makes none: an operator who is waiting is told at once instead.
+
+
+class Context:
+    def __init__(
+        self, http: Http, keys: Keys, storage: Storage, clock: Clock, tasks: Tasks, spending: Spending
+    ) -> None:
+        self.keys = keys
+        self.clock = clock
+        self.tasks = tasks
+        self.spending = spending
+        self.journal = Journal(storage)
+        self.specs = Specs(tasks)
+        self.channel_keys = ChannelKeys(keys, tasks)
+        self._http = http
+        self._storage = storage
+        self._nodes: dict[tuple[str, str], Node] = {}
+        self._queues: dict[tuple[str, str], AccountQueue] = defaultdict(lambda: AccountQueue(tasks))
+
+    def node(self, network: Endpoint) -> Node:
+        known_as = network.name, network.passphrase
+        if known_as not in self._nodes:
+            rpc = RpcClient(self._http, network.url, READ_RETRIES)
+            self._nodes[known_as] = Node(network, rpc, self._storage, self.clock, self.tasks)
+        return self._nodes[known_as]
+
+    def redirect(self, network: Endpoint) -> None:
+        """Ask this URL from now on, also for the calls that are under way."""
+        self.node(network).rpc.url = network.url
+
+    def queue(self, order: Order) -> AccountQueue:
+        return self._queues[order.network.passphrase, order.address]
+
+    async def save(self, entry: Entry) -> None:
+        """Commit the entry together with what its key has spent."""
+        await self.journal.save(entry, self.spending.changes(entry.order))

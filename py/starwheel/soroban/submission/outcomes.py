@@ -1,0 +1,92 @@
+"""What the end of a transaction, or an error, means for its call.
+
+Each `after_` function counts the transaction in the entry. None means that the call may have another.
+"""
+
+from dataclasses import replace
+
+from starwheel.errors import Refused, StorageFailed
+from starwheel.model.call import Outcome, Status
+from starwheel.model.reasons import Fault, Reason, reason_of
+from starwheel.soroban.errors import ContractRefused
+from starwheel.soroban.rpc.replies import Landed
+from starwheel.soroban.submission.journal import Attempt, Entry
+from starwheel.soroban.transactions.planners import Result
+
+MAX_FAILURES = 3  # Transactions that land and fail. Each costs a fee.
+MAX_MISSES = 5  # Transactions that never land.
+MAX_STEPS = 8  # Restores, or batches of merges.
+
+#: The state moved between simulation and ledger. A contract's own refusal also lands as TRAPPED, and the
+#: next simulation then names it without another fee.
+_STALE_SIMULATION = (
+    "_TRAPPED",
+    "_RESOURCE_LIMIT_EXCEEDED",
+    "_ENTRY_ARCHIVED",
+    "_INSUFFICIENT_REFUNDABLE_FEE",
+)
+_NEEDS_A_PERSON = {
+    "txBAD_AUTH": Fault.SIGNATURE_TOO_WEAK,
+    "txINSUFFICIENT_BALANCE": Fault.CANNOT_PAY,
+    "txMALFORMED": Fault.MALFORMED,
+    "txFROZEN_KEY_ACCESSED": Fault.ENTRY_FROZEN,
+}
+
+
+def after_step(entry: Entry) -> Outcome | None:
+    """A transaction succeeded that only prepares for the call's last."""
+    entry.steps += 1
+    if entry.steps < MAX_STEPS:
+        return None
+    return _outcome(entry, "failed", Fault.TOO_MANY_STEPS(count=MAX_STEPS))
+
+
+def after_failure(entry: Entry, landed: Landed, withdrawn: bool) -> Outcome | None:
+    entry.failures += 1
+    result = landed.result.code if landed.result else "an unreadable result"
+    if result.endswith(_STALE_SIMULATION) and entry.failures < MAX_FAILURES and not withdrawn:
+        return None
+    return _outcome(entry, "failed", Fault.FAILED_IN_LEDGER(ledger=landed.ledger, result=result))
+
+
+def after_miss(entry: Entry, refusal: str | None, withdrawn: bool) -> Outcome | None:
+    entry.misses += 1
+    if withdrawn:
+        return None
+    if refusal in _NEEDS_A_PERSON:
+        return _outcome(entry, "failed", _NEEDS_A_PERSON[refusal](result=refusal))
+    if entry.misses < MAX_MISSES:
+        return None
+    last = Fault.LAST_REFUSED(result=refusal) if refusal else None
+    return _outcome(entry, "failed", Fault.NEVER_TAKEN(because=last, count=MAX_MISSES))
+
+
+def succeeded(entry: Entry, result: Result) -> Outcome:
+    return replace(_outcome(entry, "succeeded"), value=result.value, has_value=result.known)
+
+
+def withdrawn(entry: Entry, cause: Reason | None = None) -> Outcome:
+    return _outcome(entry, "withdrawn", cause)
+
+
+def failed(entry: Entry, error: Exception) -> Outcome:
+    """Only for a call with no transaction out."""
+    code = error.code if isinstance(error, ContractRefused) else None
+    return replace(_outcome(entry, "failed", cause_of(error)), code=code)
+
+
+def unknown(entry: Entry, attempt: Attempt, error: Exception | None) -> Outcome:
+    cause = Fault.MAY_HAVE_LANDED(because=cause_of(error) if error else Fault.HISTORY_GONE())
+    return replace(_outcome(entry, "unknown", cause), hash=attempt.hashes[0], ledger=None)
+
+
+def cause_of(error: Exception) -> Reason:
+    if isinstance(error, StorageFailed):
+        return Fault.JOURNAL_UNWRITABLE(error=str(error))
+    # Only our own messages are known to be free of URLs.
+    return reason_of(error) if isinstance(error, Refused) else Fault.UNEXPECTED(error=type(error).__name__)
+
+
+def _outcome(entry: Entry, status: Status, cause: Reason | None = None) -> Outcome:
+    ledger = entry.ledger if entry.hash else None
+    return Outcome(status, entry.fee, entry.hash or "", ledger, entry.sent_at, cause=cause)

@@ -1,0 +1,1 @@
+"""What goes into a transaction: its operations, authorizations, fee and signatures."""

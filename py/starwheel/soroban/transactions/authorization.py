@@ -1,0 +1,97 @@
+"""What a signature would authorize. The RPC server writes these entries, so none is taken on trust."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+
+from stellar_sdk import xdr
+from stellar_sdk.address import Address
+
+from starwheel.errors import Refused
+from starwheel.model.readings import Authorization
+from starwheel.model.reasons import Fault
+from starwheel.soroban.spec import decode_untyped
+
+_BY_ENVELOPE = xdr.SorobanCredentials(xdr.SorobanCredentialsType.SOROBAN_CREDENTIALS_SOURCE_ACCOUNT)
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """One call that the key would authorize."""
+
+    function: xdr.SorobanAuthorizedFunction
+    depth: int
+    own: bool  # It is the job's own call, argument for argument.
+    occurrence: int  # A payment approved once is not approved twice.
+
+    @property
+    def name(self) -> str:
+        call = self.function.contract_fn
+        return f"{_contract(call)}.{_function(call)}" if call else "create_contract"
+
+    @property
+    def text(self) -> str:
+        """As `Order.approved` spells it. The digest binds the contract, the function and every argument."""
+        text = f"{self.name}:{sha256(self.function.to_xdr_bytes()).hexdigest()}"
+        return text if self.occurrence == 1 else f"{text}#{self.occurrence}"
+
+    def describe(self) -> Authorization:
+        call = self.function.contract_fn
+        return Authorization(
+            text=self.text,
+            own=self.own,
+            depth=self.depth,
+            contract=_contract(call) if call else "",
+            function=_function(call) if call else self.name,
+            args=[decode_untyped(arg) for arg in call.args] if call else [self.function.to_json()],
+        )
+
+
+def covered_by_envelope(
+    entries: Sequence[xdr.SorobanAuthorizationEntry], address: str
+) -> list[xdr.SorobanAuthorizationEntry]:
+    """Restate the entries as the operation source's, refusing any that needs someone else.
+
+    A separately signed entry would be a bearer token that outlives the transaction, and the proof that a
+    transaction can no longer land would not cover it. So none is ever signed.
+    """
+    for entry in entries:
+        credentials = entry.credentials
+        if credentials.type == _BY_ENVELOPE.type:
+            continue
+        delegated = credentials.address_with_delegates
+        named = delegated.address_credentials if delegated else credentials.address or credentials.address_v2
+        assert named is not None
+        needed = Address.from_xdr_sc_address(named.address).address
+        if needed != address:
+            raise Refused(Fault.NEEDS_OTHER_SIGNATURE(needed=needed, address=address))
+    return [xdr.SorobanAuthorizationEntry(_BY_ENVELOPE, entry.root_invocation) for entry in entries]
+
+
+def grants(entries: Sequence[xdr.SorobanAuthorizationEntry], own: xdr.InvokeContractArgs) -> list[Grant]:
+    seen: Counter[bytes] = Counter()
+
+    def walk(invocation: xdr.SorobanAuthorizedInvocation, depth: int) -> Iterator[Grant]:
+        function = invocation.function
+        encoded = function.to_xdr_bytes()
+        seen[encoded] += 1
+        yield Grant(function, depth, depth == 0 and function.contract_fn == own, seen[encoded])
+        for inner in invocation.sub_invocations:
+            yield from walk(inner, depth + 1)
+
+    return [grant for entry in entries for grant in walk(entry.root_invocation, 0)]
+
+
+def require_approval(requested: Sequence[Grant], approved: Sequence[str]) -> None:
+    for grant in requested:
+        if not grant.own and grant.text not in approved:
+            raise Refused(Fault.NOT_APPROVED(call=grant.name))
+
+
+def _contract(call: xdr.InvokeContractArgs) -> str:
+    return Address.from_xdr_sc_address(call.contract_address).address
+
+
+def _function(call: xdr.InvokeContractArgs) -> str:
+    return call.function_name.sc_symbol.decode(errors="replace")

@@ -1,0 +1,62 @@
+"""Calling a contract's function, after a restore if the server asks for one."""
+
+from contextlib import suppress
+from typing import Any
+
+from stellar_sdk import xdr
+
+from starwheel.model.actions import Invoke
+from starwheel.soroban.backoff import Backoff
+from starwheel.soroban.rpc import ledger
+from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.rpc.replies import UNREADABLE
+from starwheel.soroban.spec import ContractSpec
+from starwheel.soroban.transactions import authorization, envelopes
+from starwheel.soroban.transactions.envelopes import Contents
+from starwheel.soroban.transactions.planners.planner import Plan, Planner, Result
+from starwheel.soroban.transactions.planners.simulation import Simulator
+
+MAX_WAITS_FOR_SPEC = 4  # A success does not wait long for its value.
+
+
+class InvokePlanner(Planner[Invoke]):
+    prepares_ahead = True
+
+    _spec: ContractSpec | None = None  # As last planned with: the call itself may upgrade the contract.
+
+    async def plan(self, node: Node) -> Plan:
+        address, contract, function = self._address, self._operation.contract, self._operation.function
+        spec = self._spec = await self._specs.of(node, contract)
+        args = spec.encode_args(function, self._operation.args)
+        name = xdr.SCSymbol(function.encode())
+        invocation = xdr.InvokeContractArgs(ledger.contract_address(contract), name, args)
+        recording = Contents([envelopes.invoke(address, invocation, [])])
+        simulated = await Simulator(node, self._specs, address, contract, spec).simulate(recording)
+        auth = authorization.covered_by_envelope(simulated.auth, address)
+        restore_first = simulated.restore_first
+        if restore_first:
+            contents = Contents([envelopes.restore(address)], restore_first)
+        else:
+            contents = Contents([envelopes.invoke(address, invocation, auth)], simulated.data)
+        return Plan(
+            contents,
+            returned=simulated.value,
+            final=not restore_first,
+            restores=simulated.restores,
+            later_fee=simulated.data.resource_fee.int64 if restore_first else 0,
+            grants=authorization.grants(auth, invocation),
+        )
+
+    async def prepare_result(self, node: Node) -> None:
+        backoff = Backoff()
+        while self._spec is None and backoff.waits < MAX_WAITS_FOR_SPEC:
+            try:
+                self._spec = await self._specs.of(node, self._operation.contract)
+            except UNREADABLE:
+                await backoff.wait()
+
+    def result(self, planned: Any, returned: xdr.SCVal | None) -> Result:
+        if self._spec and returned:
+            with suppress(*UNREADABLE):
+                return Result(self._spec.decode_result(self._operation.function, returned))
+        return Result(None, known=False)

@@ -1,0 +1,61 @@
+"""The next transaction that a call needs, given the ledger as it is now. No planner signs one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from stellar_sdk import xdr
+
+from starwheel.model.actions import Operation
+from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.transactions.authorization import Grant
+from starwheel.soroban.transactions.channels import ChannelKeys, channel_lanes
+from starwheel.soroban.transactions.contracts import Specs
+from starwheel.soroban.transactions.envelopes import Contents
+
+Kind = TypeVar("Kind", bound=Operation)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    contents: Contents | None  # None when nothing is left to do.
+    value: Any = None  # The call's result, unless a contract returns it.
+    returned: xdr.SCVal | None = None  # By the contract, in the simulation.
+    final: bool = True  # If not, the call is planned again once this has landed.
+    restores: bool = False
+    later_fee: int = 0  # The resource fee of a transaction known to follow.
+    outlay: int = 0  # Lumens that leave the account besides the fee.
+    grants: Sequence[Grant] = ()
+
+
+class Result(NamedTuple):
+    value: Any
+    known: bool = True
+
+
+class Planner(ABC, Generic[Kind]):
+    """Serves one call."""
+
+    uses_soroban: ClassVar[bool] = True  # Soroban and classic transactions bid in separate markets.
+    prepares_ahead: ClassVar[bool] = False
+
+    def __init__(self, operation: Kind, address: str, specs: Specs, channel_keys: ChannelKeys) -> None:
+        self._operation = operation
+        self._address = address
+        self._specs = specs
+        self._channel_keys = channel_keys
+
+    @abstractmethod
+    async def plan(self, node: Node) -> Plan: ...
+
+    def lanes(self, channels: int) -> range:
+        """The accounts that may carry the call, when the key has so many channels."""
+        return channel_lanes(channels)
+
+    async def prepare_result(self, node: Node) -> None:
+        """Fetch what `result` needs. After a reload, the call can succeed without having been planned."""
+
+    def result(self, planned: Any, returned: xdr.SCVal | None) -> Result:
+        """The call's result, from its last plan's `value` and what its last transaction returned."""
+        return Result(planned)

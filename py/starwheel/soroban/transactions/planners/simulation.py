@@ -1,0 +1,46 @@
+"""Simulating a transaction, and saying why the host refused it."""
+
+from contextlib import suppress
+
+from starwheel.errors import Refused
+from starwheel.model.reasons import Fault, Reason
+from starwheel.soroban.errors import ContractRefused
+from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.rpc.replies import Simulated, SimulationError
+from starwheel.soroban.spec import ContractSpec
+from starwheel.soroban.transactions import envelopes
+from starwheel.soroban.transactions.contracts import Specs
+from starwheel.soroban.transactions.envelopes import Contents
+
+
+class Simulator:
+    """For one key's transactions on one contract, whose `spec` names its errors."""
+
+    def __init__(
+        self, node: Node, specs: Specs, address: str, contract: str, spec: ContractSpec | None = None
+    ) -> None:
+        self._node = node
+        self._specs = specs
+        self._address = address
+        self._contract = contract
+        self._spec = spec
+
+    async def simulate(self, contents: Contents) -> Simulated:
+        reply = await self._node.simulate(envelopes.for_simulation(self._address, contents))
+        if isinstance(reply, SimulationError):
+            raise ContractRefused(await self._explain(reply), reply.code, reply.ledger)
+        return reply
+
+    async def _explain(self, error: SimulationError) -> Reason:
+        number, contract = error.code, error.contract
+        if number is None:
+            return Fault.SIMULATION_FAILED(error=error.text)
+        if contract is None or contract == self._contract:
+            if self._spec and (name := self._spec.error_name(number)):
+                return Fault.CONTRACT_REFUSED_BY_NAME(number=number, name=name)
+            return Fault.CONTRACT_REFUSED(number=number)
+        # An error number means something only in the spec of the contract that raised it.
+        with suppress(Refused):
+            if name := (await self._specs.of(self._node, contract)).error_name(number):
+                return Fault.SUB_CALL_REFUSED_BY_NAME(contract=contract, number=number, name=name)
+        return Fault.SUB_CALL_REFUSED(contract=contract, number=number)

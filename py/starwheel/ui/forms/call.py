@@ -1,0 +1,213 @@
+"""Calling a contract: its function and arguments, in controls built from the contract's own spec."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from starwheel.api.queries import DescribeContract
+from starwheel.errors import Refused
+from starwheel.interop import background
+from starwheel.model.actions import Invoke
+from starwheel.model.arguments import parse_args
+from starwheel.model.definition import Definition
+from starwheel.model.fields import Fields
+from starwheel.model.placeholders import PLACEHOLDERS
+from starwheel.ui.dom import Element, el, set_options
+from starwheel.ui.forms.contract import ContractForm
+from starwheel.ui.model.draft import Input, argument_texts, options_of, read_argument
+from starwheel.ui.model.words import as_json
+from starwheel.ui.pacing import Latest
+from starwheel.ui.screen import Dialog
+
+
+class CallForm(ContractForm):
+    """The JSON box always holds the arguments while the typed fields are not shown."""
+
+    takes_approvals = True
+
+    def __init__(self, editor: Dialog) -> None:
+        super().__init__(editor)
+        self._reading = Latest(self._read_spec)
+        self._functions: dict[str, Any] = {}
+        self._fault: Refused | None = None  # Why there are no functions to choose from.
+        self._json = editor.parts["json"].element
+        self._select = editor.parts["function"].element
+        self._inputs: list[Input] | None = None  # Those whose fields are shown.
+        self._unreadable: dict[str, str] = {}  # Typed into a field, but not JSON yet.
+        self._earlier: dict[str, Any] = {}  # Typed for the functions that were chosen before.
+        self._wants_json = False
+
+    @property
+    def can_be_tried(self) -> bool:
+        return bool(self._functions)
+
+    async def prepare(self, original: Definition | None) -> None:
+        await super().prepare(original)
+        _, function, args = original.action.columns() if original else ("", "", {})
+        self._json.value = as_json(args, indent=2) if args else ""
+        self._list_functions(function)
+        self._show_mode()
+        for name, meaning in PLACEHOLDERS.items():
+            self._parts["placeholders"].element.append(
+                el("dt", el("code", "{{" + name + "}}")), el("dd", meaning)
+            )
+
+    def edited(self, name: str) -> None:
+        super().edited(name)
+        if name == "function":
+            background(self._choose_function())
+
+    async def settle(self) -> None:
+        await self._reading.done()
+
+    def fields(self) -> Fields:
+        if self._fault and not self._function:
+            raise self._fault
+        return {"contract": self._editor.value("contract"), "function": self._function, "args": self._args()}
+
+    async def do_reread(self, _: str) -> None:
+        self._controls.contract.focus()
+        self._reading.request()
+
+    async def do_switch_mode(self, _: str) -> None:
+        if self._inputs is not None:
+            self._to_json(strict=True)
+            self._wants_json = True
+            return
+        self._args()
+        self._wants_json = False
+        if not await self._to_fields():
+            raise Refused("The fields cannot hold this JSON: a name or a type differs from the spec.", "args")
+
+    @property
+    def _function(self) -> str:
+        return str(self._select.value)
+
+    def _args(self) -> Any:
+        if self._inputs is None:
+            return parse_args(self._json.value.strip() or "{}")
+        return {input_["name"]: read_argument(input_, self._typed(input_)) for input_ in self._inputs}
+
+    async def _choose_function(self) -> None:
+        """What was typed for an input of the same name carries over."""
+        typed = self._inputs is not None
+        for input_ in self._inputs or []:
+            self._earlier.pop(input_["name"], None)  # A field that was emptied stays empty.
+        self._to_json(strict=False)
+        if typed and self._function in self._functions:
+            names = {input_["name"] for input_ in self._functions[self._function]["inputs"]}
+            self._earlier |= self._args()
+            self._json.value = as_json({k: v for k, v in self._earlier.items() if k in names}, indent=2)
+        await self._to_fields()
+
+    def _contract_changed(self) -> None:
+        self._reading.request()
+
+    def _asked_for(self) -> tuple[str, ...]:
+        return tuple(map(self._editor.value, ("kind", "network", "contract")))
+
+    async def _read_spec(self) -> None:
+        asked = kind, network, contract = self._asked_for()
+        self._functions, self._fault = {}, self._typo()
+        self._show_hint()
+        if kind == Invoke.kind and contract and not self._fault:
+            self._parts["reading"].text("Reading its functions…")
+            try:
+                spec = await self._editor.client.send(DescribeContract(network, contract))
+                self._functions = {function["name"]: function for function in spec["functions"]}
+            except Refused as refusal:
+                self._fault = Refused(str(refusal), "network" if refusal.field == "network" else "contract")
+            if asked == self._asked_for():
+                self._show_reading()
+        self._list_functions(self._function)
+        self._to_json(strict=False)
+        await self._to_fields()
+
+    def _show_reading(self) -> None:
+        self._show_hint()
+        if self._functions:
+            self._parts["reading"].text("")
+        elif self._fault:
+            self._editor.mark(self._editor.control(self._fault.field), str(self._fault))
+            self._parts["reread"].set(hidden=False)
+
+    def _list_functions(self, chosen: str) -> None:
+        """A job's own function stays on the list when the spec cannot be read, or no longer has it."""
+        names = [*self._functions, *([chosen] if chosen and chosen not in self._functions else [])]
+        prompt = "Choose a function" if self._functions else "Choose a contract first"
+        set_options(self._select, [("", prompt), *zip(names, names, strict=True)], chosen)
+
+    def _typed(self, input_: Input) -> str:
+        place = (self._inputs or []).index(input_)
+        return str(self._parts["fields"].element.querySelector(f"#arg-{place}").value)
+
+    def _to_json(self, *, strict: bool) -> None:
+        if self._inputs is not None:
+            args, self._unreadable = {}, {}
+            for input_ in filter(self._typed, self._inputs):
+                try:
+                    args[input_["name"]] = read_argument(input_, self._typed(input_))
+                except Refused:
+                    if strict:
+                        raise
+                    self._unreadable[input_["name"]] = self._typed(input_)
+            self._json.value, self._inputs = as_json(args, indent=2), None
+        self._show_mode()
+
+    async def _to_fields(self) -> bool:
+        function, texts = self._functions.get(self._function), None
+        if function and not self._wants_json:
+            with suppress(Refused):
+                texts = argument_texts(function["inputs"], self._args())
+        if function and texts is not None:
+            inputs, known = function["inputs"], texts | self._unreadable
+            await self._parts["fields"].fill(object(), lambda: _fields(inputs, known))
+            if function is self._functions.get(self._function):  # Another may have been chosen meanwhile.
+                self._inputs = inputs
+        self._show_mode()
+        return self._inputs is not None
+
+    def _show_mode(self) -> None:
+        function, typed = self._functions.get(self._function), self._inputs is not None
+        example = {input_["name"]: input_["example"] for input_ in function["inputs"]} if function else {}
+        self._parts["doc"].say(function["doc"] if function else "")
+        self._parts["arguments"].set(hidden=not self._function)
+        self._parts["fields"].set(hidden=not typed)
+        self._parts["json-field"].set(hidden=typed)
+        self._parts["json"].set(placeholder=as_json(example, indent=2))
+        self._parts["mode"].set(
+            textContent="Edit as JSON" if typed else "Edit as fields", hidden=not function
+        )
+
+
+def _fields(inputs: list[Input], texts: dict[str, str]) -> Iterator[Element]:
+    if not inputs:
+        yield el("p.hint", "This function takes none.")
+    for place, input_ in enumerate(inputs):
+        control_id = f"arg-{place}"
+        control = _control(input_)
+        control.id, control.name, control.value = (
+            control_id,
+            f"args.{input_['name']}",
+            texts.get(input_["name"], ""),
+        )
+        label = el("label", input_["name"], " ", el("code.muted", input_["type"]), for_=control_id)
+        hint = None
+        if input_["doc"]:
+            hint = el("p.hint", input_["doc"], id=f"{control_id}-doc")
+            control.setAttribute("aria-describedby", hint.id)
+        yield el("div.field", label, control, hint)
+
+
+def _control(input_: Input) -> Element:
+    example = input_["example"]
+    if options := options_of(input_):
+        select = el("select")
+        set_options(select, [("", "None" if input_["optional"] else "Choose"), *options])
+        return select
+    if input_["widget"] == "json":
+        return el("textarea.code", rows="3", spellcheck="false", placeholder=as_json(example))
+    shown = "G… or C…" if "Address" in input_["type"] else "" if example is None else f"e.g. {example}"
+    if input_["optional"]:
+        shown = f"{shown} (optional)"
+    return el("input.code", autocomplete="off", spellcheck="false", placeholder=shown)

@@ -1,0 +1,96 @@
+"""Runs as they leave the page: in a file, or as a link to an explorer."""
+
+import json
+import re
+from collections.abc import AsyncIterable, Iterator
+from typing import Any
+
+from starwheel.model.amount import xlm
+from starwheel.model.call import Call
+from starwheel.model.run import Run
+from starwheel.model.settings import MAINNET, TESTNET, Settings
+from starwheel.schedules import to_iso
+from starwheel.ui.model.words import said
+from starwheel.ui.pacing import paced
+
+FORMAT = 1
+
+Records = AsyncIterable[tuple[Run, list[Call]]]
+
+_EXPLORERS = {MAINNET: "public", TESTNET: "testnet"}
+_RUN_COLUMNS = (
+    "job",
+    "app",
+    "state",
+    "scheduled",
+    "started",
+    "lateness_ms",
+    "times",
+    "until",
+    "manual",
+    "cause",
+)
+_CALL_COLUMNS = ("network", "contract", "function", "args", "status", "hash", "ledger", "fee_xlm", "value")
+
+
+def explorer_link(settings: Settings, network: str, transaction: str) -> str:
+    explorer = _EXPLORERS.get(settings.networks.get(network, ""))
+    if explorer and re.fullmatch("[0-9a-f]{64}", transaction):
+        return f"https://stellar.expert/explorer/{explorer}/tx/{transaction}"
+    return ""
+
+
+async def as_json_file(records: Records) -> str:
+    lines = []
+    async for run, calls in records:
+        fields = _run_fields(run) | {"calls": [_call_fields(call) async for call in paced(calls)]}
+        lines.append(f"\n  {json.dumps(fields)}")
+    return f'{{"format": {FORMAT}, "runs": [{",".join(lines)}\n]}}\n'
+
+
+async def as_csv_file(records: Records) -> str:
+    """A row for each call, or one for a run that made none."""
+    from starwheel.jobfiles import csv_lines
+
+    rows = [row async for run, calls in records async for row in paced(_rows(run, calls))]
+    return "".join([line async for line in paced(csv_lines((*_RUN_COLUMNS, *_CALL_COLUMNS), rows))])
+
+
+def _run_fields(run: Run) -> dict[str, Any]:
+    started, until = (None if at is None else to_iso(at) for at in (run.started, run.until))
+    values = (run.name, run.app, run.state, to_iso(run.at), started, run.lateness, run.count, until)
+    return dict(zip(_RUN_COLUMNS, (*values, run.by_hand, said(run.cause)), strict=True))
+
+
+def _call_fields(call: Call) -> dict[str, Any]:
+    """Flat, and without what is not known."""
+    contract, function, args = call.operation.columns()
+    fields = {
+        "id": str(call.id),
+        "due": call.due,
+        "network": call.payer.network,
+        "owner": call.payer.key,
+        "contract": contract,
+        "function": function or call.operation.kind,
+        "args": args,
+        "stage": said(call.stage) or None,
+        "hash": call.hash or None,
+    }
+    if outcome := call.outcome:
+        fields |= {
+            "status": outcome.status,
+            "fee": outcome.fee,
+            "ledger": outcome.ledger,
+            "sent_at": outcome.sent_at,
+            "cause": said(outcome.cause) or None,
+            "code": outcome.code,
+        }
+    known = {name: value for name, value in fields.items() if value is not None}
+    return known | {"value": outcome.value} if outcome and outcome.has_value else known
+
+
+def _rows(run: Run, calls: list[Call]) -> Iterator[list[Any]]:
+    of_run = _run_fields(run).values()
+    for call in map(_call_fields, calls) if calls else [{}]:
+        cells = call | {"fee_xlm": xlm(call["fee"]) if "fee" in call else None}
+        yield [*of_run, *(cells.get(column) for column in _CALL_COLUMNS)]
