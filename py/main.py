@@ -23,9 +23,9 @@ try:
 except (Refused, StorageFailed) as obstacle:
     show_failure(obstacle)
 else:
-    client.start(show_failure)
+    await client.start(show_failure)
 
-    # Only now, so that the browser reads the stored jobs meanwhile.
+    # Only now, so that the jobs are armed first.
     from starwheel.ui.dashboard import Dashboard
 
     Dashboard(client).start()

@@ -1,4 +1,4 @@
-// Starts the wheel worker and PyScript side by side, and says why if the page cannot run.
+// Starts PyScript and the wheel worker, and says why if the page cannot run.
 import {
   appUrl, download, downloadPackages, forgoStackSwitching, installPackages, runtimeUrl,
 } from "../worker/packages.js";
@@ -44,10 +44,14 @@ async function installHandlers(pyodide, { name, bytes }) {
 async function startPython() {
   forgoStackSwitching();
   const downloads = Promise.all([downloadPackages("page"), settings.handlers && download(settings.handlers)]);
+  // PyScript would ask for these only at the end of its own chain of imports.
+  for (const name of ["pyodide.mjs", "pyodide.asm.mjs"]) import(runtimeUrl(`pyodide/${name}`)).catch(() => {});
   const { hooks } = await import(runtimeUrl("pyscript/core.js"));
   hooks.main.onReady.add(async ({ interpreter, io }) => {
     // PyScript hands an exception from py/main.py to stderr, and goes on.
     io.stderr = (output) => (output instanceof Error ? crash(output) : console.error(output));
+    // Not sooner: two interpreters that boot side by side slow each other, and the page can poll meanwhile.
+    if (crossOriginIsolated) starwheel.wheelWorker = startWorker("wheel");
     const [archives, handlers] = await downloads;
     installPackages(interpreter, archives);
     if (handlers) await installHandlers(interpreter, handlers);
@@ -67,7 +71,6 @@ if (reason) {
     site: { ...settings, handlers: Boolean(settings.handlers) },
     url: appUrl,
     startWorker,
-    wheelWorker: crossOriginIsolated ? startWorker("wheel") : undefined,
   };
   // PyScript starts Pyodide in promises that nobody awaits.
   const failBoot = (event) => fail(event.reason?.message ?? event.reason);

@@ -152,11 +152,14 @@ class Leader:
         self._slices.each(lambda job: job.timetable, state.live())
 
     async def stop(self) -> None:
-        """Save all that has happened, and end all work. The next leader goes on as it does after a crash."""
-        self.dispatcher.close()
+        """Saves what has happened and ends all work. The next leader goes on as it does after a crash."""
+        if self.dispatcher.closed:
+            return
+        self.dispatcher.closed = True
         self._planner.stop(list(self.state.jobs.values()))
         with suppress(StorageFailed):
             await self._writer.claims_ended()  # A run that is claimed must start, or it never will.
+            await self._writer.commit()  # So must one whose claim failed, since this stands for it.
         self._slices.stop()
         last_write = self._writer.close()
         self._apps.link.connection = None

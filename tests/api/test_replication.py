@@ -16,7 +16,8 @@ from starwheel.model.codec import to_data
 from starwheel.model.job import JobRecord
 from starwheel.model.reasons import Problem, Stage
 from support.records import contract_job
-from support.world import HOUR, MINUTE, SECOND, START, World, virtual
+from support.virtual import MemoryStorage
+from support.world import HOUR, MINUTE, SECOND, START, Storage, World, virtual
 
 
 class Client(RemoteLeader):
@@ -166,3 +167,32 @@ async def test_a_client_of_another_version_is_told_so_and_not_obeyed():
     assert not world.page.state.settings.paused_all
     client.hear(json.dumps(json.loads(client.heard[-1]) | {"protocol": replication.PROTOCOL + 1}))
     assert (client.in_step, client.state.problems) == (False, {"protocol": Problem.OTHER_PROTOCOL()})
+
+
+@virtual
+async def test_a_receipt_does_not_commit_with_another_jobs_claim_and_without_its_command():
+    world, client = await followed()
+    await world.create("every 1h", name="other", start=START + 500)
+    client.loses, world.page.storage.failing = lambda text: True, True
+    cancelling = asyncio.ensure_future(client.send(commands.ActOnJobs("cancel", [1])))
+    await world.run(100)
+    world.page.storage.failing, world.crash_at_write = False, (world.writes + 1, True)
+    await world.run(450)
+    client.loses = lambda text: False
+    await world.load()
+    assert (await cancelling, world.job(1).state) == ([], "cancelled")
+
+
+@virtual
+async def test_a_snapshot_waits_for_the_trouble_that_a_new_leader_is_still_reading(monkeypatch):
+    async def slow(storage, *arguments):
+        await asyncio.sleep(0.01)
+        return await MemoryStorage.scan(storage, *arguments)
+
+    world, client = await followed("every 1m")
+    world.answer = lambda order: Outcome("failed")
+    await world.run(HOUR)
+    monkeypatch.setattr(Storage, "scan", slow)
+    await world.load()
+    await world.run(SECOND)
+    assert len(client.state.flagged) == 3

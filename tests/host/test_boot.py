@@ -109,6 +109,7 @@ def test_a_build_runs_under_a_sub_path_on_a_plain_server(plain_host, context, pa
 def test_the_wheel_worker_starts_with_the_page_when_isolated(serve, context, page):
     replace(context, "py/main.py", "")
     page.goto(serve(sandbox=False).url)
+    page.wait_for_function("starwheel.wheelWorker")
     assert page.evaluate("starwheel.wheelWorker.ready.then(() => crossOriginIsolated)")
 
 

@@ -143,3 +143,20 @@ async def test_only_unseen_trouble_is_held_in_memory_and_a_dropped_run_takes_its
         assert [run.at - START for run in world.page.state.flagged.values()] == [22 * MINUTE, 23 * MINUTE]
         await world.load()
     assert (len(world.tables["runs"]), len(world.tables["calls"])) == (8, 8)
+
+
+@pytest.mark.parametrize("write", range(1, 5))
+@virtual
+async def test_a_crash_while_a_page_only_jobs_call_is_being_filed_leaves_it_resolvable(write):
+    world = await paying(pay, 1, stored=False)
+    world.answer = lambda order: Outcome("unknown")
+    await world.run(3 * SECOND)
+    await world.load()
+    world.crash_at_write = (world.writes + write, True)
+    await world.run(MINUTE)
+    world.crash_at_write = None
+    await world.load()
+    await world.run(MINUTE)
+    assert [run.state for run in world.page.state.flagged.values()] == ["unknown"]
+    await world.command("resolve", call_id=f"1@{START}#0", landed=True)
+    assert world.history() == [(0, "succeeded", 1)]

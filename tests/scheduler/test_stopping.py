@@ -27,6 +27,7 @@ async def test_stopping_before_during_and_after_a_claim(moment):
     page.storage.seconds_a_write = lambda: 0.05
     await world.run(moment)
     await page.leader.stop()
+    await page.leader.stop()
     writes = world.writes
     await world.run(10 * SECOND)
     assert (page.timers.next_deadline(), world.writes, len(asyncio.all_tasks())) == (None, writes, 1)
@@ -40,3 +41,16 @@ async def test_stopping_before_during_and_after_a_claim(moment):
     states = {run["job"]: run["state"] for run in world.records.values()}
     assert states == {1: "succeeded", 2: "succeeded", 3: "succeeded" if moment < MINUTE else "interrupted"}
     assert (len(started), list(world.landed.values()), world.journal, world.faults) == (1, [1, 1], {}, [])
+
+
+@virtual
+async def test_a_run_whose_claim_failed_starts_before_the_leader_has_stopped():
+    world = World(lambda apps: apps.app("a").handler(str))
+    page = await world.load()
+    page.apps.app("a").task(START + SECOND, str)
+    await world.run(0)
+    page.storage.failing = True
+    await world.run(SECOND + 10)
+    page.storage.failing = False
+    await page.leader.stop()
+    assert world.history() == [(SECOND, "succeeded", 1)]

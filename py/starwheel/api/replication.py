@@ -4,7 +4,7 @@
     client: Ask             leader: the Commit that it caused, then Answer
     a new leader: Welcome   client: Hello, and after the snapshot each Ask that was never answered
 
-A client that misses a number says Hello again. No message to a client holds a URL, unless it asked for one.
+A client that misses a number says Hello again. No snapshot or commit holds a URL.
 """
 
 import json

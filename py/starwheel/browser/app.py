@@ -63,6 +63,7 @@ class BrowserApp:
             AllowNotifications: lambda _: self._messenger.request_permission(),
         }
         self._role: Role = "starting"
+        self._has_role = asyncio.Event()
 
     @classmethod
     async def open(cls, blocked: Callable[[], object]) -> "BrowserApp":
@@ -71,12 +72,13 @@ class BrowserApp:
         # Once a newer Starwheel is upgrading the data, this code must no longer touch it.
         return cls(await Database.open(blocked, superseded=leaving.reload), leaving)
 
-    def start(self, failed: Callable[[Exception], object]) -> None:
-        """`failed` hears why this tab could not lead, for as long as there is no dashboard to say so."""
+    async def start(self, failed: Callable[[Exception], object]) -> None:
+        """Returns once this tab leads or follows. Until then, `failed` hears why it could not lead."""
         self.subscribe(self._note_role)
         js.starwheel.command = create_proxy(self._command_from_script)
         self._load_handlers()
         background(self._run(failed))
+        await self._has_role.wait()
 
     # `Client`
 
@@ -180,6 +182,7 @@ class BrowserApp:
             if self._role == "starting":
                 # Only now, so that it does not compete with arming the jobs. A follower has one ready too.
                 self._soroban.start()
+                self._has_role.set()
             self._role = js.document.documentElement.dataset.role = role
 
     def _would_leave_work(self) -> bool:

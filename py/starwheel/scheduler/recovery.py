@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from starwheel.errors import Refused
+from starwheel.errors import Refused, StorageFailed
 from starwheel.model.call import Call, Order
 from starwheel.model.ids import Due, RunId
 from starwheel.model.life import RunEvent
@@ -50,8 +50,10 @@ class Recovery:
         await asyncio.gather(self._load_runs_under_way(storage), self._load_unresolved())
 
     async def load_unseen_trouble(self) -> None:
-        async for run in self._history.on_shelf("trouble", self._state.settings.dismissed_until):
-            self._state.note_run(run)
+        with suppress(StorageFailed):  # The writer reports that.
+            async for run in self._history.on_shelf("trouble", self._state.settings.dismissed_until):
+                self._state.note_run(run)
+        self._state.complete.set()
         self._state.notify()
 
     def resume_runs(self, performers: Performers, runner: Runner, planner: Planner) -> None:
@@ -111,9 +113,6 @@ class Recovery:
         if run and (unfinished := self._adopt(run, orders)):
             self._loose_ends.file(run)
             await asyncio.gather(*(self._follow_stray(run, order) for order in unfinished))
-            if not run.open_calls:
-                judge(run)
-            self._loose_ends.file(run)
         for order in orders:
             self._writer.when_saved(run_id.job, partial(self._submitter.acknowledge, order.id))
 
@@ -125,6 +124,9 @@ class Recovery:
         call = run.open_calls.pop(order.id)
         call.end(outcome)
         self._writer.save_call(call)
+        if not run.open_calls:
+            judge(run)
+        self._loose_ends.file(run)  # In the same turn, so that the outcome never commits without it.
 
     def _adopt(self, run: LiveRun, orders: list[Order]) -> list[Order]:
         """Add the calls that the run has no record of. Returns those that have no outcome."""

@@ -22,6 +22,7 @@ class SchedulerState(State):
         super().__init__()
         self.unresolved: dict[RunId, LiveRun] = {}  # With their calls, for the operator to resolve.
         self.unlocked: frozenset[str] = frozenset()  # The addresses that can sign.
+        self.complete = asyncio.Event()  # `flagged` has been read too, which jobs do not wait for.
         # With `settings`, these are the records in `tables.SETTINGS`.
         self.urls = Urls()
         self.next_id = 1

@@ -3,18 +3,22 @@
 import re
 from datetime import UTC, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
-from importlib.resources import files
-from importlib.resources.abc import Traversable
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from starwheel.errors import Refused
 from starwheel.schedules.wording import quoted, suggestion
 
+if TYPE_CHECKING:
+    from importlib.resources.abc import Traversable
+
 _FIXED_OFFSET = re.compile(r"([+-])([01][0-9]|2[0-3]):([0-5][0-9])")
 
 
 @cache
-def _tzdata() -> Traversable:
+def _tzdata() -> "Traversable":
+    from importlib.resources import files  # Slow to import, and the Soroban worker never needs it.
+
     return files("tzdata")  # In the browser, each call would read the directory of a zip file.
 
 

@@ -21,7 +21,7 @@ class Dispatcher:
         self.routes = routes
         self._writer = writer
         self._receipts = receipts
-        self._closed = False
+        self.closed = False
 
     async def send(self, request: Request[R]) -> R:
         """For a client in this thread. It ends with the leader, and so never sends anything again."""
@@ -40,11 +40,8 @@ class Dispatcher:
         await self._commit(request)
         return result
 
-    def close(self) -> None:
-        self._closed = True
-
     async def _carry_out(self, request: Request[Any]) -> Any:
-        if self._closed:
+        if self.closed:
             raise Refused("The scheduler has stopped.")
         result = self.routes[type(request)](request)
         return await result if inspect.isawaitable(result) else result

@@ -29,6 +29,7 @@ class Feed:
 
     async def snapshot(self) -> Snapshot:
         """Jobs go on while it is taken, so it ends with the commits that were made meanwhile."""
+        await self._state.complete.wait()
         self._has_audience = True
         meanwhile: list[Record] = []
         self._drafts.append(meanwhile)

@@ -17,7 +17,7 @@ KEPT_MS = 60 * RESEND_FOR_MS
 
 
 @dataclass(frozen=True, slots=True)
-class Receipt:
+class CommandReceipt:
     at: int
     result: Any  # As JSON values.
 
@@ -26,20 +26,22 @@ class Receipts:
     def __init__(self, clock: Clock, writer: Writer) -> None:
         self._clock = clock
         self._writer = writer
-        self._by_id: dict[str, Receipt] = {}  # Oldest first.
+        self._by_id: dict[str, CommandReceipt] = {}  # Oldest first.
 
     async def load(self, storage: Storage) -> None:
-        stored = [(key, decode(text, Receipt)) for key, text in (await storage.read("receipts")).items()]
+        stored = [
+            (key, decode(text, CommandReceipt)) for key, text in (await storage.read("receipts")).items()
+        ]
         self._by_id = dict(sorted(stored, key=lambda item: item[1].at))
         self._drop_old()
 
-    def get(self, command_id: str) -> Receipt | None:
+    def get(self, command_id: str) -> CommandReceipt | None:
         return self._by_id.get(command_id)
 
     def add(self, command_id: str, result: Any) -> None:
         self._drop_old()
-        receipt = self._by_id[command_id] = Receipt(self._clock(), result)
-        self._writer.put(Change("receipts", command_id, encode(receipt)))
+        receipt = self._by_id[command_id] = CommandReceipt(self._clock(), result)
+        self._writer.put_with_all(Change("receipts", command_id, encode(receipt)))
 
     def _drop_old(self) -> None:
         before = self._clock() - KEPT_MS

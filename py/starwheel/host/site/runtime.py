@@ -15,7 +15,8 @@ log = logging.getLogger(__name__)
 STDLIB = "pyodide/python_stdlib.zip"
 
 _HERE = Path(__file__).parent
-_RECIPE = ["runtime.py", "bytecode.py", "compile.mjs", "downloads.py", "files.py", "wheels.txt"]
+_CUSTOMIZE = "sitecustomize.py"
+_RECIPE = [_CUSTOMIZE, "runtime.py", "bytecode.py", "compile.mjs", "downloads.py", "files.py", "wheels.txt"]
 
 # Importing any part of stellar-sdk imports its HTTP clients, and with them pydantic and requests.
 # The Soroban layer speaks to the RPC itself.
@@ -43,7 +44,7 @@ def _build() -> Files:
     log.info("Compiling the browser's Python (first run only)...")
     stdlib = pyodide / "python_stdlib.zip"
     sources = {
-        "python314.zip": unzipped(stdlib),
+        "python314.zip": unzipped(stdlib) | read_tree(_HERE, _CUSTOMIZE),
         "page.zip": contents("croniter", "cronsim", "python_dateutil", "charset_normalizer"),
         "codec.zip": contents("cattrs", "attrs", "typing_extensions"),
         # Apart, because zoneinfo reads the directory of this whole archive for each zone.

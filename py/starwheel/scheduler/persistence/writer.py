@@ -9,7 +9,7 @@ A claim is the exception made for speed: it is written at once, in place of the 
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ _MAX_URGENT_WRITES = 4
 
 #: The group of records that belong to no job. It goes with every write.
 SHARED = JobId(0)
+_TIED = JobId(-1)
 
 
 class _Mark(NamedTuple):
@@ -63,6 +64,7 @@ class Writer:
         self._in_flight = 0  # Claims are not counted, or a steady stream of them would starve the rest.
         self._slice_planned = False
         self._urgent: list[JobId] = []
+        self._tied: set[JobId] = set()  # A write has all of these groups, or none.
         self._closed = False
 
     def save(self, job: LiveJob) -> None:
@@ -97,6 +99,11 @@ class Writer:
         """With the next write, whatever that holds."""
         self._mark(SHARED, change.table, change.key, _Mark(lambda: change))
 
+    def put_with_all(self, change: Change) -> None:
+        """It commits with everything that has changed so far, or not at all."""
+        self._mark(_TIED, change.table, change.key, _Mark(lambda: change))
+        self._tied |= self._marked.keys() - {SHARED}
+
     def unsaved(self, table: Table) -> list[Any]:
         """The runs or the calls that storage does not have yet, or has an older form of."""
         marks = (item for marked in self._marked.values() for item in marked.items())
@@ -114,7 +121,7 @@ class Writer:
     def close(self) -> Awaitable[None]:
         """Begin the last write. To storage, whatever happens from now on never did."""
         last = completion(partial(self._write, list(self._marked)))
-        self._closed = True
+        self._closed, self._waiting = True, []
         return last
 
     def when_saved(self, group: JobId, callback: Callable[[], object]) -> None:
@@ -195,12 +202,14 @@ class Writer:
         return job_id not in self._marked
 
     def _write(
-        self, groups: Iterable[JobId], then: Ended | None = None, claims: Sequence[Change] = ()
+        self, groups: Sequence[JobId], then: Ended | None = None, claims: Sequence[Change] = ()
     ) -> None:
         if self._closed:
             if then:
                 asyncio.get_running_loop().call_soon(then, StorageFailed("the scheduler has stopped"))
             return
+        if not self._tied.isdisjoint(groups):
+            groups = [*groups, *self._tied]
         marks = {group: dict(self._marked[group]) for group in (*groups, SHARED) if group in self._marked}
         changes = [mark.encode() for marked in marks.values() for mark in marked.values()]
         jobs = [
@@ -234,6 +243,8 @@ class Writer:
             marked = self._marked.pop(group, {})  # What remains goes to the back, so every job gets its turn.
             if changed_since := {key: mark for key, mark in marked.items() if marks.get(key) is not mark}:
                 self._marked[group] = changed_since
+        if _TIED not in self._marked:
+            self._tied.clear()
 
     def _announce(self, changes: list[Change], written: dict[JobId, _Marks], began: int) -> None:
         if not changes:
