@@ -90,7 +90,7 @@ def test_a_build_runs_under_a_sub_path_on_a_plain_server(plain_host, context, pa
     page.goto(url)
     report = json.loads(page.wait_for_function("window.report").json_value())
 
-    assert "super().__init__(message)" in report.pop("trace")
+    assert "super().__init__(str(cause))" in report.pop("trace")
     assert report == {
         "next": "2030-01-01T02:00:00+09:00",
         "found": [],
