@@ -146,7 +146,7 @@ def test_a_run_under_way_stays_with_its_job_and_its_calls_move_out(state):
     assert (run.state, run.started, run.code, run.tally, store.runs()) == (state, AT + 1, 4, None, [])
     assert str(run.stopped) == "The job was paused."
     assert first.outcome == Outcome("succeeded", 100, "ab", 7, AT + 5, None, has_value=True)
-    assert (first.heard, first.abandoned, second.abandoned) == (True, False, True)
+    assert (first.abandoned, second.abandoned) == (False, True)
     assert (second.position, second.outcome, str(second.stage), second.hash) == (1, None, "sent", "cd")
     assert (second.operation, second.due) == (Invoke(METER, "snapshot", {"n": 2**70}), AT)
     assert second.payer == Payer("operator", "relay")

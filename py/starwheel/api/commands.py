@@ -1,5 +1,6 @@
 """Everything that a client can have done."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from starwheel import strkeys
@@ -8,12 +9,12 @@ from starwheel.errors import Refused
 from starwheel.model.actions import MAX_CHANNELS
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
-from starwheel.model.ids import CallId, JobId
+from starwheel.model.ids import CallId, JobId, RunId
 from starwheel.model.reasons import Reason
 from starwheel.model.settings import Payer, Scope
 from starwheel.schedules.instants import LAST_INSTANT
 
-Act = Literal["pause", "resume", "run_now", "skip_next", "cancel", "delete"]
+Act = Literal["pause", "resume", "run_now", "skip_next", "cancel", "delete", "acknowledge"]
 Choice = Literal["skip", "latest", "all"]
 
 # Jobs
@@ -23,10 +24,11 @@ class CreateJob(Command[JobId], name="create"):
     job: Definition
 
 
-class EditJob(Command[None], name="edit"):
+class EditJob(Command[Reason], name="edit"):
     id: JobId
     fields: Fields  # As in a job file. Those that are left out stay as they are.
     seen: Fields | None = None  # The job as the editor found it. Refused if it has changed since.
+    confirmed: bool = False  # Without it, an edit that would pay again or sooner is refused with a `Doubt`.
 
 
 class ImportJobs(Command[list[JobId]], name="import"):
@@ -35,14 +37,35 @@ class ImportJobs(Command[list[JobId]], name="import"):
     jobs: list[Definition]
 
 
-class ActOnJobs(Command[list[str]], name="act"):
-    """Answers with the refusals. The other jobs are not held up by them."""
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What a command did to one job: a `Done` if it has changed, and otherwise why it has not."""
+
+    job: JobId
+    changed: bool
+    said: Reason
+
+
+class ActOnJobs(Command[list[Report]], name="act"):
+    """A job that refuses does not hold up the others."""
 
     action: Act
     ids: list[JobId]
+    confirmed: bool = False  # The operator was shown the job's `Doubt`. Never for several at once.
+    asked_at: int | None = None  # When the question was put. A job that has run since then refuses.
+
+    def __post_init__(self) -> None:
+        if self.confirmed and len(self.ids) > 1:
+            raise Refused("A doubt is confirmed for one job at a time.", "confirmed")
 
 
-class Decide(Command[None], name="decide"):
+class Retry(Command[list[Report]], name="retry"):
+    """Goes on with each run under its own identity and time. No call that has landed is made again."""
+
+    runs: list[RunId]
+
+
+class Decide(Command[Reason], name="decide"):
     """Answers a job's question about the missed times that begin `at`."""
 
     id: JobId
@@ -57,7 +80,9 @@ class Resolve(Command[None], name="resolve"):
     landed: bool
 
 
-class PauseAll(Command[None], name="pause_all"):
+class PauseAll(Command[bool], name="pause_all"):
+    """Answers whether that changed anything."""
+
     paused: bool
 
 
@@ -126,6 +151,13 @@ class UnregisterKey(Command[None], name="unregister_key"):
     key: str
 
 
+class MoveJobs(Command[Reason], name="move_jobs"):
+    """Has another key sign for every job of this one that has not ended: for all of them, or none."""
+
+    key: str
+    to: str
+
+
 class SetBudget(Command[None], name="set_budget"):
     key: str
     stroops: int
@@ -170,6 +202,14 @@ class AddKey(LocalCommand[None]):
 
 class RemoveKey(LocalCommand[None]):
     key: str
+
+
+class ReplaceSecret(LocalCommand[None]):
+    """Stores a key again from its backed-up secret, as when its passphrase is forgotten."""
+
+    key: str
+    secret: str
+    passphrase: str | None
 
 
 class UnlockKey(LocalCommand[None]):

@@ -1,12 +1,13 @@
 """Everything that a client can ask, and the answers that are not types of the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from starwheel.api.requests import OperatorQuery, Query, check_range
 from starwheel.model.call import Call
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
+from starwheel.model.foresight import Lifting
 from starwheel.model.history import EVERY_RUN, RunFilter, RunPage
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JobState
@@ -51,6 +52,20 @@ class HandlerInfo:
 
 class ListHandlers(Query[list[HandlerInfo]], name="handlers"):
     pass
+
+
+@dataclass(frozen=True, slots=True)
+class Prospect:
+    job: JobId
+    times: list[int]  # Of its runs that would go at once.
+
+
+class Foresee(Query[list[Prospect]], name="foresee"):
+    """Which runs would go at once if something were lifted. Jobs with none are left out."""
+
+    lifting: Lifting
+    jobs: list[JobId] = field(default_factory=list)  # Whose pause is lifted.
+    key: str = ""  # That is unlocked or added, or whose budget is raised.
 
 
 # History

@@ -3,7 +3,7 @@
 Times are epoch milliseconds and amounts are stroops.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from starwheel.model.actions import Operation
@@ -13,6 +13,11 @@ from starwheel.model.settings import Payer
 
 #: `failed` and `withdrawn` are proven not to have taken effect; `unknown` may have.
 Status = Literal["succeeded", "failed", "unknown", "withdrawn"]
+
+_CONTRACT_REFUSALS = (
+    *(Fault.CONTRACT_REFUSED, Fault.CONTRACT_REFUSED_BY_NAME, Fault.SIMULATION_FAILED),
+    *(Fault.SUB_CALL_REFUSED, Fault.SUB_CALL_REFUSED_BY_NAME),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +43,10 @@ class Order:
     approved: tuple[str, ...] = ()  # Sub-calls that the operator approved, as the dry run spelled them.
     channels: int = 0  # How many channel accounts the key has on this network.
     start_by: int | None = None  # After this nothing is signed or sent, and the call ends as withdrawn.
+    stale_at: int | None = None  # The same, from this instant on, but only for a call that has had to wait.
+    names: dict[str, str] = field(
+        default_factory=dict
+    )  # What the keys and aliases in its arguments stand for.
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +54,7 @@ class Progress:
     id: CallId
     stage: Reason
     hash: str = ""
+    waits_for: Reason | None = None  # What keeps it from going on, and may clear by itself.
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +73,12 @@ class Outcome:
     def wrong_network(self) -> bool:
         """Another passphrase, or a reset: the network's jobs must pause."""
         return bool(self.cause and self.cause.find(Fault.WRONG_NETWORK, Fault.NETWORK_RESET))
+
+    @property
+    def counts_as_failure(self) -> bool:
+        """Towards `max_failures`: the contract has refused, or the failure may have cost a fee."""
+        refused = self.cause is not None and self.cause.find(*_CONTRACT_REFUSALS) is not None
+        return self.status == "unknown" or (self.status == "failed" and (refused or self.fee > 0))
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,8 +99,11 @@ class Call:
     stage: Reason | None = None  # While it is under way.
     hash: str = ""  # Of its latest transaction.
     outcome: Outcome | None = None
-    heard: bool = False  # The handler knows of the outcome,
-    abandoned: bool = False  # or has stopped waiting for it.
+    abandoned: bool = False  # The handler has stopped waiting for it.
+    waits_for: Reason | None = None
+    stale_at: int | None = None  # As in `Order`.
+    round: int = 0  # Its run's, when it was last made.
+    earlier_fees: int = 0  # Of the rounds before.
 
     @property
     def status(self) -> Status | None:
@@ -95,5 +114,14 @@ class Call:
         """It is still out, or the operator must find its outcome."""
         return self.status in (None, "unknown")
 
+    @property
+    def had_no_effect(self) -> bool:
+        return self.status in ("failed", "withdrawn")
+
+    @property
+    def fee(self) -> int:
+        return self.earlier_fees + (self.outcome.fee if self.outcome else 0)
+
     def end(self, outcome: Outcome) -> None:
-        self.outcome, self.stage, self.hash = outcome, None, outcome.hash or self.hash
+        self.outcome, self.hash = outcome, outcome.hash or self.hash
+        self.stage = self.waits_for = None

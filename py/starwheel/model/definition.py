@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from starwheel.model.actions import Action
+from starwheel.model.bookmark import Bookmark
 from starwheel.model.policy import Policy
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
@@ -21,3 +22,4 @@ class Definition:
     policy: Policy = _USUAL_POLICY
     payer: Payer = _USUAL_PAYER
     app: str = DEFAULT_APP
+    bookmark: Bookmark | None = None  # Only on the way from an export to an import.

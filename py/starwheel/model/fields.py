@@ -10,6 +10,7 @@ from typing import Any, get_args
 from starwheel.errors import Refused
 from starwheel.model.actions import KINDS, Columns, Invoke
 from starwheel.model.arguments import checked_args
+from starwheel.model.bookmark import Bookmark
 from starwheel.model.checks import refuse_secret
 from starwheel.model.definition import DEFAULT_APP, Definition
 from starwheel.model.policy import MissedPolicy, OverlapPolicy, Policy
@@ -33,6 +34,7 @@ FIELDS = (
     *("name", "schedule", "timezone", "app", "kind", *Columns._fields, *_PAYER),
     *("start", "end", "max_runs", *_POLICY),
 )
+_READABLE = (*FIELDS, "bookmark")  # Which only an export writes.
 
 _NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -47,15 +49,16 @@ def read_definition(fields: Mapping[str, Any]) -> Definition:
         Columns(values.get("contract", ""), values.get("function", ""), values.get("args", {}))
     )
     payer = Payer(**{_PAYER[name]: value for name, value in _among(values, _PAYER).items()})
-    policy = Policy(**_among(values, _POLICY))
-    return Definition(values["name"], trigger, action, policy, payer, values.get("app", DEFAULT_APP))
+    policy, app = Policy(**_among(values, _POLICY)), values.get("app", DEFAULT_APP)
+    return Definition(values["name"], trigger, action, policy, payer, app, values.get("bookmark"))
 
 
 def write_definition(definition: Definition) -> Fields:
     """Plain JSON values that `read_definition` turns back into the same definition."""
     fields = flattened(definition)
     times = {name: to_iso(time) for name in ("start", "end") if (time := fields[name]) is not None}
-    return fields | times | {"approved": list(fields["approved"])}
+    bookmark = {"bookmark": definition.bookmark.write()} if definition.bookmark else {}
+    return fields | times | {"approved": list(fields["approved"])} | bookmark
 
 
 def flattened(definition: Definition) -> Fields:
@@ -93,12 +96,12 @@ def _read_fields(fields: Mapping[str, Any]) -> Fields:
         raise Refused("A job is an object with a name and a schedule.")
     for name in fields:
         refuse_secret(str(name))
-        if name not in FIELDS:
+        if name not in _READABLE:
             raise Refused(f"Unknown field {quoted(name)}.{suggestion(str(name), FIELDS)}", str(name))
 
     given = {"name": "", "schedule": "", **fields}
     values: Fields = {}
-    for name in FIELDS:
+    for name in _READABLE:
         if name in given:
             try:
                 values[name] = _read_field(name, given[name], values.get("timezone", "UTC"))
@@ -180,6 +183,7 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "max_failures": _whole_number,
     "max_fee": _whole_number,
     "approved": _approved,
+    "bookmark": lambda _, value: Bookmark.read(value),
 }
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
-from starwheel.model.ids import JobId
+from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JOB_LIFE, JobEvent, JobState
 from starwheel.model.reasons import Reason, Why
 from starwheel.model.run import Run
-from starwheel.schedules import Schedule, Steps
+from starwheel.schedules import Schedule, Steps, without
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,15 +34,20 @@ class JobRecord:
     #: Every due time up to this one has a record, is in the backlog, or is the run under way.
     #: It only grows, which is why no time runs twice, whatever the clock does.
     last_due: int = -1
+    skipped: list[int] = field(default_factory=list)  # Later times that the operator has skipped.
+    catch_up_until: int = -1  # Times in the backlog up to this one were overdue, and not just queued.
     steps: Steps | None = None  # The rhythm of a task's latest `again_in`.
     backlog: list[int] = field(default_factory=list)  # Due times that wait their turn.
     questions: list[Run] = field(default_factory=list)  # Missed spans that wait for a decision.
+    retries: list[RunId] = field(default_factory=list)  # Ended runs that wait their turn to go on.
     run: Run | None = None
     runs: int = 0  # Those in the backlog included.
+    unsuccessful: int = 0  # Of those runs.
     missed: int = 0
     failures: int = 0  # Failed contract calls in a row.
+    acknowledged: bool = False  # The operator knows that it has stopped by itself.
     result: Result | None = None
-    last_run: Run | None = None  # A copy of its latest record, so that a table of jobs needs no history.
+    last_run: Run | None = None  # A copy of its latest record that is not a skip, for the table of jobs.
     startup_key: str = ""  # How start-up code knows it again.
     declared: Fields = field(default_factory=dict)  # As start-up code last gave them.
     page_only: bool = False  # Lives only as long as the page: other tabs see it, storage does not.
@@ -55,7 +60,7 @@ class JobRecord:
     @property
     def timetable(self) -> Schedule:
         """The times that it would keep if nothing went wrong."""
-        return self.steps or self.definition.trigger.times
+        return without(self.steps or self.definition.trigger.times, self.skipped)
 
     @property
     def runs_left(self) -> int:
@@ -68,6 +73,8 @@ class JobRecord:
         at, trigger = self.next_at, self.definition.trigger
         if at is not None and at <= self.last_due:
             at = trigger.times.next_after(self.last_due)
+        if at in self.skipped:
+            at = self.timetable.next_after(at)
         over = at is None or not self.runs_left or (trigger.end is not None and at > trigger.end)
         return None if over else at
 
@@ -83,8 +90,23 @@ class JobRecord:
     def stopped_by_fault(self) -> bool:
         return self.state == "paused" and self.note is not None and self.note.code is not Why.IMPORTED
 
+    @property
+    def obstacle(self) -> Reason | None:
+        """Why it cannot run, though the operator expects it to."""
+        if self.run and (trouble := self.run.waits_for or (self.run.state == "running" and self.run.cause)):
+            return trouble
+        if self.state == "active":
+            return self.held
+        if self.state == "failed" and not self.acknowledged:
+            return Why.STOPPED(self.result.cause if self.result else None)
+        return self.note if self.stopped_by_fault and not self.acknowledged else None
+
+    def within_end(self, instant: int) -> int:
+        end = self.definition.trigger.end
+        return instant if end is None else min(instant, end)
+
     def can(self, event: JobEvent) -> bool:
         return event in JOB_LIFE[self.state]
 
     def apply(self, event: JobEvent, note: Reason | None = None) -> None:
-        self.state, self.note = JOB_LIFE[self.state][event], note
+        self.state, self.note, self.acknowledged = JOB_LIFE[self.state][event], note, False

@@ -35,9 +35,11 @@ JOB_LIFE: dict[JobState, dict[JobEvent, JobState]] = {
 }
 
 #: A run is `running` from its claim. One that never gets so far goes straight on to another state.
-RunState = Literal["running", "succeeded", "failed", "unknown", "interrupted", "missed", "skipped", "asking"]
+RunState = Literal[
+    "running", "succeeded", "partial", "failed", "unknown", "interrupted", "missed", "skipped", "asking"
+]
 
-TROUBLE: frozenset[RunState] = frozenset({"failed", "unknown", "interrupted", "missed"})
+TROUBLE: frozenset[RunState] = frozenset({"partial", "failed", "unknown", "interrupted", "missed"})
 
 
 class RunEvent(StrEnum):
@@ -47,15 +49,17 @@ class RunEvent(StrEnum):
     SKIP = "it is passed over on purpose"
     MISS = "it is passed over, and the operator must hear of that"
     ASK = "it is left for the operator to decide"
+    RETRY = "the operator has it go on"
     # Its calls have the last word, since they move the money.
-    CALL_FAILED = "a call has failed, and the action did not hear of it"
+    CALL_FAILED = "a call has failed, whatever the action made of that"
     CALL_UNKNOWN = "a call may or may not have landed"
     SOME_LANDED = "a call has landed, though the run did not succeed"
     ALL_LANDED = "the operator finds that every call has landed"
 
 
-# With a call on the ledger it is never `skipped` or `missed`, which would invite a second payment.
-_UNSUCCESSFUL: dict[RunEvent, RunState] = {RunEvent.CALL_UNKNOWN: "unknown", RunEvent.SOME_LANDED: "failed"}
+# With a call on the ledger it is never `failed`, `skipped` or `missed`, which would invite a second payment.
+_UNSUCCESSFUL: dict[RunEvent, RunState] = {RunEvent.CALL_UNKNOWN: "unknown", RunEvent.SOME_LANDED: "partial"}
+_RETRY: dict[RunEvent, RunState] = {RunEvent.RETRY: "running"}
 
 RUN_LIFE: dict[RunState, dict[RunEvent, RunState]] = {
     "running": {
@@ -68,10 +72,11 @@ RUN_LIFE: dict[RunState, dict[RunEvent, RunState]] = {
     },
     "asking": {RunEvent.MISS: "missed"},
     "succeeded": {RunEvent.CALL_FAILED: "failed", RunEvent.CALL_UNKNOWN: "unknown"},
-    "failed": _UNSUCCESSFUL,
-    "missed": _UNSUCCESSFUL,
+    "partial": _RETRY,
+    "failed": _UNSUCCESSFUL | _RETRY,
+    "missed": _UNSUCCESSFUL | _RETRY,
     "skipped": {RunEvent.MISS: "missed", **_UNSUCCESSFUL},
-    "interrupted": {RunEvent.CALL_UNKNOWN: "unknown", RunEvent.SOME_LANDED: "interrupted"},
+    "interrupted": {RunEvent.CALL_UNKNOWN: "unknown", RunEvent.SOME_LANDED: "interrupted", **_RETRY},
     "unknown": {
         RunEvent.CALL_UNKNOWN: "unknown",
         RunEvent.CALL_FAILED: "failed",

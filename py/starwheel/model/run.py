@@ -15,6 +15,7 @@ class Tally:
     """What a list of runs shows of a run's calls, which are stored apart from it."""
 
     calls: int
+    landed: int
     unresolved: int
     fee: int
     # Of the last call:
@@ -28,10 +29,13 @@ class Tally:
     def of(cls, calls: Sequence[Call]) -> "Tally | None":
         if not calls:
             return None
-        last, fee = calls[-1], sum(call.outcome.fee for call in calls if call.outcome)
+        last, fee = calls[-1], sum(call.fee for call in calls)
         contract, function, _ = last.operation.columns()
         unresolved, value = sum(call.unresolved for call in calls), last.outcome and last.outcome.value
-        return cls(len(calls), unresolved, fee, last.operation.kind, contract, function, last.hash, value)
+        landed = sum(call.status == "succeeded" for call in calls)
+        return cls(
+            len(calls), landed, unresolved, fee, last.operation.kind, contract, function, last.hash, value
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -49,6 +53,15 @@ class Run:
     code: int = 0  # The contract's error number, 1 for any other failure.
     stopped: Reason | None = None  # Why the run was called off while on its way.
     tally: Tally | None = None
+    series: str = (
+        ""  # The runs that share a bound in the history: a job's, or those of like short-lived jobs.
+    )
+    catch_up: bool = False  # It was overdue when it was taken up, so its lateness is not the timer's.
+    round: int = 0  # How often it has been retried.
+    resumes: int = 0  # How often it has gone on by itself after a crash.
+    cut_short: bool = False  # Its code did not get to the end, and may have had more calls to make.
+    waits_for: Reason | None = None  # While under way: what keeps one of its calls from going.
+    args: list[Any] | None = None  # Those that its handler began with, if that has since set others.
 
     @property
     def job(self) -> JobId:
@@ -75,6 +88,10 @@ class Run:
     def unresolved(self) -> bool:
         """Has a call that is still out, or whose outcome the operator must find."""
         return bool(self.tally and self.tally.unresolved)
+
+    @property
+    def can_be_retried(self) -> bool:
+        return RunEvent.RETRY in RUN_LIFE[self.state] and not self.unresolved
 
     def apply(self, event: RunEvent, cause: Reason | None = None) -> None:
         self.state, self.cause = RUN_LIFE[self.state][event], cause

@@ -44,6 +44,9 @@ class Settings:
     passphrases: dict[str, str] = field(default_factory=dict)  # By network, without the built-in ones.
     keys: dict[str, Key] = field(default_factory=dict)
     aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # Contract ids by network and alias.
+    offered_aliases: list[str] = field(
+        default_factory=list
+    )  # The sandbox's own, each of which is added once.
     paused_all: bool = False
     dismissed_until: int = 0  # The operator has seen the trouble that was recorded up to this instant.
     gap: tuple[int, int] | None = None  # The last stretch in which there were jobs, and no leader.

@@ -5,6 +5,7 @@ These are the only functions that move a job past a time that it does not run on
 
 from collections.abc import Callable
 
+from starwheel.model.foresight import Span, catch_up
 from starwheel.model.ids import Due
 from starwheel.model.life import RunEvent
 from starwheel.model.policy import MAX_BACKLOG, MISSED_AFTER_MS
@@ -13,7 +14,6 @@ from starwheel.model.run import Run
 from starwheel.ports import Clock
 from starwheel.scheduler.live import LiveJob
 from starwheel.scheduler.persistence.writer import Writer
-from starwheel.scheduler.policies import Span, catch_up
 
 MAX_QUESTIONS = 10
 

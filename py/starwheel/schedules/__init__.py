@@ -4,7 +4,7 @@ from starwheel.schedules.cron_fields import ALL, mkcron
 from starwheel.schedules.dates import parse_instant
 from starwheel.schedules.instants import to_datetime, to_instant, to_iso
 from starwheel.schedules.parsing import parse_schedule
-from starwheel.schedules.schedule import Schedule
+from starwheel.schedules.schedule import Schedule, without
 from starwheel.schedules.steps import Steps
 from starwheel.schedules.zones import zone, zone_name, zone_names
 
@@ -18,6 +18,7 @@ __all__ = [
     "to_datetime",
     "to_instant",
     "to_iso",
+    "without",
     "zone",
     "zone_name",
     "zone_names",

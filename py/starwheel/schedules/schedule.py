@@ -1,6 +1,7 @@
 """What every schedule can answer, and the two simplest kinds."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from starwheel.schedules.instants import reading_of, time_of_day, to_datetime
@@ -77,3 +78,38 @@ class Bounded(Schedule):
 
     def describe(self) -> str:
         return self.rule.describe()
+
+
+@dataclass(frozen=True)
+class _Without(Schedule):
+    rule: Schedule
+    left_out: frozenset[int]
+
+    @property
+    def recurring(self) -> bool:
+        return self.rule.recurring
+
+    def next_after(self, instant: int) -> int | None:
+        time = self.rule.next_after(instant)
+        while time in self.left_out:
+            time = self.rule.next_after(time)
+        return time
+
+    def count(self, after: int, until: int) -> int:
+        gaps = sum(self.rule.count(time - 1, time) for time in self.left_out if after < time <= until)
+        return self.rule.count(after, until) - gaps
+
+    def latest(self, after: int, until: int, n: int) -> list[int]:
+        times = [
+            time
+            for time in self.rule.latest(after, until, n + len(self.left_out))
+            if time not in self.left_out
+        ]
+        return times[max(len(times) - n, 0) :]
+
+    def describe(self) -> str:
+        return self.rule.describe()
+
+
+def without(rule: Schedule, times: Collection[int]) -> Schedule:
+    return _Without(rule, frozenset(times)) if times else rule

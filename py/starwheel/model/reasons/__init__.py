@@ -3,13 +3,25 @@
 Programs look at a reason's code and data, never at its sentence.
 """
 
+from starwheel.model.reasons.answers import Done, Doubt
 from starwheel.model.reasons.faults import Fault
 from starwheel.model.reasons.problems import Problem
 from starwheel.model.reasons.reason import Code, Reason
 from starwheel.model.reasons.stages import Stage
 from starwheel.model.reasons.why import Why
 
-__all__ = ["MAX_TEXT_LENGTH", "Code", "Fault", "Problem", "Reason", "Stage", "Why", "reason_of"]
+__all__ = [
+    "MAX_TEXT_LENGTH",
+    "Code",
+    "Done",
+    "Doubt",
+    "Fault",
+    "Problem",
+    "Reason",
+    "Stage",
+    "Why",
+    "reason_of",
+]
 
 #: Of text that others wrote, such as a handler's error.
 MAX_TEXT_LENGTH = 2_000

@@ -22,6 +22,9 @@ class Why(Code):
     )
     ONE_FAILURE = "Paused after a failure."
     FAILURES = "Paused after {count} failures in a row."
+    STOPPED = "It has stopped. {because}"
+    SHORTFALL = "Only {succeeded} of its {runs:count run} succeeded."
+    CRASHED = "Its handler crashed the page, so it is held back. Mend the handler, then resume it."
     LAST_TIME_LOST = "Its last time did not run ({state})."
 
     # A time was skipped.
@@ -35,7 +38,7 @@ class Why(Code):
     MOVED = "It was moved to another time."
 
     # A time was missed, or waits for a decision.
-    OVERDUE = "Starwheel could not run it at the time."
+    OVERDUE = "Starwheel could not run it at the time. {because}"
     CLAIMED_TOO_LATE = "Its start could not be saved in time."
     HAD_FAILED = "The job had stopped after a failure."
     PASSED_IN_PAUSE = "Its time, {at:iso}, passed while it was paused."
@@ -47,5 +50,11 @@ class Why(Code):
     TIMED_OUT = "Timed out after {seconds:g} s."
     CUT_OFF = "The page closed during the run."
     PARTLY_LANDED = "{because} {landed} of its {calls} calls landed."
+    CUT_SHORT = "{because} {landed:count call} had landed by then, and it may have had more to make."
+    KEEPS_FAILING = "Its calls keep failing. {because}"
+    DIVERGED = (
+        "Its handler asked for {asked} at step {step!r}, where it first asked for {recorded}. "
+        "So that nothing is paid twice, it was stopped there."
+    )
     FOUND_LANDED = "The operator found that it landed."
     FOUND_NOT_LANDED = "The operator found that it did not land."

@@ -95,9 +95,9 @@ class Writer:
         encode = partial(tables.setting_change, name, getattr(self._state, name))
         self._mark(SHARED, "settings", name, _Mark(encode))
 
-    def put(self, change: Change) -> None:
-        """With the next write, whatever that holds."""
-        self._mark(SHARED, change.table, change.key, _Mark(lambda: change))
+    def put(self, change: Change, group: JobId = SHARED) -> None:
+        """In the transaction that saves this job as it is now. By default, with the next write."""
+        self._mark(group, change.table, change.key, _Mark(lambda: change))
 
     def put_with_all(self, change: Change) -> None:
         """It commits with everything that has changed so far, or not at all."""

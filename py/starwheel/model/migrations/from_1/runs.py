@@ -42,7 +42,6 @@ def read_calls(run: dict[str, Any], job_kind: str | None) -> list[Call]:
             stage=None if "status" in old else read_reason(old.get("stage", "")),
             hash=old.get("hash", ""),
             outcome=read_outcome(old) if "status" in old else None,
-            heard=old.get("heard", False),
             abandoned=old.get("abandoned", False),
         )
         for position, old in enumerate(run.get("calls", []))

@@ -1,0 +1,52 @@
+"""How far a job had come when it was exported, so that restoring it repeats no run and undoes no skip."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from starwheel.errors import Refused
+from starwheel.schedules import Steps, parse_instant, to_iso, zone
+
+_MEASURES = ("milliseconds", "days", "months")
+_MAX_SKIPPED = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class Bookmark:
+    next: int  # Every time before this one was dealt with.
+    skipped: tuple[int, ...] = ()
+    rhythm: Steps | None = None  # Of a task.
+
+    def write(self) -> dict[str, Any]:
+        rhythm = self.rhythm.to_json() if self.rhythm else None
+        return {"next": to_iso(self.next), "skipped": list(map(to_iso, self.skipped)), "rhythm": rhythm}
+
+    @classmethod
+    def read(cls, value: Any) -> "Bookmark":
+        match value:
+            case {"next": str(coming), "skipped": list(skipped), "rhythm": rhythm} if _are_times(skipped):
+                times = tuple(parse_instant(time, "UTC") for time in skipped)
+                return cls(parse_instant(coming, "UTC"), times, None if rhythm is None else _steps(rhythm))
+        raise _damaged()
+
+
+def _are_times(values: list[Any]) -> bool:
+    return len(values) <= _MAX_SKIPPED and all(isinstance(value, str) for value in values)
+
+
+def _steps(value: Any) -> Steps:
+    match value:
+        case {
+            "measure": measure,
+            "length": int(length),
+            "timezone": str(timezone),
+            "origin": int(origin),
+            "reading": int(reading),
+            "day": int(day),
+        } if measure in _MEASURES and 1 <= day <= 31 and max(abs(origin), abs(reading)) < 7 * 10**12:
+            zone(timezone)
+            return Steps(measure, length, timezone, origin, reading, day)
+    raise _damaged()
+
+
+def _damaged() -> Refused:
+    return Refused("The bookmark is not as Starwheel exported it. Export the job again.")

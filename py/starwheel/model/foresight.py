@@ -1,0 +1,94 @@
+"""What a job's missed policy makes of its overdue times, and when a command needs a second thought.
+
+Pure decisions. The scheduler carries them out, and the dashboard's questions are made of them.
+"""
+
+from typing import Literal, NamedTuple
+
+from starwheel.model.definition import Definition
+from starwheel.model.job import JobRecord
+from starwheel.model.policy import MAX_BACKLOG, MISSED_AFTER_MS
+from starwheel.model.reasons import Doubt, Fault, Reason
+from starwheel.schedules import Schedule, without
+
+Lifting = Literal["pause", "pause_all", "lock", "budget"]
+
+
+class Span(NamedTuple):
+    """Consecutive due times, however many."""
+
+    first: int
+    size: int
+    newest: list[int]  # The last few of them, oldest first.
+
+    @classmethod
+    def overdue(cls, first: int, timetable: Schedule, until: int, listed: int = 1) -> "Span":
+        # The first time may have been set by `again_at`, so it need not be on the timetable.
+        newest = [first, *timetable.latest(first, until, listed)][-listed:]
+        return cls(first, 1 + timetable.count(first, until), newest)
+
+
+def catch_up(job: JobRecord, first: int, now: int) -> tuple[Span, list[int]]:
+    """Divide the times from `first` to now into those that do not run and those that do."""
+    policy = job.definition.policy.missed
+    listed = MAX_BACKLOG + 1 if policy in ("all", "ask") else 2
+    span = Span.overdue(first, job.timetable, job.within_end(now), listed)
+    just_late = int(now - span.newest[-1] < MISSED_AFTER_MS)
+    wanted = {"latest": 1, "all": MAX_BACKLOG, "skip": just_late, "ask": just_late}[policy]
+    running = min(wanted, MAX_BACKLOG - len(job.backlog), job.runs_left, span.size)
+    cut = len(span.newest) - running
+    # A task names its own next time, so its later runs cannot be queued ahead of it.
+    return Span(first, span.size - running, span.newest[:cut]), span.newest[cut:][
+        : 1 if job.is_task else None
+    ]
+
+
+def outdated(job: JobRecord, now: int, *, newer_is_due: bool) -> list[int]:
+    """The catch-ups in its backlog that have waited so long that its missed policy no longer runs them."""
+    policy, catch_ups = job.definition.policy.missed, [at for at in job.backlog if at <= job.catch_up_until]
+    if policy in ("latest", "skip") and newer_is_due:
+        return catch_ups
+    return [at for at in catch_ups if now - at >= MISSED_AFTER_MS] if policy == "skip" else []
+
+
+def due_at_once(job: JobRecord, now: int, *, was_paused: bool) -> list[int]:
+    """The times that it would run now, if nothing held it back. Those of a pause never run."""
+    coming = job.coming
+    overdue = not was_paused and coming is not None and coming <= now
+    running = catch_up(job, coming, now)[1] if overdue and coming is not None else []
+    dropped = outdated(job, now, newer_is_due=overdue)
+    waiting = [job.run.at] if job.run and job.run.waits_for else []
+    return [*waiting, *(at for at in job.backlog if at not in dropped), *running]
+
+
+def doubt_about_running(job: JobRecord) -> Reason | None:
+    name, last = job.definition.name, job.last_run
+    if last and last.state != "succeeded" and last.tally and last.tally.landed:
+        return Doubt.PARTLY_PAID(name=name, landed=last.tally.landed)
+    return Doubt.HAS_ENDED(name=name, state=job.state) if job.ended else None
+
+
+def doubt_about_edit(job: JobRecord, new: Definition, now: int) -> Reason | None:
+    waits_for = job.run.waits_for if job.run else None
+    if (
+        waits_for
+        and waits_for.find(Fault.FEE_OVER_CEILING)
+        and new.policy.max_fee > job.definition.policy.max_fee
+    ):
+        return Doubt.RELEASES(name=new.name)
+    last, was, limit = job.run or job.last_run, job.coming, new.trigger.max_runs
+    has_run = job.runs > len(job.backlog) or (last is not None and last.by_hand)
+    coming = without(new.trigger.times, job.skipped).next_after(max(now, job.last_due))
+    if last is None or not has_run or coming is None or (limit is not None and limit <= job.runs):
+        return None
+    if was is None and (job.is_task or job.state != "cancelled"):
+        return Doubt.RUNS_AGAIN(name=new.name, last=last.at, next=coming)
+    if was is not None and coming < was and is_retimed(job, new):
+        return Doubt.RUNS_SOONER(name=new.name, last=last.at, next=coming, was=was)
+    return None
+
+
+def is_retimed(job: JobRecord, definition: Definition) -> bool:
+    old, new = job.definition.trigger, definition.trigger
+    rezoned = new.timezone != old.timezone and not job.steps
+    return rezoned or (new.schedule, new.start) != (old.schedule, old.start)

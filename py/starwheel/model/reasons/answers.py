@@ -1,0 +1,42 @@
+from enum import unique
+
+from starwheel.model.reasons.reason import Code
+
+
+@unique
+class Done(Code):
+    """What a command has really changed."""
+
+    PAUSED = "Paused “{name}”."
+    RESUMED = "Resumed “{name}”."
+    RESUMED_BUT_HELD = "Resumed “{name}”, but it cannot run yet. {because}"
+    RESUMED_TO_ASK = "Resumed “{name}”. Its time passed during the pause, so decide whether it still runs."
+    RESUMED_TO_END = "“{name}” had no time left to run at, and has ended."
+    STARTED = "Started “{name}”."
+    SKIPPED = "Skipped the run of “{name}” at {at:iso}."
+    CANCELLED = "Cancelled “{name}”."
+    DELETED = "Deleted “{name}”."
+    CALL_IS_OUT = "{because} A call of it is on its way, and may still land."
+    ACKNOWLEDGED = "“{name}” stays stopped, and no longer counts against Starwheel's health."
+    RETRYING = "Retrying {runs:count run} of “{name}”."
+    SAVED = "Saved “{name}”."
+    SAVED_STOPPED = "Saved “{name}”. It is {state}, so no run is to come."
+    DECIDED = "{runs:count run} of “{name}” will go now, and {missed:,} stay missed."
+    DECIDED_BUT_HELD = "{runs:count run} of “{name}” will go once it is resumed and can run."
+    DECLINED = "No missed time of “{name}” will run."
+    MOVED = "Moved {jobs:count job} to the key {key!r}."
+    MOVED_BUT_NAMED = "{because} The arguments of {jobs:count job} still name the old key's address."
+
+
+@unique
+class Doubt(Code):
+    """Why a command is refused unless it is `confirmed`. Each is a question for the operator."""
+
+    HAS_ENDED = "“{name}” has ended ({state}). A new run would make its calls once more."
+    PARTLY_PAID = (
+        "The last run of “{name}” stopped after {landed:count call} had landed. "
+        "A new run would make those again; Retry makes only the rest."
+    )
+    RUNS_AGAIN = "“{name}” has run already, for {last:iso}. Saved like this, it runs again at {next:iso}."
+    RUNS_SOONER = "“{name}” last ran for {last:iso}. Saved like this, it runs again at {next:iso}, and not at {was:iso}."
+    RELEASES = "A call of “{name}” is waiting for a higher fee ceiling, and may go at once."
