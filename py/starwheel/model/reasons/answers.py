@@ -38,5 +38,5 @@ class Doubt(Code):
         "A new run would make those again; Retry makes only the rest."
     )
     RUNS_AGAIN = "“{name}” has run already, for {last:iso}. Saved like this, it runs again at {next:iso}."
-    RUNS_SOONER = "“{name}” last ran for {last:iso}. Saved like this, it runs again at {next:iso}, and not at {was:iso}."
+    RUNS_SOONER = "“{name}” last ran for {last:iso}. It would run again at {next:iso}, not at {was:iso}."
     RELEASES = "A call of “{name}” is waiting for a higher fee ceiling, and may go at once."
