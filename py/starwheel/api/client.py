@@ -31,6 +31,7 @@ class Home:
     notifications: Permission
     custody: dict[str, Custody]  # By address. A key whose secret is not here is absent.
     problems: dict[str, Reason]  # Of this place, by source. They add to the state's.
+    persistent: bool | None = None  # Whether the browser has promised to keep the data. None if unknown.
 
 
 class Client(Protocol):
