@@ -78,6 +78,13 @@ class SorobanClient(Submitting, Inspecting):
         self._submits.pop(order.id, None)
         return outcome
 
+    def amend(self, order: Order) -> None:
+        if args := self._submits.get(order.id):  # For the worker's successor, should it need one.
+            args[0] = replace(
+                args[0], max_fee=order.max_fee, daily_budget=order.daily_budget, stale_at=order.stale_at
+            )
+        self._tell("amend", order)
+
     def prepare(self, order: Order) -> None:
         self._tell("prepare", order)
 

@@ -99,6 +99,7 @@ def _offered(submitter: "Submitting", inspector: "Inspecting") -> Methods:
     return {
         "open": (open_journal, []),
         "submit": (submitter.submit, [Order, bool]),
+        "amend": (submitter.amend, [Order]),
         "prepare": (submitter.prepare, [Order]),
         "discard": (submitter.discard, [CallId]),
         "withdraw": (submitter.withdraw, [CallId]),

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable
+from dataclasses import replace
 
 from starwheel.model.call import Order
 from starwheel.model.codec import to_data
@@ -64,5 +65,6 @@ class Preparation:
 
 
 def same_call(one: Order, other: Order) -> bool:
-    """Equal as JSON. Python's `==` would take `true` for 1."""
+    """Equal as JSON, but for `stale_at`, on which no envelope depends. Python's `==` takes `true` for 1."""
+    other = replace(other, stale_at=one.stale_at)
     return json.dumps(to_data(one), sort_keys=True) == json.dumps(to_data(other), sort_keys=True)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from starwheel.errors import StorageFailed
 from starwheel.model.call import Order, Outcome, Progress
@@ -61,8 +62,13 @@ class Submission:
         if self.task is None:
             if self._reloaded and self.entry.prepared and not same_call(order, self.entry.order):
                 self._edited = order
+            self.amend(order)
             self.task = self._context.tasks.start(self._run())
         return self.task
+
+    def amend(self, order: Order) -> None:
+        self.entry.order = _with_limits(self.entry.order, order)
+        self._edited = self._edited and _with_limits(self._edited, order)
 
     def withdraw(self) -> None:
         self._withdrawn = True
@@ -232,3 +238,7 @@ class Submission:
             self._stage = stage
             attempt = self.entry.attempt
             self._report(Progress(self.entry.order.id, stage, attempt.hashes[0] if attempt else ""))
+
+
+def _with_limits(order: Order, of: Order) -> Order:
+    return replace(order, max_fee=of.max_fee, daily_budget=of.daily_budget, stale_at=of.stale_at)

@@ -51,6 +51,11 @@ class Submitter:
             submission.withdraw()
         return asyncio.shield(submission.start(order))
 
+    def amend(self, order: Order) -> None:
+        """A submitted call has other limits now: `max_fee`, `daily_budget` and `stale_at`."""
+        if submission := self._submissions.get(order.id):
+            submission.amend(order)
+
     def prepare(self, order: Order) -> asyncio.Future[None]:
         """Sign and journal a call that is about to be due, if an account is free. Never sends."""
         if self._context is None or order.id in self._submissions:
