@@ -18,9 +18,10 @@ from starwheel.model.history import EVERY_RUN, RunPage
 from starwheel.model.ids import CallId, Due, RunId
 from starwheel.model.job import JobRecord, Result
 from starwheel.model.readings import Account, Funds
-from starwheel.model.reasons import Fault, Problem, Stage, Why
+from starwheel.model.reasons import Fault, Stage, Why
+from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.run import Run, Tally
-from starwheel.model.settings import Payer, Settings
+from starwheel.model.settings import Key, Payer, Settings
 from starwheel.model.state import State
 from starwheel.model.trigger import Trigger
 from starwheel.schedules import parse_instant
@@ -34,6 +35,7 @@ from support.dashboard import finish
 NOW = parse_instant("2027-03-15T12:00:00Z", "UTC")
 XLM = 10_000_000
 LOCKED = Why.KEY_LOCKED(key="operator")
+KEYS = {"operator": Key("G", "test")}
 
 
 def definition(name="job", schedule="every 1h", app="dashboard", **fields):
@@ -158,7 +160,7 @@ def test_dismissing_hides_past_trouble_but_not_an_unknown_outcome_or_a_locked_ke
         ended(3, "unknown", tally=in_doubt),
         ended(4, "failed", NOW + 1),
     ]
-    state = state_of(job(held=LOCKED), runs=runs, dismissed_until=NOW, gap=(0, NOW))
+    state = state_of(job(held=LOCKED), runs=runs, dismissed_until=NOW, gap=(0, NOW), keys=KEYS)
     assert [notice.title for notice in needs_attention(state, NOW, "UTC")] == [
         "The outcome of a run of “job 3” is unknown.",
         "The key “operator” is locked.",
@@ -260,20 +262,15 @@ def test_the_next_runs_note_a_clock_change():
     assert len(forecast.next_runs(Trigger("every 1h", max_runs=2), NOW)) == 2
 
 
-def test_a_month_has_a_cost_only_where_each_run_pays():
-    assert forecast.monthly_cost(XLM // 100, 720) == "about 7.20 XLM, for 720 runs in 30 days"
-    assert forecast.monthly_cost(XLM // 100, None) == forecast.monthly_cost(0, 720) == ""
-
-
 def test_low_funds_are_a_warning_and_a_key_that_cannot_pay_is_worse():
     account, payer = Account(True, XLM, XLM, 0), {"key": "operator", "network": "sandbox"}
-    low = Funds(account, 0, Problem.LOW_FUNDS(**payer), Problem.CAN_SPEND(spendable=XLM))
+    low = Funds(account, 0, Forecast.LOW_FUNDS(**payer), Forecast.CAN_SPEND(spendable=XLM))
     assert funds_notice(low)[:3] == (
         "warn",
         "The key “operator” is running low on sandbox.",
         "It can spend 1 XLM.",
     )
-    assert funds_notice(Funds(account, 0, Problem.BUDGET_USED(**payer))).tone == "bad"
+    assert funds_notice(Funds(account, 0, Forecast.BUDGET_USED(**payer))).tone == "bad"
     assert funds_notice(Funds(account, 0)) is None
 
 

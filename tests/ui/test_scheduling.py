@@ -152,7 +152,8 @@ def test_the_editor_warns_when_the_key_cannot_keep_up_and_asks_before_discarding
     expect(operator.dialog).to_contain_text("Discard your changes?")
     operator.submit("Go back")
     expect(operator.field("Schedule")).to_have_value("0 25 * * *")
-    operator.submit("Cancel")
+    operator.confirm("Cancel", "Discard")
+    expect(operator.dialog).to_have_count(0)
 
 
 def test_handlers_and_keep_alive_jobs_are_made_and_duplicated(operator):

@@ -30,7 +30,7 @@ def test_import_names_each_error_then_previews_and_never_duplicates(operator):
     operator.audit()
 
     choose_file(operator, f"{HEADER}{good}Old;every 1h;UTC;meter;count;{{}}\r\n")
-    expect(operator.dialog.get_by_role("row", name="Old")).to_contain_text("a different job has this name")
+    expect(operator.dialog.get_by_role("row", name="Old")).to_contain_text("Here already, but different")
     operator.audit()
     assert operator.states() == {"Old": "active"}
     operator.submit("Import 1 job")

@@ -5,22 +5,28 @@ import asyncio
 import js
 from pyodide.ffi import JsException
 
-from starwheel.api.commands import Act, ActOnJobs, CreateJob, Dismiss, PauseAll
+from starwheel.api.commands import CreateJob, Dismiss, PauseAll
 from starwheel.api.queries import ExportJobs
 from starwheel.errors import Refused
 from starwheel.interop import now
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.job import JobRecord
-from starwheel.model.life import JobState
 from starwheel.model.words import counted
 from starwheel.ui.dom import document, download
 from starwheel.ui.overview import Overview
 from starwheel.ui.pacing import give_way, load, paced
-from starwheel.ui.screen import Page
+from starwheel.ui.screen import Page, Response
 
-_JOBS_PER_COMMAND = 10  # A command is one task on the scheduler's thread.
-_RUN_DIALOG = ("model.exports", "model.history", "dialogs.run")
-_EDITOR = ("model.forecast", "model.draft", "dialogs.dry_run", "dialogs.preview", "dialogs.editor")
+_JOB_ACTIONS = ("model.consent", "model.reports", "questions", "job_actions")
+_RUN_DIALOG = ("model.consent", "model.exports", "model.history", "dialogs.run")
+_EDITOR = (
+    "model.forecast",
+    "model.draft",
+    "dialogs.dry_run",
+    "dialogs.preview",
+    "dialogs.saving",
+    "dialogs.editor",
+)
 
 
 class Actions:
@@ -28,6 +34,14 @@ class Actions:
         self._page = page
         self._client = page.client
         self._overview = overview
+
+    def response_to(self, action: str) -> Response:
+        """Those that act on jobs are loaded when one is first wanted."""
+
+        async def on_jobs(value: str) -> None:
+            await getattr((await load(*_JOB_ACTIONS)).JobActions(self._page), f"do_{action}")(value)
+
+        return getattr(self, f"do_{action}", on_jobs)
 
     async def do_go(self, address: str) -> None:
         js.location.hash = address
@@ -47,53 +61,6 @@ class Actions:
 
     async def do_pause_all(self, _: str) -> None:
         await self._client.send(PauseAll(paused=True))
-
-    async def do_resume_all(self, _: str) -> None:
-        detail = "Each goes on from its next time. Times that passed during the pause do not run."
-        if await self._page.confirm("Resume all jobs?", detail, "Resume all"):
-            await self._client.send(PauseAll(paused=False))
-
-    # Jobs
-
-    async def do_pause(self, ids: str) -> None:
-        await self._act("pause", self._jobs_that_are("active", ids), "Paused")
-
-    async def do_resume(self, ids: str) -> None:
-        # A cancelled job comes back only when it is named alone.
-        jobs = self._jobs_that_are("paused", ids) if "," in ids else self._jobs(ids)
-        cost = self._real_cost(jobs)
-        if not cost or await self._page.confirm(f"Resume {_named(jobs)}?", cost, "Resume", grave=True):
-            await self._act("resume", jobs, "Resumed")
-
-    async def do_run_now(self, ids: str) -> None:
-        jobs = self._jobs(ids)
-        cost = self._real_cost(jobs)
-        detail = f"This is an extra run, and the schedule stays as it is. {cost or 'Each call pays a fee.'}"
-        if await self._page.confirm(f"Run {_named(jobs)} now?", detail, "Run now", grave=bool(cost)):
-            await self._act("run_now", jobs, "Started")
-
-    async def do_skip_next(self, ids: str) -> None:
-        jobs = self._jobs(ids)
-        detail = "It is recorded as skipped, and cannot be brought back. Later runs are not affected."
-        if await self._page.confirm(f"Skip the next run of {_named(jobs)}?", detail, "Skip it"):
-            await self._act("skip_next", jobs, "Skipped the next run of")
-
-    async def do_cancel(self, ids: str) -> None:
-        jobs = self._jobs(ids)
-        detail = (
-            "A cancelled job stays in the list and runs no more. A call that is already sent may still land."
-        )
-        verb = "Cancel job" if len(jobs) == 1 else "Cancel jobs"
-        if await self._page.confirm(f"Cancel {_named(jobs)}?", detail, verb, grave=True):
-            await self._act("cancel", jobs, "Cancelled")
-
-    async def do_delete(self, ids: str) -> None:
-        jobs = self._jobs(ids)
-        detail = (
-            "This cannot be undone. Past runs stay in the history, and a call already sent may still land."
-        )
-        if await self._page.confirm(f"Delete {_named(jobs)}?", detail, "Delete", grave=True):
-            await self._act("delete", jobs, "Deleted")
 
     async def do_load_examples(self, _: str) -> None:
         examples = (await load("model.examples")).examples
@@ -129,7 +96,7 @@ class Actions:
 
     async def do_open_job(self, job_id: str) -> None:
         module = await load(*_RUN_DIALOG, "dialogs.job")
-        await module.JobDialog(self._page, self._jobs(job_id)[0].id).show()
+        await module.JobDialog(self._page, jobs_named(self._page, job_id)[0].id).show()
 
     async def do_open_run(self, run_id: str) -> None:
         await (await load(*_RUN_DIALOG)).RunDialog(self._page, RunId.parse(run_id)).show()
@@ -138,10 +105,10 @@ class Actions:
         await (await load(*_EDITOR)).Editor(self._page).show()
 
     async def do_edit(self, job_id: str) -> None:
-        await (await load(*_EDITOR)).Editor(self._page, self._jobs(job_id)[0]).show()
+        await (await load(*_EDITOR)).Editor(self._page, jobs_named(self._page, job_id)[0]).show()
 
     async def do_duplicate(self, job_id: str) -> None:
-        await (await load(*_EDITOR)).Editor(self._page, self._jobs(job_id)[0], copy=True).show()
+        await (await load(*_EDITOR)).Editor(self._page, jobs_named(self._page, job_id)[0], copy=True).show()
 
     async def do_import_jobs(self, _: str) -> None:
         await (await load("dialogs.importer")).ImportDialog(self._page).show()
@@ -152,36 +119,10 @@ class Actions:
     async def do_add_key(self, _: str) -> None:
         await (await load("dialogs.keys")).KeyDialog(self._page).show()
 
-    def _jobs(self, ids: str) -> list[JobRecord]:
-        found = [self._client.state.jobs.get(JobId(int(job_id))) for job_id in ids.split(",")]
-        jobs = [job for job in found if job and job.state != "deleted"]
-        if not jobs:
-            raise Refused("That job has been deleted.")
-        return jobs
 
-    def _jobs_that_are(self, state: JobState, ids: str) -> list[JobRecord]:
-        jobs = [job for job in self._jobs(ids) if job.state == state]
-        if not jobs:
-            raise Refused(f"No selected job is {state}.")
-        return jobs
-
-    def _real_cost(self, jobs: list[JobRecord]) -> str:
-        networks = {job.definition.payer.network for job in jobs}
-        real = sorted(filter(self._client.state.settings.is_real, networks))
-        return f"Calls on {' and '.join(real)} spend real funds." if real else ""
-
-    async def _act(self, action: Act, jobs: list[JobRecord], done: str) -> None:
-        refusals: list[str] = []
-        for start in range(0, len(jobs), _JOBS_PER_COMMAND):
-            ids = [job.id for job in jobs[start : start + _JOBS_PER_COMMAND]]
-            refusals += await self._client.send(ActOnJobs(action, ids))
-        if not refusals:
-            self._page.toast(f"{done} {_named(jobs)}.")
-        elif len(jobs) == 1:
-            raise Refused(refusals[0])
-        else:
-            raise Refused(f"{done} {len(jobs) - len(refusals):,} of {_named(jobs)}. {refusals[0]}")
-
-
-def _named(jobs: list[JobRecord]) -> str:
-    return f"“{jobs[0].definition.name}”" if len(jobs) == 1 else counted(len(jobs), "job")
+def jobs_named(page: Page, ids: str) -> list[JobRecord]:
+    found = [page.client.state.jobs.get(JobId(int(job_id))) for job_id in ids.split(",")]
+    jobs = [job for job in found if job and job.state != "deleted"]
+    if not jobs:
+        raise Refused("That job has been deleted.")
+    return jobs

@@ -3,6 +3,7 @@
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobEvent
 from starwheel.ui.forms import FORMS
+from starwheel.ui.model.status import awaits_its_only_time, may_retry
 
 
 def buttons_for(job: JobRecord) -> set[str]:
@@ -11,8 +12,10 @@ def buttons_for(job: JobRecord) -> set[str]:
     offered = {
         "pause": job.can(JobEvent.PAUSE),
         "resume": job.can(JobEvent.RESUME),
-        "run_now": True,
-        "skip_next": not job.ended,
+        "run_now": not awaits_its_only_time(job),
+        "retry": job.last_run is not None and may_retry(job.last_run, job),
+        "acknowledge": job.state != "active" and job.run is None and job.obstacle is not None,
+        "skip_next": not job.ended and job.coming is not None,
         "cancel": not job.ended or job.run is not None,  # Only while there is something to stop.
         "delete": job.can(JobEvent.DELETE),
         "edit": editable,

@@ -24,6 +24,7 @@ from starwheel.ui.views.jobs import JobsView
 _VIEWS = ("jobs", "history", "timing", "settings")
 _FRAME_MS = 250
 _HIDDEN_FRAME_MS = 2_000  # Only the title is kept up to date then.
+_REPEATABLE = "[data-action=sort], [data-action=more_calls]"
 _TOAST_S = {"ok": 5, "bad": 15}
 
 
@@ -51,7 +52,7 @@ class Dashboard:
         listen(document, "click", self._on_click)
         listen(document, "submit", self._on_submit)
         listen(document, "input", self._on_input)
-        listen(document, "keydown", lambda event: self._front.pressed(event))
+        listen(document, "keydown", self._on_key)
         listen(document, "visibilitychange", self._on_visibility)
         listen(js.window, "hashchange", lambda _event: self._routing.request())
         listen(document.body, "close", self._on_close, capture=True)
@@ -143,8 +144,20 @@ class Dashboard:
         return self.dialogs[-1] if self.dialogs else self.view
 
     def _on_click(self, event: Any) -> None:
-        if button := event.target.closest("button[data-action]"):
-            self._perform(button, button.dataset.action)
+        button = event.target.closest("button")
+        if not button:
+            return
+        # By the second click of a double click, another button may be under the pointer.
+        if event.detail > 1 and not button.matches(_REPEATABLE):
+            event.preventDefault()
+        elif action := button.getAttribute("data-action"):
+            self._perform(button, action)
+
+    def _on_key(self, event: Any) -> None:
+        if event.key == "Enter" and event.repeat and event.target.matches("button"):
+            event.preventDefault()
+        else:
+            self._front.pressed(event)
 
     def _on_submit(self, event: Any) -> None:
         event.preventDefault()
@@ -168,7 +181,7 @@ class Dashboard:
         if menu := button.closest("[popover]"):
             menu.hidePopover()
         screen = self._front
-        respond = screen.response_to(action) or getattr(self._actions, f"do_{action}")
+        respond = screen.response_to(action) or self._actions.response_to(action)
         background(self._attempt(screen, button, lambda: respond(value)))
 
     async def _attempt(self, screen: Screen, button: Element, work: Callable[[], Awaitable[None]]) -> None:

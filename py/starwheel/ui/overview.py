@@ -11,7 +11,7 @@ from starwheel.model.reasons import Reason
 from starwheel.ui.dom import Element, Part, button, document, el, network_chip
 from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model.attention import Notice, Offer, needs_attention
-from starwheel.ui.model.words import ago
+from starwheel.ui.model.words import ago, said
 from starwheel.ui.pacing import give_way
 from starwheel.ui.screen import Page, Screen
 
@@ -77,14 +77,12 @@ class Overview(Screen):
     def _banners(self) -> Iterator[Notice]:
         home = self.client.home
         for problem in self._problems().values():
-            yield Notice("bad", str(problem))
+            yield Notice("bad", said(problem, self.page.zone))
         if self.state.settings.paused_all:
             offer = Offer("Resume all", "resume_all")
             yield Notice("paused", "All jobs are paused.", "Nothing runs until you resume them.", (offer,))
         if not js.navigator.onLine:
-            yield Notice(
-                "warn", "This browser is offline.", "Calls to other machines are tried again for a while."
-            )
+            yield Notice("warn", "This browser is offline.", "Calls to other machines wait until it is back.")
         if home.polls_ms is not None:
             detail = (
                 "The page was served without COOP and COEP headers, so it has no SharedArrayBuffer "
@@ -102,4 +100,5 @@ class Overview(Screen):
 
 def _notice(notice: Notice) -> Element:
     text = el("p", el(f"strong.status.{notice.tone}", notice.title), " ", el("span", notice.detail))
-    return el(f"li.notice.{notice.tone}", text, *(button(*offer) for offer in notice.offers))
+    offers = el("div.buttons", *(button(*offer) for offer in notice.offers)) if notice.offers else None
+    return el(f"li.notice.{notice.tone}", text, offers)

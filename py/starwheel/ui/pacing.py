@@ -12,6 +12,7 @@ SLICE_S = 0.003
 REST_S = 0.004
 # The browser takes longer to draw a change than a slice takes to make it, and draws all of them at once.
 FRAME_S = 0.016
+SETTLES_S = 0.6  # Longer than a double click.
 
 T = TypeVar("T")
 
@@ -51,6 +52,27 @@ async def paced(items: Iterable[T]) -> AsyncIterator[T]:
 async def load(*modules: str) -> Any:
     """Import modules of the dashboard a slice apart, and return the last."""
     return [importlib.import_module(f"starwheel.ui.{name}") async for name in paced(modules)][-1]
+
+
+class Settling:
+    """A button whose meaning has just changed takes no click, which was aimed at what it meant before."""
+
+    def __init__(self, redraw: Callable[[], None]) -> None:
+        self._redraw = redraw
+        self._meanings: dict[int, str] = {}
+        self._timers: dict[int, asyncio.TimerHandle] = {}
+
+    def is_settled(self, key: int, meaning: str) -> bool:
+        if self._meanings.setdefault(key, meaning) != meaning:
+            self._meanings[key] = meaning
+            if timer := self._timers.get(key):
+                timer.cancel()
+            self._timers[key] = asyncio.get_running_loop().call_later(SETTLES_S, self._settle, key)
+        return key not in self._timers
+
+    def _settle(self, key: int) -> None:
+        del self._timers[key]
+        self._redraw()
 
 
 class Latest:

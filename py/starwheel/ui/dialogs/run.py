@@ -15,7 +15,7 @@ from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model import words
 from starwheel.ui.model.exports import explorer_link
 from starwheel.ui.model.history import PAGE, calls_of, history_stamp
-from starwheel.ui.model.status import RUN_STATUS
+from starwheel.ui.model.status import RUN_STATUS, may_retry, run_status
 from starwheel.ui.screen import Dialog, Page
 
 
@@ -77,9 +77,10 @@ class ShowsRun(Dialog):
             self._inquiry.ask_now()
 
     def _describe(self, run: Run, calls: list[Call]) -> Iterator[Element]:
-        word, tone, _ = RUN_STATUS[run.state]
+        word, tone, _ = run_status(run)
         zone = self.page.zone
-        yield el(f"p.verdict.{tone}", badge(word, tone), el("span", words.said(run.cause or run.stopped)))
+        why = words.said(run.waits_for or run.cause or run.stopped, zone)
+        yield el(f"p.verdict.{tone}", badge(word, tone), el("span", why))
         started = None if run.started is None else words.exact_moment(run.started, zone)
         took = None if run.started is None or run.ended is None else run.ended - run.started
         yield facts(
@@ -87,6 +88,8 @@ class ShowsRun(Dialog):
             ("Until", run.until and f"{words.moment(run.until, zone)} ({counted(run.count, 'time')})"),
             ("Started", started and f"{started} ({words.lateness(run.lateness)} late)"),
             ("Took", words.lateness(took)),
+            ("Retried", run.round and counted(run.round, "time")),
+            ("Resumed", run.resumes and f"{counted(run.resumes, 'time')}, after a crash"),
         )
         for call in calls:
             yield self._call(run, call)
@@ -110,7 +113,7 @@ class ShowsRun(Dialog):
             ("Returned", outcome and outcome.has_value and el("pre", words.as_json(outcome.value))),
             ("Hash", call.hash and copyable(call.hash, call.hash, "the hash", link)),
             ("Ledger", outcome and outcome.ledger is not None and f"{outcome.ledger:,}"),
-            ("Fee", outcome and outcome.fee and lumens(outcome.fee)),
+            ("Fee", call.fee and lumens(call.fee)),
         )
         return el("div.call", listing, _resolver(str(call.id)) if call.status == "unknown" else None)
 
@@ -126,9 +129,14 @@ class RunDialog(ShowsRun):
         job = self.state.jobs.get(run.job) if run else None
         listed = job is not None and job.state != "deleted"
         self.parts["title"].text(run.name if run else "Run")
+        self.parts["retry"].set(hidden=not (run and may_retry(run, job)), value=str(self._run_id))
         self.parts["job"].set(hidden=not listed, value=str(job.id if job else ""))
         self.parts["edit"].set(hidden=not (job and listed and "edit" in buttons_for(job)))
         self.parts["edit"].set(value=str(job.id if job else ""))
+
+    def _basis(self) -> object:
+        job = self.state.jobs.get(self._run_id.job)
+        return super()._basis(), job and job.run and job.run.id  # A retry takes it up again.
 
     async def _find_run(self) -> Run | None:
         return await self.client.send(GetRun(self._run_id))

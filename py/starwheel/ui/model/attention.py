@@ -4,14 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.readings import Funds
-from starwheel.model.reasons import Problem, Why
+from starwheel.model.reasons import Code, Fault, Reason, Why
+from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.run import Run
 from starwheel.model.state import State
 from starwheel.model.words import counted, duration
-from starwheel.ui.model.status import Tone
-from starwheel.ui.model.words import said, short_moment
+from starwheel.ui.model.status import Tone, may_retry
+from starwheel.ui.model.words import named, said, short_moment
+
+_MOST_CAUSES = 5  # That get a line each.
+_LOCKS = (Why.KEY_LOCKED, Fault.KEY_UNAVAILABLE)
 
 
 class Offer(NamedTuple):
@@ -29,103 +34,197 @@ class Notice(NamedTuple):
     dismissible: bool = False
 
 
+#: The causes that are mended in Settings, with the label of the way there.
+_IN_SETTINGS: dict[Code, str] = {
+    Fault.NETWORK_RESET: "Accept the reset in Settings",
+    Fault.FEE_OVER_BUDGET: "Raise the budget in Settings",
+    **dict.fromkeys((Fault.NO_ACCOUNT, Fault.FUNDS_SHORT, Fault.FEE_OVER_FUNDS), "See the funds in Settings"),
+    **dict.fromkeys(
+        (Fault.WRONG_NETWORK, *(fault for fault in Fault if fault.name.startswith("RPC_"))),
+        "Check the server in Settings",
+    ),
+}
+
+
 def needs_attention(state: State, now: int, zone: str) -> list[Notice]:
     """Most urgent first."""
-    flagged = sorted(state.flagged.values(), key=lambda run: run.ended or 0)
-    trouble = [run for run in flagged if not run.unresolved]
-    jobs = [job for job in state.jobs.values() if job.held or job.note or job.questions]
+    obstacles = ((job, job.obstacle) for job in state.jobs.values())
+    blocked = {
+        job: why for job, why in obstacles if why and why.code is not Why.ALL_PAUSED
+    }  # It has a banner.
+    counted_already = {job.id for job in blocked}
+    trouble = past_trouble(state)
     return [
-        *_unknown([run for run in flagged if run.state == "unknown" and run.unresolved]),
-        *_waiting(state, jobs),
-        *_stopped(jobs),
-        *_failed(state, trouble),
-        *_undecided(jobs),
-        *_missed(state, trouble, now, zone),
+        *_unknown(trouble["unknown"], counted_already),
+        *_blocked(state, blocked, zone),
+        *_failed(state, trouble["failed"], counted_already, zone),
+        *_undecided([job for job in state.jobs.values() if job.questions]),
+        *_gap(state, trouble, now, zone),
+        *_missed(state, trouble["missed"], counted_already, zone),
     ]
+
+
+def past_trouble(state: State) -> dict[str, list[Run]]:
+    """The flagged runs, oldest first, by the line that tells of them."""
+    lines: dict[str, list[Run]] = {"unknown": [], "failed": [], "gap": [], "missed": []}
+    since, until = _unseen_gap(state) or (0, -1)
+    for run in sorted(state.flagged.values(), key=lambda run: run.ended or 0):
+        if run.unresolved:
+            if run.state == "unknown":
+                lines["unknown"].append(run)
+        elif run.state == "missed":
+            lines["gap" if since <= run.at and run.last_at <= until else "missed"].append(run)
+        else:
+            lines["failed"].append(run)
+    return lines
 
 
 def funds_notice(funds: Funds) -> Notice | None:
     if funds.trouble is None:
         return None
-    tone: Tone = "warn" if funds.trouble.code is Problem.LOW_FUNDS else "bad"
+    tone: Tone = "warn" if funds.trouble.code is Forecast.LOW_FUNDS else "bad"
     return Notice(tone, str(funds.trouble), said(funds.advice), (Offer("Open settings", "go", "settings"),))
 
 
-def _unknown(runs: list[Run]) -> Iterator[Notice]:
+def _unknown(runs: list[Run], counted_already: set[JobId]) -> Iterator[Notice]:
     if runs:
         subject = f"a run of “{runs[0].name}”" if len(runs) == 1 else counted(len(runs), "run")
         detail = "The call may or may not have landed, so it is not sent again."
         offer = Offer("Resolve", "open_run", str(runs[0].id))
-        yield Notice("unknown", f"The outcome of {subject} is unknown.", detail, (offer,), len(runs))
+        weight = sum(run.job not in counted_already for run in runs)
+        yield Notice("unknown", f"The outcome of {subject} is unknown.", detail, (offer,), weight)
 
 
-def _waiting(state: State, jobs: list[JobRecord]) -> Iterator[Notice]:
-    if state.settings.paused_all:
-        return
+# Jobs that cannot run
+
+
+def _blocked(state: State, blocked: dict[JobRecord, Reason], zone: str) -> Iterator[Notice]:
     by_key: dict[str, list[JobRecord]] = defaultdict(list)
-    others: list[JobRecord] = []
-    for job in jobs:
-        if job.held and job.state == "active":
-            (by_key[job.definition.payer.key] if job.held.code is Why.KEY_LOCKED else others).append(job)
-    for name, held in by_key.items():
-        detail = f"{_subject(held)} cannot run until you unlock it."
-        yield Notice("bad", f"The key “{name}” is locked.", detail, (Offer("Unlock", "unlock", name),))
-    if others:
-        title = f"{_subject(others)} cannot run."
-        yield Notice("bad", title, said(others[0].held), (_show(others),), len(others))
+    by_cause: dict[object, list[JobRecord]] = defaultdict(list)
+    for job, why in blocked.items():
+        payer = job.definition.payer
+        if why.code in _LOCKS and payer.key in state.settings.keys:
+            by_key[payer.key].append(job)
+        else:
+            by_cause[_has_stopped(job), _kind(why)].append(job)
+    for name, jobs in by_key.items():
+        title, detail = f"The key “{name}” is locked.", f"{named(jobs)} cannot run until you unlock it."
+        yield Notice("bad", title, detail, (Offer("Unlock", "unlock", name),), len(jobs))
+    groups = sorted(by_cause.values(), key=len, reverse=True)
+    for jobs in groups[:_MOST_CAUSES]:
+        why = blocked[jobs[0]]
+        title = f"{named(jobs)} {'stopped' if _has_stopped(jobs[0]) else 'cannot run'}."
+        detail = said(why.because if why.code is Why.STOPPED else why, zone)
+        if any(blocked[job] != why for job in jobs):
+            detail = f"{named(jobs[:1])}, for one: {detail}"
+        yield Notice("bad", title, detail, (*_remedy(why, jobs), *_for_stopped(jobs), _show(jobs)), len(jobs))
+    if rest := [job for jobs in groups[_MOST_CAUSES:] for job in jobs]:
+        title = f"{counted(len(rest), 'more job')} cannot run."
+        yield Notice("bad", title, "The table gives the cause of each.", (_show(rest),), len(rest))
 
 
-def _stopped(jobs: list[JobRecord]) -> Iterator[Notice]:
-    if stopped := [job for job in jobs if job.stopped_by_fault]:
-        title = f"{_subject(stopped)} stopped."
-        yield Notice("bad", title, said(stopped[0].note), (_show(stopped),), len(stopped))
+def _has_stopped(job: JobRecord) -> bool:
+    return job.state != "active" and job.run is None
 
 
-def _failed(state: State, trouble: list[Run]) -> Iterator[Notice]:
-    runs = [run for run in trouble if run.state != "missed"]
-    if not runs:
-        return
-    latest, job_ids = runs[-1], {run.job for run in runs}
-    if len(job_ids) == 1:
-        title = f"“{latest.name}” failed{f' {len(runs):,} times' if len(runs) > 1 else ''}."
-        offer = Offer("See why", "open_run", str(latest.id))
-    else:
-        title = f"{counted(len(runs), 'run')} of {counted(len(job_ids), 'job')} failed."
-        offer = Offer("See why", "go", "history?state=trouble")
-    # A job that has stopped is in the count already.
-    weight = sum(job_id not in state.jobs or not state.jobs[job_id].stopped_by_fault for job_id in job_ids)
-    yield Notice("bad", title, said(latest.cause), (offer,), weight, dismissible=True)
+def _remedy(why: Reason, jobs: list[JobRecord]) -> Iterator[Offer]:
+    if cause := why.find(*_IN_SETTINGS):
+        yield Offer(_IN_SETTINGS[cause.code], "go", "settings")
+    elif why.find(Fault.FEE_OVER_CEILING) and len(jobs) == 1 and not jobs[0].page_only:
+        yield Offer("Raise its ceiling", "edit", str(jobs[0].id))
 
 
-def _undecided(jobs: list[JobRecord]) -> Iterator[Notice]:
-    if asking := [job for job in jobs if job.questions]:
-        title = f"{_subject(asking)} {'waits' if len(asking) == 1 else 'wait'} for your decision."
-        offer = Offer("Decide", "open_job", str(asking[0].id))
-        yield Notice("warn", title, "Choose whether the missed times still run.", (offer,), len(asking))
-
-
-def _missed(state: State, trouble: list[Run], now: int, zone: str) -> Iterator[Notice]:
-    runs = [run for run in trouble if run.state == "missed"]
-    times, jobs = sum(run.count for run in runs), len({run.job for run in runs})
-    whose = f"“{runs[0].name}”" if jobs == 1 else counted(jobs, "job")
-    missed = f"{whose} missed {counted(times, 'run')}." if runs else ""
-    offers = (Offer("Show", "go", "history?state=missed"),) if runs else ()
-    since, until = state.settings.gap or (0, 0)
-    if until > state.settings.dismissed_until:
-        span = " to ".join(short_moment(end, now, zone) for end in (since, until))
-        title = f"Nothing was running for {duration(until - since)}, from {span}."
-        if not runs and not any(job.questions for job in state.jobs.values()):
-            missed = "No run is recorded as missed."
-        yield Notice("warn", title, missed, offers, jobs, dismissible=True)
-    elif runs:
-        yield Notice("warn", missed, said(runs[-1].cause), offers, jobs, dismissible=True)
-
-
-def _subject(jobs: list[JobRecord]) -> str:
-    return f"“{jobs[0].definition.name}”" if len(jobs) == 1 else counted(len(jobs), "job")
+def _for_stopped(jobs: list[JobRecord]) -> Iterator[Offer]:
+    if _has_stopped(jobs[0]):
+        ids = ",".join(str(job.id) for job in jobs)
+        if any(job.last_run and may_retry(job.last_run, job) for job in jobs):
+            yield Offer("Retry", "retry", ids)
+        yield Offer("Acknowledge", "acknowledge", ids)
 
 
 def _show(jobs: list[JobRecord]) -> Offer:
     if len(jobs) == 1:
         return Offer("Show", "open_job", str(jobs[0].id))
     return Offer("Show", "go", "jobs?group=trouble")
+
+
+def _undecided(jobs: list[JobRecord]) -> Iterator[Notice]:
+    if jobs:
+        title = f"{named(jobs)} {'waits' if len(jobs) == 1 else 'wait'} for your decision."
+        offer = Offer("Decide", "open_job", str(jobs[0].id))
+        yield Notice("warn", title, "Choose whether the missed times still run.", (offer,), len(jobs))
+
+
+# Runs that went wrong
+
+
+def _failed(state: State, runs: list[Run], counted_already: set[JobId], zone: str) -> Iterator[Notice]:
+    if not runs:
+        return
+    latest, job_ids = runs[-1], {run.job for run in runs}
+    if len(job_ids) == 1:
+        title = f"“{latest.name}” failed{f' {len(runs):,} times' if len(runs) > 1 else ''}."
+        why = Offer("See why", "open_run", str(latest.id))
+    else:
+        title = f"{counted(len(runs), 'run')} of {counted(len(job_ids), 'job')} failed."
+        why = Offer("See why", "go", "history?state=trouble")
+    # The line of a job that has stopped offers its last run.
+    blocked = (state.jobs[job_id] for job_id in counted_already)
+    offered = {job.last_run.id for job in blocked if job.last_run and _has_stopped(job)}
+    offers = (*_retry(state, [run for run in runs if run.id not in offered], "failed"), why)
+    yield Notice("bad", title, _cause_of(runs, zone), offers, len(job_ids - counted_already), True)
+
+
+def _gap(state: State, trouble: dict[str, list[Run]], now: int, zone: str) -> Iterator[Notice]:
+    if not (gap := _unseen_gap(state)):
+        return
+    (since, until), runs = gap, trouble["gap"]
+    span = " to ".join(short_moment(end, now, zone) for end in gap)
+    title = f"Nothing was running for {duration(until - since)}, from {span}."
+    if runs:
+        offers = (*_retry(state, runs, "gap"), Offer("Show", "go", "history?state=missed"))
+        yield Notice("warn", title, _tally(runs), offers, len({run.job for run in runs}), dismissible=True)
+        return
+    elsewhere = [*trouble["missed"], *(question for job in state.jobs.values() for question in job.questions)]
+    touched = any(run.at <= until and since <= run.last_at for run in elsewhere)
+    yield Notice("warn", title, "" if touched else "No run is recorded as missed.", (), 0, dismissible=True)
+
+
+def _missed(state: State, runs: list[Run], counted_already: set[JobId], zone: str) -> Iterator[Notice]:
+    if runs:
+        offers = (*_retry(state, runs, "missed"), Offer("Show", "go", "history?state=missed"))
+        weight = len({run.job for run in runs} - counted_already)
+        yield Notice("warn", _tally(runs), _cause_of(runs, zone), offers, weight, dismissible=True)
+
+
+def _unseen_gap(state: State) -> tuple[int, int] | None:
+    gap = state.settings.gap
+    return gap if gap and gap[1] > state.settings.dismissed_until else None
+
+
+def _retry(state: State, runs: list[Run], line: str) -> Iterator[Offer]:
+    if any(may_retry(run, state.jobs.get(run.job)) for run in runs):
+        yield Offer("Retry", "retry_trouble", line)
+
+
+def _tally(missed: list[Run]) -> str:
+    jobs = len({run.job for run in missed})
+    whose = f"“{missed[0].name}”" if jobs == 1 else counted(jobs, "job")
+    return f"{whose} missed {counted(sum(run.count for run in missed), 'run')}."
+
+
+def _cause_of(runs: list[Run], zone: str) -> str:
+    latest = runs[-1].cause
+    if all(run.cause == latest for run in runs):
+        return said(latest, zone)
+    kind = _kind(latest)
+    mixed = any(_kind(run.cause) != kind for run in runs)
+    return f"{'The causes differ. ' if mixed else ''}The latest: {said(latest, zone)}"
+
+
+def _kind(reason: Reason | None) -> object:
+    """Equal for reasons that differ only in a measure, such as a fee or a count."""
+    if reason is None:
+        return None
+    names = [value for name, value in reason.data.items() if isinstance(value, str) or name == "number"]
+    return reason.code, *names, _kind(reason.because)

@@ -1,6 +1,6 @@
 """Which jobs the table shows, and in what order."""
 
-import sys
+import math
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
+from starwheel.model.search import matches_job, words_of
 from starwheel.model.state import State
-from starwheel.ui.model.status import TONES, TROUBLED, job_status
+from starwheel.ui.model.status import TONES, TROUBLED, is_paused, job_status, next_fire
 from starwheel.ui.model.words import rhythm
 from starwheel.ui.pacing import give_way, paced
 
@@ -18,8 +19,8 @@ T = TypeVar("T")
 
 _GROUPS: dict[str, Callable[[JobRecord, State], bool]] = {
     "trouble": lambda job, state: job_status(job, state).tone in TROUBLED,
-    "active": lambda job, _: job.state == "active",
-    "paused": lambda job, _: job.state == "paused",
+    "active": lambda job, state: not job.ended and not is_paused(job, state),
+    "paused": is_paused,
     "ended": lambda job, _: job.ended,
 }
 
@@ -28,7 +29,7 @@ _ORDERS: dict[str, Callable[[JobRecord, State], Any]] = {
     "name": lambda job, _: job.definition.name.casefold(),
     "app": lambda job, _: job.definition.app.casefold(),
     "schedule": lambda job, _: rhythm(job),
-    "next": lambda job, _: (job.state == "active" and job.next_at) or sys.maxsize,
+    "next": lambda job, state: next_fire(job, state) or math.inf,
     "status": lambda job, state: TONES.index(job_status(job, state).tone),
     "last": lambda job, _: -job.last_run.last_at if job.last_run else 0,
     "missed": lambda job, _: -job.missed,
@@ -48,7 +49,7 @@ class JobQuery:
 async def list_jobs(state: State, query: JobQuery) -> list[JobId]:
     if query == JobQuery():  # The usual case, asked for several times a second.
         return sorted([job.id for job in state.listed()])
-    words = query.search.casefold().split()
+    words = words_of(query.search)
     in_group, rank = _GROUPS.get(query.group), _ORDERS[query.order]
     ranked = []
     async for job in paced(state.listed()):
@@ -57,7 +58,7 @@ async def list_jobs(state: State, query: JobQuery) -> list[JobId]:
             query.app in ("", definition.app)
             and query.network in ("", definition.payer.network)
             and (in_group is None or in_group(job, state))
-            and (not words or _has_all(_job_text(job), words))
+            and (not words or matches_job(job, words, state.settings, rhythm(job)))
         ):
             ranked.append((rank(job, state), job.id))
     await give_way()
@@ -76,14 +77,3 @@ def in_order_already(present: list[T], wanted: list[T], fixed: T | None) -> set[
         length = bisect_left(longest, places[item], key=lambda chain: places[chain[-1]])
         longest[length : length + 1] = [[*(longest[length - 1] if length else []), item]]
     return set(longest[-1]) if longest else set()
-
-
-def _has_all(text: str, words: list[str]) -> bool:
-    return all(map(text.casefold().__contains__, words))
-
-
-def _job_text(record: JobRecord) -> str:
-    job = record.definition
-    contract, function, _ = job.action.columns()
-    names = f"{job.name} {job.app} {contract}.{function} {job.payer.network} {job.payer.key}"
-    return f"{names} {job.trigger.schedule} {rhythm(record)}"

@@ -32,7 +32,7 @@ async def coming_day(jobs: Iterable[JobRecord], now: int) -> list[Lane]:
         first = job.coming if job.state == "active" else None
         if first is None or first > ends[-1]:
             continue
-        key = (job.definition.trigger, job.steps, first, job.runs_left)
+        key = (job.definition.trigger, job.steps, first, job.runs_left, *job.skipped)
         if key not in known:
             totals = await _running_totals(job, first, ends)
             known[key] = [after - before for before, after in pairwise([0, *totals])]
@@ -43,10 +43,11 @@ async def coming_day(jobs: Iterable[JobRecord], now: int) -> list[Lane]:
 async def _running_totals(job: JobRecord, first: int, ends: list[int]) -> list[int]:
     """How many runs it will have made by each of the instants."""
     timetable = job.timetable
-    most = min(1 + timetable.count(first, ends[-1]), job.runs_left)
+    most = min(1 + timetable.count(first, job.within_end(ends[-1])), job.runs_left)
     rule = job.steps or parse_schedule(job.definition.trigger.schedule, job.definition.trigger.timezone)
-    # A fixed interval is plain arithmetic, unless a handler has moved its next time off the beat.
-    if isinstance(rule, Steps) and rule.measure == "milliseconds" and timetable.count(first - 1, first):
+    # A fixed interval is plain arithmetic, unless a time is skipped, or has been moved off the beat.
+    on_the_beat = not job.skipped and timetable.count(first - 1, first)
+    if isinstance(rule, Steps) and rule.measure == "milliseconds" and on_the_beat:
         return [0 if end < first else min((end - first) // rule.length + 1, most) for end in ends]
     totals, total = [], 0
     at: int | None = first
@@ -74,6 +75,11 @@ class Lateness(NamedTuple):
     on_time: str  # Dots in a box of 100 by 100.
     late: str
     summary: str
+
+
+def shows_the_timer(run: Run) -> bool:
+    """Whether its lateness is the timer's doing."""
+    return run.started is not None and not (run.by_hand or run.catch_up or run.round or run.resumes)
 
 
 async def lateness_of(runs: Sequence[Run]) -> Lateness:

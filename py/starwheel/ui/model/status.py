@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from starwheel.model.actions import KeepAlive
 from starwheel.model.job import JobRecord
-from starwheel.model.reasons import Fault
+from starwheel.model.reasons import Fault, Why
 from starwheel.model.run import Run, Tally
 from starwheel.model.state import State
 from starwheel.model.words import counted, shortened
@@ -26,6 +26,7 @@ class Status(NamedTuple):
 RUN_STATUS = {
     "running": Status("Running", "busy"),
     "succeeded": Status("Succeeded", "ok"),
+    "partial": Status("Partly done", "bad"),
     "failed": Status("Failed", "bad"),
     "unknown": Status("Unknown", "unknown"),
     "interrupted": Status("Interrupted", "bad"),
@@ -38,42 +39,78 @@ RUN_STATUS = {
 _SCHEDULED = Status("Scheduled", "live")
 
 
-def job_status(job: JobRecord, state: State) -> Status:
+def job_status(job: JobRecord, state: State, zone: str = "") -> Status:
     if job.id in state.unsaved and not job.page_only:
         return Status("Saving", "busy", "Not stored yet")
     if job.questions:
         missed = sum(question.count for question in job.questions)
         return Status("Undecided", "warn", counted(missed, "missed run"))
+    if job.run and job.obstacle:
+        return Status("Waiting" if job.run.waits_for else "Failing", "warn", said(job.obstacle, zone))
     if job.run:
         waiting = f", {len(job.backlog)} waiting" if job.backlog else ""
         return Status("Running", "busy", (stage_of(job.run, state) + waiting).removeprefix(", "))
     if job.state != "active":
-        return _at_rest(job)
+        return _at_rest(job, zone)
     if state.settings.paused_all:
         return Status("Paused", "paused", "All jobs are paused.")
     if job.held:
-        return Status("Waiting", "warn", str(job.held))
+        return Status("Waiting", "warn", said(job.held, zone))
     last = job.last_run.state if job.last_run else ""
     if last == "unknown":
         return Status("Unknown", "unknown", "Its last call may have landed")
-    if last in ("failed", "interrupted"):
+    if last in ("partial", "failed", "interrupted"):
         return Status("Failing", "bad", f"{job.failures} in a row" if job.failures > 1 else "")
     return _SCHEDULED
 
 
-def _at_rest(job: JobRecord) -> Status:
+def _at_rest(job: JobRecord, zone: str) -> Status:
+    last, cause = job.last_run.state if job.last_run else "", job.result.cause if job.result else None
     match job.state:
         case "paused":
-            return Status("Paused", "bad" if job.stopped_by_fault else "paused", said(job.note))
-        case "failed" if job.last_run and job.last_run.state == "unknown":
+            owed = f"{counted(len(job.backlog), 'run')} still owed." if job.backlog else ""
+            detail = f"{said(job.note, zone)} {owed}".strip()
+            return Status("Paused", "bad" if job.stopped_by_fault else "paused", detail)
+        case "failed" if last == "unknown":
             return Status("Unknown", "unknown", "Its call may have landed")
-        case "failed" if job.last_run and job.last_run.state == "succeeded":  # As the operator found out.
+        case "failed" if cause and cause.code is Why.SHORTFALL:
+            return Status("Fell short", "bad", said(cause))
+        case "failed" if last == "succeeded":  # As the operator found out.
             return Status("Done", "ok")
         case "failed":
-            return Status("Failed", "bad", said(job.result.cause) if job.result else "")
+            return Status("Failed", "bad", said(cause, zone))
         case "done":
             return Status("Done", "ok")
-    return Status("Cancelled", "off", said(job.note))
+    return Status("Cancelled", "off", said(job.note, zone))
+
+
+def is_paused(job: JobRecord, state: State) -> bool:
+    return job.state == "paused" or (job.state == "active" and state.settings.paused_all)
+
+
+def next_fire(job: JobRecord, state: State) -> int | None:
+    return None if job.ended or is_paused(job, state) else job.coming
+
+
+def awaits_its_only_time(job: JobRecord) -> bool:
+    """A one-off whose time is undecided. Run now and then "Run it" would pay it twice."""
+    return job.is_task and bool(job.questions)
+
+
+def may_retry(run: Run, job: JobRecord | None) -> bool:
+    if job is None or job.page_only or job.state in ("cancelled", "deleted"):
+        return False
+    return run.can_be_retried and run.id not in job.retries and not (job.run and job.run.id == run.id)
+
+
+def run_status(run: Run) -> Status:
+    return Status("Waiting", "warn") if run.waits_for else RUN_STATUS[run.state]
+
+
+def marks_of(run: Run) -> str:
+    """How it differs from a run that started by its schedule and went through once."""
+    marks = {"by hand": run.by_hand, "retried": run.round, "resumed": run.resumes}
+    return ", ".join(mark for mark, applies in marks.items() if applies)
 
 
 def stage_of(run: Run, state: State) -> str:
@@ -81,11 +118,11 @@ def stage_of(run: Run, state: State) -> str:
     return said(state.stages.get(run.job)) if run.ended is None else ""
 
 
-def result_of(run: Run, stage: str = "") -> str:
+def result_of(run: Run, stage: str = "", zone: str = "") -> str:
     """A run's outcome in one line: its cause, its stage, or what its last call returned."""
     if run.cause or run.state == "running":
         times = f"{run.count:,} times. " if run.count > 1 else ""
-        return times + (said(run.cause) or stage)
+        return times + (said(run.waits_for or run.cause, zone) or stage)
     match run.tally:
         case Tally(kind=KeepAlive.kind, value={"days_left": int(days) | float(days)}):
             return f"Alive for {days:g} days"
@@ -98,14 +135,14 @@ def hash_of(run: Run) -> str:
     return run.tally.hash if run.tally else ""
 
 
-def glance_at(run: Run) -> str:
+def glance_at(run: Run, zone: str = "") -> str:
     """For a narrow cell, so what matters comes first. A span of times is left to the job's dialog."""
     if run.until is not None:
         return ""
     if run.cause and run.cause.code is Fault.CONTRACT_REFUSED_BY_NAME:
         return f"{run.cause.data['name']} · error {run.cause.data['number']}"
     proof = shortened(hash_of(run)) if run.state == "succeeded" else ""
-    return " · ".join(filter(None, [result_of(run), proof]))
+    return " · ".join(filter(None, [result_of(run, zone=zone), proof]))
 
 
 def reset_networks(state: State) -> set[str]:

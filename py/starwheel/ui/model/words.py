@@ -1,6 +1,7 @@
 """Times, schedules and values as the operator reads them."""
 
 import json
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,8 +15,15 @@ from starwheel.schedules import to_datetime
 from starwheel.schedules.instants import MINUTE, SECOND
 
 
-def said(reason: Reason | None) -> str:
-    return str(reason) if reason else ""
+def said(reason: Reason | None, zone: str = "") -> str:
+    """Its times are in the zone, or with none as ISO text in UTC."""
+    if reason is None:
+        return ""
+    return reason.worded(lambda at: moment(at, zone)) if zone else str(reason)
+
+
+def named(jobs: Sequence[JobRecord]) -> str:
+    return f"“{jobs[0].definition.name}”" if len(jobs) == 1 else counted(len(jobs), "job")
 
 
 def countdown(at: int, now: int) -> str:

@@ -13,8 +13,9 @@ from starwheel.ui.grid import Grid, Row
 from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model import words
 from starwheel.ui.model.exports import as_csv_file, as_json_file
-from starwheel.ui.model.history import RunList, history_stamp, runs_with_calls
-from starwheel.ui.model.status import RUN_STATUS, hash_of, result_of, stage_of
+from starwheel.ui.model.history import RunList, all_runs, day_bounds, history_stamp, runs_with_calls
+from starwheel.ui.model.status import hash_of, marks_of, result_of, run_status, stage_of
+from starwheel.ui.pacing import load
 from starwheel.ui.screen import Page, View
 
 _ROWS_AHEAD = 20  # Loaded beyond the screen, so that scrolling seldom meets the end.
@@ -38,7 +39,10 @@ class HistoryView(View):
         self._listing.ask_now()
 
     def edited(self, control: Element) -> None:
-        self._filter = replace(self._filter, **{control.name: control.value})
+        since, _ = day_bounds(self.value("since"), self.page.zone)
+        _, until = day_bounds(self.value("until"), self.page.zone)
+        outcome, search = (self.parts[name].element.value for name in ("state", "search"))
+        self._filter = RunFilter(self._filter.job, outcome, since, until, search)
         self._listing.ask_now()
 
     def pressed(self, event: Any) -> None:
@@ -63,6 +67,10 @@ class HistoryView(View):
         self._listing.ask_now()
         self.parts["search"].element.focus()
 
+    async def do_retry_shown(self, _: str) -> None:
+        runs = await all_runs(self.client, replace(self._filter, state=self._filter.state or "trouble"))
+        await (await load("job_actions")).JobActions(self.page).retry(runs)
+
     async def do_export_csv(self, _: str) -> None:
         text = await as_csv_file(runs_with_calls(self.client, self._filter))
         download("starwheel-history.csv", text, "text/csv")
@@ -74,7 +82,9 @@ class HistoryView(View):
     def _set_filters(self, state: str, job: str) -> None:
         """From the address, which may hold anything. The list of outcomes takes only one of its own."""
         outcomes = self.parts["state"].element
-        outcomes.value, self.parts["search"].element.value = state, ""
+        outcomes.value = state
+        for name in ("search", "since", "until"):
+            self.parts[name].element.value = ""
         outcomes.selectedIndex = max(outcomes.selectedIndex, 0)
         self._filter = RunFilter(JobId(int(job)) if job.isdecimal() else None, outcomes.value)
 
@@ -104,6 +114,8 @@ class HistoryView(View):
         wanted = self._filter
         if self._stays_put(wanted):
             await self._list.update(self._grid.shown)
+            await self._list.recount()
+            self.redraw.request()
             return
         fresh = RunList(self.client, wanted)
         await fresh.load_page()
@@ -123,9 +135,11 @@ class HistoryView(View):
         run = self._list.runs.get(run_id)
         if run is None:
             return
-        word, tone, _ = RUN_STATUS[run.state]
-        zone, result = self.page.zone, result_of(run, stage_of(run, self.state))
+        word, tone, _ = run_status(run)
+        zone = self.page.zone
+        result = result_of(run, stage_of(run, self.state), zone)
         row["name"].set(textContent=run.name, title=run.name)
+        row["marks"].say(marks_of(run))
         row["status"].set(textContent=word, className=f"status {tone}")
         row["scheduled"].text(words.short_moment(run.at, now(), zone))
         row["started"].text("" if run.started is None else words.exact_moment(run.started, zone)[-12:])

@@ -14,7 +14,8 @@ from starwheel.ui.dom import Element, document, set_options
 from starwheel.ui.grid import Grid, Row
 from starwheel.ui.model import words
 from starwheel.ui.model.listing import JobQuery, list_jobs
-from starwheel.ui.model.status import RUN_STATUS, glance_at, job_status
+from starwheel.ui.model.status import RUN_STATUS, glance_at, job_status, next_fire
+from starwheel.ui.pacing import Settling
 from starwheel.ui.screen import Page, View
 
 _FILTERS = ("search", "group", "app", "network")
@@ -27,6 +28,7 @@ class JobsView(View):
         self._listed_for = self._query
         self._selected: set[JobId] = set()
         self._choices: dict[str, list[str]] = {}
+        self._toggles = Settling(self.redraw.request)
         self._grid: Grid[JobId] = Grid(self.parts["scroller"].element, "job-row", self._paint)
 
     def enter(self, query: dict[str, str]) -> None:
@@ -146,7 +148,7 @@ class JobsView(View):
         definition, name = job.definition, job.definition.name
         trigger, network = definition.trigger, definition.payer.network
         selected, real = job_id in self._selected, self.state.settings.is_real(network)
-        status = job_status(job, self.state)
+        status = job_status(job, self.state, self.page.zone)
         row.whole.set(className="selected" if selected else "")
         row["select"].set(ariaLabel=f"Select {name}")
         row["select"].element.checked = selected  # The operator changes it too, so it is always written.
@@ -163,11 +165,11 @@ class JobsView(View):
         row["detail"].set(textContent=status.detail, title=status.detail)
         row["missed"].set(textContent=f"{job.missed:,}", className="missed some" if job.missed else "missed")
         self._paint_times(row, job)
-        _paint_actions(row, job)
+        self._paint_actions(row, job)
 
     def _paint_times(self, row: Row, job: JobRecord) -> None:
         instant = now()
-        at = job.coming if job.state == "active" and not self.state.settings.paused_all else None
+        at = next_fire(job, self.state)
         row["countdown"].text("—" if at is None else words.countdown(at, instant))
         row["next"].text("" if at is None else words.short_moment(at, instant, self.page.zone))
         if run := job.last_run:
@@ -176,20 +178,20 @@ class JobsView(View):
         else:
             row["outcome"].set(textContent="Not yet", className="muted")
         row["ago"].text(words.ago(run.last_at, instant) if run else "")
-        glance = glance_at(run) if run else ""
+        glance = glance_at(run, self.page.zone) if run else ""
         row["result"].set(textContent=glance, title=glance)
 
-
-def _paint_actions(row: Row, job: JobRecord) -> None:
-    name, offered = job.definition.name, buttons_for(job)
-    verb = "Pause" if job.state == "active" else "Resume"
-    row["toggle"].set(
-        className=f"icon {verb.lower()}",
-        title=verb,
-        ariaLabel=f"{verb} {name}",
-        ariaDisabled=str(verb.lower() not in offered).lower(),
-    )
-    row["toggle"].data.set(action=verb.lower())
-    row["run"].set(ariaLabel=f"Run {name} now")
-    row["cancel"].set(ariaLabel=f"Cancel {name}", ariaDisabled=str("cancel" not in offered).lower())
-    row["more"].set(ariaLabel=f"More for {name}")
+    def _paint_actions(self, row: Row, job: JobRecord) -> None:
+        name, offered = job.definition.name, buttons_for(job)
+        verb = "Pause" if job.state == "active" else "Resume"
+        can_toggle = self._toggles.is_settled(job.id, verb) and verb.lower() in offered
+        row["toggle"].set(
+            className=f"icon {verb.lower()}",
+            title=verb,
+            ariaLabel=f"{verb} {name}",
+            ariaDisabled=str(not can_toggle).lower(),
+        )
+        row["toggle"].data.set(action=verb.lower())
+        row["run"].set(ariaLabel=f"Run {name} now", ariaDisabled=str("run_now" not in offered).lower())
+        row["cancel"].set(ariaLabel=f"Cancel {name}", ariaDisabled=str("cancel" not in offered).lower())
+        row["more"].set(ariaLabel=f"More for {name}")

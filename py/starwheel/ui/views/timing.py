@@ -46,7 +46,7 @@ class TimingView(View):
         if abs(now() - self._drawn_at) < _KEEPS_MS:
             return
         self._drawn_at = now()
-        active = [job.definition for job in self.state.active()]
+        active = [(job.definition, *job.skipped) for job in self.state.active()]
         basis = (now() // MINUTE, self.state.settings.paused_all, active)
         if basis != self._day_drawn_for:
             self._day_drawn_for = basis
@@ -77,7 +77,7 @@ class TimingView(View):
         started: list[Run] = []
         while listed.lacks(_MOST_RUNS_READ) and len(started) < _MOST_DOTS:
             await listed.load_page(LONG_PAGE)
-            started = [run for run in listed.runs.values() if run.started is not None and not run.by_hand]
+            started = list(filter(pictures.shows_the_timer, listed.runs.values()))
         lateness = await pictures.lateness_of(started[:_MOST_DOTS][::-1])
         self.parts["on-time"].element.setAttribute("d", lateness.on_time)
         self.parts["late"].element.setAttribute("d", lateness.late)

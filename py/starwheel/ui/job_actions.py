@@ -1,0 +1,148 @@
+"""What a button does to jobs and runs. Jobs are named by their ids, with commas between."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from starwheel.api.commands import Act, ActOnJobs, PauseAll, Report, Retry
+from starwheel.api.queries import Foresee, GetRun, ListRuns
+from starwheel.errors import Refused
+from starwheel.interop import now
+from starwheel.model.foresight import doubt_about_running
+from starwheel.model.history import RunFilter
+from starwheel.model.ids import JobId, RunId
+from starwheel.model.job import JobRecord
+from starwheel.model.life import JobState
+from starwheel.model.run import Run
+from starwheel.model.words import counted
+from starwheel.ui.actions import jobs_named
+from starwheel.ui.model.attention import past_trouble
+from starwheel.ui.model.consent import leaving_out, runs_without_doubt
+from starwheel.ui.model.reports import summary_of
+from starwheel.ui.model.status import awaits_its_only_time, may_retry
+from starwheel.ui.model.words import named
+from starwheel.ui.questions import QuestionDialog, ask, consent_on
+from starwheel.ui.screen import Page
+
+_PER_COMMAND = 10  # A command is one task on the scheduler's thread.
+
+T = TypeVar("T")
+
+
+class JobActions:
+    def __init__(self, page: Page) -> None:
+        self._page = page
+        self._client = page.client
+
+    async def do_resume_all(self, _: str) -> None:
+        prospects = await self._client.send(Foresee("pause_all"))
+        jobs = self._client.state.active()
+        question = consent_on(self._page).resume(jobs, prospects, "Resume all jobs?", "Resume all")
+        if await ask(self._page, question) and not await self._client.send(PauseAll(paused=False)):
+            raise Refused("The jobs had been resumed already.")
+
+    async def do_pause(self, ids: str) -> None:
+        await self._act("pause", self._chosen(ids, "active"))
+
+    async def do_resume(self, ids: str) -> None:
+        jobs = self._chosen(ids, "paused")  # So a cancelled job comes back only when it is named alone.
+        revives = jobs[0].state == "cancelled"
+        prospects = await self._client.send(Foresee("pause", [job.id for job in jobs]))
+        question = consent_on(self._page).resume(jobs, prospects, f"Resume {named(jobs)}?", "Resume")
+        if not (prospects or revives or question.grave) or await ask(self._page, question):
+            await self._act("resume", jobs, confirmed=revives)
+
+    async def do_run_now(self, ids: str) -> None:
+        jobs = jobs_named(self._page, ids)
+        await (self._run_many(jobs) if "," in ids else self._run_one(jobs[0].id))
+
+    async def do_skip_next(self, ids: str) -> None:
+        jobs, asked_at = self._chosen(ids, "active", "paused"), now()
+        if await ask(self._page, consent_on(self._page).skip_next(jobs)):
+            await self._act("skip_next", jobs, asked_at=asked_at)
+
+    async def do_cancel(self, ids: str) -> None:
+        jobs = jobs_named(self._page, ids)
+        detail = (
+            "A cancelled job stays in the list and runs no more. A call that is already sent may still land."
+        )
+        verb = "Cancel job" if len(jobs) == 1 else "Cancel jobs"
+        if await self._page.confirm(f"Cancel {named(jobs)}?", detail, verb, grave=True):
+            await self._act("cancel", jobs)
+
+    async def do_delete(self, ids: str) -> None:
+        jobs = jobs_named(self._page, ids)
+        detail = (
+            "This cannot be undone. Past runs stay in the history, and a call already sent may still land."
+        )
+        if await self._page.confirm(f"Delete {named(jobs)}?", detail, "Delete", grave=True):
+            await self._act("delete", jobs)
+
+    async def do_acknowledge(self, ids: str) -> None:
+        await self._act("acknowledge", jobs_named(self._page, ids))
+
+    async def do_retry(self, ids: str) -> None:
+        """The last run of each."""
+        jobs = jobs_named(self._page, ids)
+        runs = [job.last_run for job in jobs if job.last_run and may_retry(job.last_run, job)]
+        idle = len(jobs) - len(runs)
+        await self.retry(runs, f"Left out: {counted(idle, 'job')} with nothing to retry." if idle else "")
+
+    async def do_retry_run(self, run_id: str) -> None:
+        run = await self._client.send(GetRun(RunId.parse(run_id)))
+        if run is None:
+            raise Refused("This run is no longer kept.")
+        await self.retry([run])
+
+    async def do_retry_trouble(self, kind: str) -> None:
+        await self.retry(past_trouble(self._client.state)[kind])
+
+    async def retry(self, runs: list[Run], left_out: str = "") -> None:
+        """Those of them that can be."""
+        runs = [run for run in runs if may_retry(run, self._client.state.jobs.get(run.job))]
+        if not runs:
+            raise Refused("There is no run here that can be retried.")
+        if await ask(self._page, consent_on(self._page).retry(runs, left_out)):
+            await self._send([run.id for run in sorted(runs, key=lambda run: run.at)], Retry)
+
+    async def _run_one(self, job_id: JobId) -> None:
+        asked_at = now()
+        successes = await self._client.send(ListRuns(RunFilter(job_id, "succeeded"), limit=1))
+        [job] = jobs_named(self._page, str(job_id))
+        if awaits_its_only_time(job):
+            raise Refused(f"{named([job])} waits for your decision about its time. Decide that instead.")
+        doubted = doubt_about_running(job) is not None
+        question = consent_on(self._page).run_one(job, next(iter(successes.runs), None))
+        dialog = QuestionDialog(self._page, question)
+        if await dialog.show():
+            await self._act("run_now", [job], confirmed=doubted, asked_at=asked_at)
+        elif dialog.chose_instead:
+            await self.do_retry(str(job_id))
+
+    async def _run_many(self, selected: list[JobRecord]) -> None:
+        jobs, asked_at = [job for job in selected if runs_without_doubt(job)], now()
+        left_out = [job for job in selected if not runs_without_doubt(job)]
+        if not jobs:
+            raise Refused(f"None of these can be run along with others. {leaving_out(left_out)}")
+        if await ask(self._page, consent_on(self._page).run_many(jobs, left_out)):
+            await self._act("run_now", jobs, asked_at=asked_at)
+
+    def _chosen(self, ids: str, *states: JobState) -> list[JobRecord]:
+        """Of several, those in one of the states. For a job that is named alone, the leader answers."""
+        jobs = [job for job in jobs_named(self._page, ids) if job.state in states or "," not in ids]
+        if not jobs:
+            raise Refused(f"No selected job is {' or '.join(states)}.")
+        return jobs
+
+    async def _act(
+        self, action: Act, jobs: list[JobRecord], *, confirmed: bool = False, asked_at: int | None = None
+    ) -> None:
+        await self._send([job.id for job in jobs], lambda ids: ActOnJobs(action, ids, confirmed, asked_at))
+
+    async def _send(self, ids: Sequence[T], command: Callable[[list[T]], ActOnJobs | Retry]) -> None:
+        reports: list[Report] = []
+        for start in range(0, len(ids), _PER_COMMAND):
+            reports += await self._client.send(command(list(ids[start : start + _PER_COMMAND])))
+        summary = summary_of(reports, self._page.zone)
+        if not all(report.changed for report in reports):
+            raise Refused(summary)
+        self._page.toast(summary)

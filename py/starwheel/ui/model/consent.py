@@ -1,0 +1,223 @@
+"""What the operator is told before a click makes calls go out, or keeps them from going."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from starwheel.api.commands import Choice
+from starwheel.api.queries import Prospect
+from starwheel.model.actions import Invoke
+from starwheel.model.foresight import doubt_about_running
+from starwheel.model.ids import JobId
+from starwheel.model.job import JobRecord
+from starwheel.model.placeholders import fill
+from starwheel.model.policy import MAX_BACKLOG
+from starwheel.model.run import Run
+from starwheel.model.state import State
+from starwheel.model.words import counted
+from starwheel.ui.model.status import RUN_STATUS, awaits_its_only_time, may_retry, next_fire
+from starwheel.ui.model.words import as_json, moment, named, said
+
+MOST_ITEMS = 50
+_MOST_NAMED = 5  # Of times or jobs, in one sentence.
+
+
+class Item(NamedTuple):
+    """One job in a question."""
+
+    name: str
+    note: str
+    call: str = ""
+    key: str = ""
+    network: str = ""
+
+
+class Question(NamedTuple):
+    title: str
+    detail: str
+    verb: str
+    items: Sequence[Item] = ()
+    footnote: str = ""
+    warning: str = ""
+    grave: bool = False
+    instead: str = ""  # The label of a safer way, which is offered first.
+
+
+class Consent:
+    """Makes the questions, from the jobs as they are at one instant."""
+
+    def __init__(self, state: State, now: int, zone: str) -> None:
+        self._state = state
+        self._now = now
+        self._zone = zone
+
+    def release(self, prospects: list[Prospect], title: str, verb: str) -> Question:
+        times = {each.job: each.times for each in prospects if each.job in self._state.jobs}
+        jobs, runs = [self._state.jobs[job_id] for job_id in times], sum(map(len, times.values()))
+        detail = f"{counted(runs, 'run')} will go at once." if runs else "No run goes at once."
+        items = [self._for_times(job, times[job.id]) for job in jobs[:MOST_ITEMS]]
+        return self._costing(jobs, Question(title, detail, verb, items, _others(jobs)))
+
+    def resume(self, jobs: list[JobRecord], prospects: list[Prospect], title: str, verb: str) -> Question:
+        question = self.release(prospects, title, verb)
+        revival = "It was cancelled, and would run again. " if jobs and jobs[0].state == "cancelled" else ""
+        detail = f"{revival}{question.detail} Times that passed meanwhile do not run."
+        return self._costing(jobs, question._replace(detail=detail, warning=""))
+
+    def run_one(self, job: JobRecord, last_success: Run | None) -> Question:
+        doubt, last = doubt_about_running(job), job.last_run
+        item = self._by_hand(job)
+        if last_success and last and last_success.id != last.id:
+            item = item._replace(note=f"{item.note} It last succeeded for {self._moment(last_success.at)}.")
+        question = Question(
+            f"Run {named([job])} now?",
+            "This is an extra run, and the schedule stays as it is.",
+            "Run it anyway" if doubt else "Run now",
+            [item],
+            warning=said(doubt, self._zone),
+            grave=doubt is not None,
+            instead="Retry instead" if doubt and last and may_retry(last, job) else "",
+        )
+        return self._costing([job], question)
+
+    def run_many(self, jobs: list[JobRecord], left_out: list[JobRecord]) -> Question:
+        question = Question(
+            f"Run {named(jobs)} now?",
+            "These are extra runs, and the schedules stay as they are.",
+            "Run now",
+            [self._by_hand(job) for job in jobs[:MOST_ITEMS]],
+            f"{_others(jobs)} {leaving_out(left_out)}".strip(),
+        )
+        return self._costing(jobs, question)
+
+    def retry(self, runs: list[Run], left_out: str = "") -> Question:
+        by_job: dict[JobId, list[Run]] = defaultdict(list)
+        for run in sorted(runs, key=lambda run: run.at):
+            by_job[run.job].append(run)
+        jobs = [self._state.jobs[job_id] for job_id in by_job]
+        question = Question(
+            f"Retry {counted(_times_retried(runs), 'run')} of {named(jobs)}?",
+            "A retry goes on under the run's own time. What has landed is not paid again.",
+            "Retry",
+            [self._retried(job, by_job[job.id]) for job in jobs[:MOST_ITEMS]],
+            f"{_others(jobs)} {left_out}".strip(),
+        )
+        return self._costing(jobs, question)
+
+    def decide(self, job: JobRecord, missed: Run, choice: Choice) -> Question:
+        verb = {"skip": "Run none", "latest": "Run the latest", "all": "Run all"}[choice]
+        title, times = f"{verb} of the missed times?", times_chosen(job, missed, choice)
+        if not times:
+            return Question(title, "They are recorded as missed.", verb)
+        held = job.state != "active" or job.held or self._state.settings.paused_all
+        detail = (
+            f"{counted(len(times), 'run')} will go {'as soon as the job can run' if held else 'at once'}."
+        )
+        item = self._for_times(job, times)
+        item = item._replace(note=f"{item.note} {self._last_run(job)}")
+        return self._costing([job], Question(title, detail, verb, [item]))
+
+    def skip_next(self, jobs: list[JobRecord]) -> Question:
+        return Question(
+            f"Skip the next run of {named(jobs)}?",
+            "It is recorded as skipped, and cannot be brought back. Later runs are not affected.",
+            "Skip it",
+            [Item(job.definition.name, self._skipping(job)) for job in jobs[:MOST_ITEMS]],
+            _others(jobs),
+        )
+
+    def _costing(self, jobs: list[JobRecord], question: Question) -> Question:
+        networks = {job.definition.payer.network for job in jobs}
+        if real := sorted(filter(self._state.settings.is_real, networks)):
+            warning = f"{question.warning} Calls on {' and '.join(real)} spend real funds."
+            return question._replace(warning=warning.strip(), grave=True)
+        return question
+
+    def _for_times(self, job: JobRecord, times: list[int]) -> Item:
+        if len(times) > _MOST_NAMED:
+            when = f"{len(times):,} times, from {self._moment(min(times))} to {self._moment(max(times))}"
+        else:
+            when = "; ".join(map(self._moment, times))
+        return _paying(job, times[0], f"For {when}.")
+
+    def _by_hand(self, job: JobRecord) -> Item:
+        again = job.coming if job.is_task else None
+        if again is None:
+            return _paying(job, self._now, self._last_run(job))
+        proviso = "" if next_fire(job, self._state) else ", if it is resumed"
+        note = f"{self._last_run(job)} It will run again at its time, {self._moment(again)}{proviso}."
+        return _paying(job, self._now, note)
+
+    def _last_run(self, job: JobRecord) -> str:
+        if (run := job.last_run) is None:
+            return "It has not run yet."
+        return f"Its last run was for {self._moment(run.last_at)} ({RUN_STATUS[run.state].word.lower()})."
+
+    def _retried(self, job: JobRecord, runs: list[Run]) -> Item:
+        if len(runs) > _MOST_NAMED:
+            first, last = self._moment(runs[0].at), self._moment(runs[-1].last_at)
+            when = f"{_times_retried(runs):,} times, from {first} to {last}"
+        else:
+            when = "; ".join(map(self._span, runs))
+        landed = sum(run.tally.landed for run in runs if run.tally)
+        note = f"For {when}." + (f" {counted(landed, 'call')} had landed." if landed else "")
+        return _paying(job, runs[0].at, note, runs[0].args)
+
+    def _span(self, run: Run) -> str:
+        if run.until is None:
+            return self._moment(run.at)
+        which = f"the newest {MAX_BACKLOG} of " if run.count > MAX_BACKLOG else ""
+        return f"{which}{run.count:,} times, from {self._moment(run.at)} to {self._moment(run.until)}"
+
+    def _skipping(self, job: JobRecord) -> str:
+        at = job.coming
+        if at is not None and at <= self._now and next_fire(job, self._state) is None:
+            at = job.timetable.next_after(self._now)  # The times of a pause do not run anyway.
+        return "It has no run to come." if at is None else f"Skips {self._moment(at)}."
+
+    def _moment(self, at: int) -> str:
+        return moment(at, self._zone)
+
+
+def runs_without_doubt(job: JobRecord) -> bool:
+    """Whether Run now may reach it among others."""
+    return doubt_about_running(job) is None and not awaits_its_only_time(job)
+
+
+def leaving_out(jobs: list[JobRecord]) -> str:
+    if not jobs:
+        return ""
+    names = [f"{named([job])} ({_hindrance(job)})" for job in jobs[:_MOST_NAMED]]
+    rest = f", and {len(jobs) - _MOST_NAMED:,} more" if len(jobs) > _MOST_NAMED else ""
+    return f"Left out: {', '.join(names)}{rest}."
+
+
+def times_chosen(job: JobRecord, missed: Run, choice: Choice) -> list[int]:
+    """Those of a question's times that would run."""
+    wanted = {"skip": 0, "latest": 1, "all": MAX_BACKLOG}[choice]
+    most = min(wanted, MAX_BACKLOG - len(job.backlog), job.runs_left)
+    return missed.choices[-most:] if most > 0 else []
+
+
+def _hindrance(job: JobRecord) -> str:
+    if job.ended:
+        return job.state
+    return "undecided" if awaits_its_only_time(job) else "its last run paid in part"
+
+
+def _paying(job: JobRecord, at: int, note: str, own_args: object = None) -> Item:
+    definition = job.definition
+    action, payer = definition.action, definition.payer
+    args = action.columns().args if own_args is None else own_args
+    if isinstance(action, Invoke):
+        args = fill(args, at, definition.trigger.timezone)
+    call = f"{action.summary()} {as_json(args)}" if args else action.summary()
+    return Item(definition.name, note, call, payer.key, payer.network)
+
+
+def _times_retried(runs: list[Run]) -> int:
+    return sum(min(run.count, MAX_BACKLOG) for run in runs)
+
+
+def _others(jobs: list[JobRecord]) -> str:
+    return f"And {counted(len(jobs) - MOST_ITEMS, 'more job')}." if len(jobs) > MOST_ITEMS else ""
