@@ -19,6 +19,7 @@ from starwheel.apps.registry import Apps
 from starwheel.apps.startup import StartUp
 from starwheel.errors import StorageFailed
 from starwheel.model.call import Call
+from starwheel.model.ids import JobId
 from starwheel.model.migrations import migrate
 from starwheel.model.readings import Timing
 from starwheel.monitoring.alerts import Alerts
@@ -33,6 +34,7 @@ from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.actions.performer import Means
 from starwheel.scheduler.background import Background
+from starwheel.scheduler.breadcrumb import Breadcrumb
 from starwheel.scheduler.configuration import Configuration
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.invoker import Invoker
@@ -46,6 +48,7 @@ from starwheel.scheduler.preparer import Preparer
 from starwheel.scheduler.recovery import Recovery
 from starwheel.scheduler.registry import JobRegistry
 from starwheel.scheduler.results import LooseEnds
+from starwheel.scheduler.retries import Retries
 from starwheel.scheduler.runner import Runner, Spawn
 from starwheel.scheduler.settlement import Settlement
 from starwheel.scheduler.slices import Slices
@@ -61,6 +64,7 @@ class Adapters:
     timers: Timers
     timing: Callable[[], Timing]
     spawn: Spawn
+    breadcrumb: Breadcrumb
     submitter: Submitting
     inspector: Inspecting
     messenger: Messenger
@@ -108,13 +112,25 @@ class Leader:
         self._performers = performers = Performers(Means(state, writer, invoker, apps))
         settlement = Settlement(registry, accounting, loose_ends, invoker, performers)
         preparer = Preparer(timers, slices, performers, submitter, invoker.opened)
-        self._runner = runner = Runner(timers, slices, adapters.spawn, state, self._run_changed)
+        self._runner = runner = Runner(
+            timers, slices, adapters.spawn, state, adapters.breadcrumb, self._run_changed
+        )
         self._planner = planner = Planner(
-            timers, slices, writer, registry, accounting, settlement, performers, preparer, runner
+            timers,
+            slices,
+            writer,
+            registry,
+            accounting,
+            settlement,
+            performers,
+            preparer,
+            runner,
+            self._retry,
         )
         self._control = control = Control(
-            clock, state, writer, registry, accounting, loose_ends, planner, performers, invoker
+            clock, state, writer, registry, accounting, loose_ends, settlement, planner, performers, invoker
         )
+        self._retries = retries = Retries(state, writer, history, background, performers, planner)
         self._recovery = Recovery(clock, state, writer, history, loose_ends, invoker, submitter)
         self.configuration = Configuration(state, writer, control, submitter)
 
@@ -122,7 +138,7 @@ class Leader:
         preflight = Preflight(clock, slices, state, performers, inspector)
         funds = FundsWatch(clock, slices, state, inspector)
         routes = {
-            **JobRequests(control, performers, preflight, apps).routes(),
+            **JobRequests(control, performers, retries, preflight, apps).routes(),
             **SettingsRequests(self.configuration).routes(),
             **NetworkRequests(state, inspector).routes(),
             **ReportRequests(history, preflight, funds, health, alerts, adapters.timing).routes(),
@@ -172,6 +188,14 @@ class Leader:
     def is_claiming(self) -> bool:
         return self._writer.claims_in_flight > 0
 
+    def hold_back(self, job_id: JobId) -> None:
+        """Before `start`: this job's code has crashed the last leader."""
+        if job := self.state.jobs.get(job_id):
+            self._control.hold_back(job)
+
+    def pause_all(self) -> None:
+        self._control.pause_all(True)
+
     def set_unlocked(self, addresses: frozenset[str]) -> None:
         if addresses != self.state.unlocked:
             self.state.unlocked = addresses
@@ -189,6 +213,9 @@ class Leader:
 
     def _run_changed(self, job: LiveJob) -> None:
         self._planner.run_changed(job)
+
+    def _retry(self, job: LiveJob) -> None:
+        self._retries.start_next(job)
 
     def _call_ended(self, job: LiveJob, call: Call) -> None:
         self._runner.call_ended(job)

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 from starwheel import strkeys
+from starwheel.api.commands import ActOnJobs
 from starwheel.api.replication import read_message, write_message
 from starwheel.api.requests import read_request
 from starwheel.apps.registry import Apps
@@ -109,8 +110,10 @@ class World:
         request = read_request(name, params)
         return self.page.leader.dispatcher.routes[type(request)](request)
 
-    async def act(self, action, *ids):
-        return await self.command("act", action=action, ids=list(ids))
+    async def act(self, action, *ids, **options):
+        """The refusals."""
+        reports = await self.send(ActOnJobs(action, list(ids), **options))
+        return [str(report.said) for report in reports if not report.changed]
 
     async def create(self, schedule, **fields):
         defaults = {"name": "job", "schedule": schedule, "contract": "meter", "function": "snapshot"}
@@ -133,6 +136,7 @@ class Page:
         self.submitter = world.submitter_for(self)
         self.timers = Timers(world.now, self._ring_by)
         self.apps = Apps()
+        self.breadcrumb = [0]
         self._alarm = None
 
     async def start(self, unlocked):
@@ -143,6 +147,7 @@ class Page:
             timers=self.timers,
             timing=lambda: Timing("fallback", 0, []),
             spawn=asyncio.ensure_future,
+            breadcrumb=self.breadcrumb,
             submitter=self.submitter,
             inspector=world.outside,
             messenger=world.outside,
@@ -277,6 +282,10 @@ class Submitter:
     def acknowledge(self, call_id):
         if not self.page.dead:
             self.world.journal.pop(str(call_id), None)
+            self.withdrawn.discard(call_id)
+
+    def amend(self, order):
+        pass
 
     def redirect(self, network):
         pass

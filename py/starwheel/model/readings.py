@@ -66,7 +66,6 @@ class Trial:
     simulation: Simulation | None = None
     refusal: Reason | None = None
     warning: Reason | None = None
-    paid_runs_a_month: int | None = None  # None where the fee says nothing about a month.
 
 
 @dataclass(frozen=True, slots=True)

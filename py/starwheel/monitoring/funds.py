@@ -1,7 +1,7 @@
 """Whether a key's lumens and its daily budget will last."""
 
 from starwheel.model.readings import Account, Funds
-from starwheel.model.reasons import Problem
+from starwheel.model.reasons import Forecast
 from starwheel.model.settings import Payer
 from starwheel.monitoring.ports import Inspecting
 from starwheel.ports import Clock
@@ -39,16 +39,16 @@ class FundsWatch:
 def _judged(payer: Payer, account: Account, fee: int, ahead: int, budget: int) -> Funds:
     spendable = account.spendable
     if not account.exists:
-        trouble, advice = Problem.NO_ACCOUNT, Problem.FUND_IT()
+        trouble, advice = Forecast.NO_ACCOUNT, Forecast.FUND_IT()
     elif spendable <= max(ahead, LOW_RUNS * fee):
-        trouble = Problem.LOW_FUNDS
+        trouble = Forecast.LOW_FUNDS
         advice = (
-            Problem.CAN_RUN(spendable=spendable, runs=spendable // fee)
+            Forecast.CAN_RUN(spendable=spendable, runs=spendable // fee)
             if fee
-            else Problem.CAN_SPEND(spendable=spendable)
+            else Forecast.CAN_SPEND(spendable=spendable)
         )
     elif account.spent_today + fee > budget:
-        trouble, advice = Problem.BUDGET_USED, Problem.RAISE_BUDGET(budget=budget)
+        trouble, advice = Forecast.BUDGET_USED, Forecast.RAISE_BUDGET(budget=budget)
     else:
         return Funds(account, fee)
     return Funds(account, fee, trouble(key=payer.key, network=payer.network), advice)

@@ -1,13 +1,11 @@
 """The checks before a job is saved: would its call succeed, what will it cost, and can its key keep up?"""
 
-import sys
-from dataclasses import replace
-
 from starwheel.errors import Refused
 from starwheel.model.definition import Definition
 from starwheel.model.ids import ByHand, JobId, RunId
 from starwheel.model.readings import Trial
-from starwheel.model.reasons import Problem, Reason, reason_of
+from starwheel.model.reasons import Forecast, Reason, reason_of
+from starwheel.model.reasons.forecasts import is_outage
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
 from starwheel.monitoring.ports import Inspecting
@@ -18,7 +16,6 @@ from starwheel.scheduler.state import SchedulerState
 from starwheel.schedules.instants import DAY, HOUR, MINUTE
 
 LEDGER_MS = 5_000
-MONTH = 30 * DAY
 
 _NO_JOB = JobId(0)
 
@@ -46,6 +43,14 @@ class Preflight:
             return reason_of(refusal)
         return None
 
+    def flaw(self, job: Definition) -> Reason | None:
+        """A lack, or a mistake that can be found without asking the network."""
+        try:
+            self._performers.of(job).checked(job)
+        except Refused as refusal:
+            return reason_of(refusal)
+        return None
+
     async def dry_run(self, job: Definition) -> Trial:
         now = self._clock()
         order = self._performers.of(job).order(job, RunId(_NO_JOB, ByHand(now)))
@@ -54,11 +59,10 @@ class Preflight:
         except Refused as refusal:
             if refusal.field:  # A mistake in the job. One with no field is the network's answer.
                 raise
-            return Trial(refusal=reason_of(refusal))
-        trial = Trial(simulation, warning=_cost_warning(job, simulation.fee, order.daily_budget, now))
-        if simulation.fee and job.trigger.times.recurring and job.action.pays_each_run:
-            return replace(trial, paid_runs_a_month=_runs_within(job.trigger, now, MONTH))
-        return trial
+            cause = reason_of(refusal)
+            unchecked = Forecast.UNCHECKED(cause, network=job.payer.network)
+            return Trial(refusal=unchecked if is_outage(cause) else cause)
+        return Trial(simulation, warning=_cost_warning(job, simulation.fee, order.daily_budget, now))
 
     async def overload(self, trigger: Trigger, payer: Payer, replacing: JobId | None) -> Reason | None:
         """A network takes one call per account per ledger."""
@@ -74,16 +78,16 @@ class Preflight:
         per_account, wait = HOUR // LEDGER_MS, (at_once - 1) // accounts * LEDGER_MS
         if in_hour > (capacity := accounts * per_account):
             channels = -(-in_hour // per_account)
-            return Problem.TOO_MANY_CALLS(key=payer.key, calls=in_hour, capacity=capacity, channels=channels)
-        return Problem.TOO_MANY_AT_ONCE(key=payer.key, calls=at_once, wait=wait) if wait >= MINUTE else None
+            return Forecast.TOO_MANY_CALLS(key=payer.key, calls=in_hour, capacity=capacity, channels=channels)
+        return Forecast.TOO_MANY_AT_ONCE(key=payer.key, calls=at_once, wait=wait) if wait >= MINUTE else None
 
 
 def _cost_warning(job: Definition, fee: int, daily_budget: int, now: int) -> Reason | None:
     if fee > job.policy.max_fee:
-        return Problem.FEE_OVER_CEILING(ceiling=job.policy.max_fee)
+        return Forecast.FEE_OVER_CEILING(fee=fee, ceiling=job.policy.max_fee)
     daily = fee * _runs_within(job.trigger, now, DAY)
     if daily > daily_budget and job.action.pays_each_run:
-        return Problem.DAY_OVER_BUDGET(cost=daily, budget=daily_budget)
+        return Forecast.DAY_OVER_BUDGET(cost=daily, budget=daily_budget)
     return None
 
 
@@ -91,4 +95,4 @@ def _runs_within(trigger: Trigger, now: int, span: int) -> int:
     """Counted from its first run, so that a job that starts next year is not free."""
     first = trigger.times.next_after(now)
     count = 0 if first is None else trigger.times.count(first - 1, first - 1 + span)
-    return min(count, trigger.max_runs or sys.maxsize)
+    return min(count, trigger.max_runs or count)

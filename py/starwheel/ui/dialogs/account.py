@@ -3,27 +3,27 @@
 import re
 
 from starwheel.api.commands import Fund, ResizeChannels, SetBudget, SetChannels
-from starwheel.api.queries import GetChannels
+from starwheel.api.queries import Foresee, GetChannels
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.amount import lumens, read_xlm, xlm
 from starwheel.model.readings import Channels, Funds
 from starwheel.model.settings import Payer
 from starwheel.model.words import counted
+from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, facts, set_options
+from starwheel.ui.model.channels import resizing
 from starwheel.ui.model.words import runs_remaining
 from starwheel.ui.pacing import Latest
-from starwheel.ui.screen import Dialog, Page
+from starwheel.ui.screen import Page
 
 
-class AccountDialog(Dialog):
+class AccountDialog(SavingDialog):
     def __init__(self, page: Page, name: str) -> None:
         super().__init__(page, "account-dialog")
         settings = self.state.settings
         self._name = name
-        self._channels = Channels(
-            [], reserve_each=0, limit=0
-        )  # As the network has them, once it has been asked.
-        self._in_use = 0
+        self._channels = Channels([], reserve_each=0, limit=0)  # Until the network has been asked.
+        self._basis: object = None  # It is asked again when this changes.
         self._looking = Latest(self._look)
         self.parts["title"].text(f"The key “{name}”")
         self.control("daily_budget").value = xlm(settings.keys[name].daily_budget)
@@ -32,7 +32,7 @@ class AccountDialog(Dialog):
         chosen = "sandbox" if page.default_network == "sandbox" else ""
         options = [("", "Choose a network"), *zip(usable, usable, strict=True)]
         set_options(self.control("network"), options, chosen)
-        self._looking.request()
+        page.balances.outdate()
 
     @property
     def _payer(self) -> Payer:
@@ -45,30 +45,45 @@ class AccountDialog(Dialog):
     def edited(self, control: Element) -> None:
         if control.name == "network":
             self.clear_errors()
-            self.parts["account"].set(hidden=True)
             self.parts["channels"].set(hidden=True)
-            self._looking.request()
+            self.redraw.request()
         elif control.name == "count":
             self._show_cost()
 
     async def draw(self) -> None:
-        key = self.state.settings.keys.get(self._name)
+        key, payer, balances = self.state.settings.keys.get(self._name), self._payer, self.page.balances
         if key is None:
             self.close()
-        elif self._in_use != (in_use := key.channels.get(self._payer.network, 0)):
-            self._in_use = in_use
-            self._looking.request()
+            return
+        balances.keep_fresh([payer] if payer.network else [])
+        funds, fault = balances.funds.get(payer), balances.faults.get(payer)
+        asking = f"Asking {payer.network}…" if payer.network and not funds else ""
+        self.parts["looking"].say(str(fault or asking))
+        progress, tone = resizing(self.state, payer)
+        self.parts["resizing"].set(
+            textContent=progress, hidden=not progress, className=f"callout status {tone}"
+        )
+        if funds:
+            await self._show_account(payer, funds)
+        self.parts["account"].set(hidden=not funds or payer != self._payer)
+        exists = bool(funds and funds.account.exists)
+        if self._basis != (basis := (payer, exists, key.channels.get(payer.network), progress)):
+            self._basis = basis
+            if exists:
+                self._looking.request()
 
     async def do_set_budget(self, _: str) -> None:
-        stroops = read_xlm(self.value("daily_budget"), "daily_budget")
-        await self.client.send(SetBudget(self._name, stroops))
-        self.parts["news"].say(f"The daily budget is now {lumens(stroops)}.")
-        self._looking.request()
+        name, stroops = self._name, read_xlm(self.value("daily_budget"), "daily_budget")
+        raised, foresee = stroops > self.state.settings.key(name).daily_budget, Foresee("budget", key=name)
+        if not raised or await self.confirm_release(foresee, f"Raise the budget of “{name}”?", "Raise it"):
+            await self.commit(SetBudget(name, stroops))
+            self.parts["news"].say(f"The daily budget is now {lumens(stroops)}.")
+            self.page.balances.outdate()
 
     async def do_fund(self, _: str) -> None:
-        await self.client.send(Fund(self._payer))
+        await self.commit(Fund(self._payer))
         self.control("network").focus()
-        self._looking.request()
+        self.page.balances.outdate()
 
     async def do_open_channels(self, _: str) -> None:
         count = self._wanted()
@@ -84,14 +99,13 @@ class AccountDialog(Dialog):
         await self._resize(0, "Close the channel accounts?", detail, "Close them")
 
     async def do_adopt_channels(self, _: str) -> None:
-        await self.client.send(SetChannels(self._payer, self._open))
+        await self.commit(SetChannels(self._payer, self._open))
         self.control("network").focus()
 
     async def _resize(self, count: int, question: str, detail: str, verb: str) -> None:
         payer = self._payer
-        if await self.page.confirm(question, detail, verb, grave=self.state.settings.is_real(payer.network)):
-            await self.client.send(ResizeChannels(payer, count))
-            self.parts["news"].say("This runs as a job, so the jobs table shows how it goes.")
+        if await self.confirm(question, detail, verb, grave=self.state.settings.is_real(payer.network)):
+            await self.commit(ResizeChannels(payer, count))
 
     def _wanted(self) -> int | None:
         text = self.value("count")
@@ -107,17 +121,11 @@ class AccountDialog(Dialog):
         self.parts["cost"].text(self._cost(count) if count else f"Each sets aside {each} until it is closed.")
 
     async def _look(self) -> None:
-        payer = self._payer
-        self.parts["looking"].say(f"Asking {payer.network}…" if payer.network else "")
         try:
-            if payer.network:
-                funds = await self.page.balances.check(payer)
-                await self._show_account(payer, funds)
-                if funds.account.exists:
-                    await self._show_channels(payer)
+            await self._show_channels(self._payer)
         except (Refused, StorageFailed) as error:
-            self.complain(str(error))
-        self.parts["looking"].say("")
+            if not self.closed.is_set():
+                self.complain(str(error))
 
     async def _show_account(self, payer: Payer, funds: Funds) -> None:
         account, runs = funds.account, runs_remaining(funds)
@@ -128,12 +136,11 @@ class AccountDialog(Dialog):
         )
         await self.parts["figures"].fill(figures, lambda: [facts(*figures)])
         self.parts["fund"].set(hidden=account.exists or self.state.settings.is_real(payer.network))
-        self.parts["account"].set(hidden=payer != self._payer)
 
     async def _show_channels(self, payer: Payer) -> None:
         self._channels = await self.client.send(GetChannels(payer))
-        found = self._open
-        differs = f" Starwheel is set to use {self._in_use}." if found != self._in_use else ""
+        found, in_use = self._open, self.state.settings.key(payer.key).channels.get(payer.network, 0)
+        differs = f" Starwheel is set to use {in_use}." if found != in_use else ""
         self.parts["open"].text(f"It has {counted(found, 'channel account')} on {payer.network}.{differs}")
         self.parts["adopt"].set(hidden=not differs, textContent=f"Use {found}")
         self.parts["close-channels"].set(hidden=not found)

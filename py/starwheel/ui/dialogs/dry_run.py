@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 
+from starwheel.interop import now
 from starwheel.model.amount import lumens
+from starwheel.model.definition import Definition
+from starwheel.model.job import JobRecord
 from starwheel.model.readings import Authorization, Trial
+from starwheel.model.reasons import Forecast
 from starwheel.ui.dom import Element, badge, el, facts
 from starwheel.ui.model import words
-from starwheel.ui.model.forecast import monthly_cost
+from starwheel.ui.model.forecast import running_cost
 from starwheel.ui.screen import Dialog
 
 
@@ -19,11 +23,11 @@ class DryRunPanel:
     def unreviewed(self, trial: Trial) -> bool:
         return bool(_sub_calls(trial) - self.approved - self.reviewed)
 
-    async def show(self, trial: Trial) -> None:
+    async def show(self, trial: Trial, draft: Definition, job: JobRecord | None) -> None:
         if trial.simulation:
             self.reviewed = _sub_calls(trial)
             self.approved &= self.reviewed  # An approval that cannot be seen here could never be taken back.
-        await self._panel.fill(object(), lambda: self._describe(trial))
+        await self._panel.fill(object(), lambda: self._describe(trial, draft, job))
         self._panel.set(hidden=False)
         self._panel.element.scrollIntoView(False)
 
@@ -33,8 +37,11 @@ class DryRunPanel:
     def approve(self, checkbox: Element) -> None:
         (self.approved.add if checkbox.checked else self.approved.discard)(checkbox.value)
 
-    def _describe(self, trial: Trial) -> Iterator[Element]:
+    def _describe(self, trial: Trial, draft: Definition, job: JobRecord | None) -> Iterator[Element]:
         simulation = trial.simulation
+        if trial.refusal and trial.refusal.code is Forecast.UNCHECKED:
+            yield el("p.callout.warn", badge(str(trial.refusal), "warn"))
+            return
         if simulation is None:
             yield el(
                 "p.verdict.bad",
@@ -49,7 +56,7 @@ class DryRunPanel:
         yield facts(
             ("Returns", el("pre", words.as_json(simulation.value))),
             ("Fee per run", f"up to {lumens(simulation.fee)}"),
-            ("Per month", monthly_cost(simulation.fee, trial.paid_runs_a_month)),
+            running_cost(simulation.fee, draft, now(), job),
             ("Restores", "Archived entries, which is in the fee." if simulation.restores else None),
             ("Authorizes", el("ul.stack", *grants) if grants else "Nothing"),
         )

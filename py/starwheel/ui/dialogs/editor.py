@@ -5,35 +5,40 @@ from typing import Any
 
 import js
 
-from starwheel.api.commands import ActOnJobs, CreateJob, EditJob
-from starwheel.api.queries import DryRun
+from starwheel.api.commands import ActOnJobs, CreateJob, ImportJobs
+from starwheel.api.queries import CheckJobs, DryRun, Foresee
 from starwheel.errors import Refused
 from starwheel.interop import background, now
 from starwheel.model.actions import KINDS, Invoke
 from starwheel.model.definition import Definition
-from starwheel.model.fields import Fields, read_definition, write_definition
+from starwheel.model.fields import Fields, read_definition
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobEvent
 from starwheel.model.readings import Trial
+from starwheel.model.reasons import Forecast
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
-from starwheel.schedules import to_datetime, zone_names
+from starwheel.model.words import shortened
+from starwheel.schedules import to_datetime, to_iso, zone_names
 from starwheel.schedules.instants import MINUTE
 from starwheel.ui.dialogs.dry_run import DryRunPanel
 from starwheel.ui.dialogs.preview import TIMING, Preview
-from starwheel.ui.dom import Element, set_options
+from starwheel.ui.dialogs.saving import SavingDialog
+from starwheel.ui.dom import Element, copyable, set_options
 from starwheel.ui.forms import FORMS
 from starwheel.ui.forms.form import Form
 from starwheel.ui.model import draft, words
 from starwheel.ui.pacing import give_way, load, paced
-from starwheel.ui.screen import Dialog, Page, Response
+from starwheel.ui.questions import confirm_release
+from starwheel.ui.screen import Page, Response
 
 
-class Editor(Dialog):
+class Editor(SavingDialog):
     def __init__(self, page: Page, job: JobRecord | None = None, *, copy: bool = False) -> None:
         super().__init__(page, "editor-dialog")
         self._job = None if copy else job
+        self._starts_paused = bool(copy and job and job.state == "paused")
         self._original = job.definition if job else _blank(page)
         if copy:
             taken = {other.definition.name for other in self.state.listed()}
@@ -41,12 +46,18 @@ class Editor(Dialog):
         self._controls = self.root.querySelector("form").elements
         self._forms: dict[str, Form] = {}
         self._keys: list[str] | None = None
+        self._progress = job and (job.runs, job.coming)
         self._preview = Preview(self, self._job.id if self._job else None)
         self._dry_run = DryRunPanel(self, self._original.policy.approved)
 
     @property
     def _form(self) -> Form:
         return self._forms[self.value("kind")]
+
+    @property
+    def _stored(self) -> JobRecord | None:
+        """The job as it is now: it may have run since the editor opened."""
+        return self._job and self.state.jobs.get(self._job.id)
 
     async def prepare(self) -> None:
         job, original = self._job, self._original
@@ -55,7 +66,7 @@ class Editor(Dialog):
             await self._forms[kind].prepare(original if kind == original.action.kind else None)
         await give_way()
         self.parts["title"].text(f"Edit “{original.name}”" if job else "New job")
-        self.parts["save"].text("Save" if job else "Schedule it")
+        self.parts["save"].text("Save" if job else "Save it paused" if self._starts_paused else "Schedule it")
         self.parts["kinds"].set(hidden=job is not None)
         self.parts["resume"].set(hidden=not (job and job.can(JobEvent.RESUME)))
         self._controls.resume.checked = bool(job and job.stopped_by_fault)
@@ -74,6 +85,10 @@ class Editor(Dialog):
         added = [name for name in self.state.settings.keys if name not in (self._keys or [])]
         if added:
             self._offer_keys(added[-1])
+        job = self._stored
+        if job and self._progress != (progress := (job.runs, job.coming)):
+            self._progress = progress
+            self._preview.updating.request()
 
     def edited(self, control: Element) -> None:
         name = control.name
@@ -86,6 +101,8 @@ class Editor(Dialog):
             self._offer_keys("")
         if name in ("kind", "network"):
             self._arrange()
+        if name == "owner":
+            self._show_address()
         self._form.edited(name)
         if name in TIMING:
             self._preview.updating.request()
@@ -93,10 +110,10 @@ class Editor(Dialog):
     def pressed(self, event: Any) -> None:
         if event.key == "Escape" and self.edits:
             event.preventDefault()
-            background(self._discard())
+            background(self.do_close(""))
 
-    async def _discard(self) -> None:
-        if await self.page.confirm(
+    async def do_close(self, _: str) -> None:
+        if not self.edits or await self.page.confirm(
             "Discard your changes?", "They have not been saved.", "Discard", grave=True
         ):
             self.close()
@@ -120,30 +137,52 @@ class Editor(Dialog):
     async def do_dry_run(self, _: str) -> None:
         fields = await self._fields()
         # A call can be tried before it has a name or a schedule.
-        job = read_definition(fields | {"name": "dry run", "schedule": fields["schedule"] or "1970-01-01"})
-        await self._dry_run.show(await self._try(job))
+        job = read_definition(fields | {"name": "dry run", "schedule": fields["schedule"] or to_iso(now())})
+        await self._dry_run.show(await self._try(job), job, self._stored)
 
     async def do_save(self, _: str) -> None:
         fields = await self._fields()
         job = read_definition(fields)
-        if not await self._vet(job) or self.closed.is_set() or not await self._confirm_real(job):
+        trial = await self._try(job) if self._form.can_be_tried else Trial()
+        if not await self._vet(job, trial) or not await self._confirm_real(job):
             return
-        if self._job is None:
-            await self.client.send(CreateJob(job))
-            caveats = []
-        else:
-            caveats = await self._change(self._job.id, fields)
+        resumes = self._controls.resume.checked
+        saved = await (self._change(self._job.id, fields) if self._job else self._create(job))
+        if saved is None:
+            return
         self.accept()
-        self.page.toast(" ".join([f"Saved “{job.name}”.", *caveats]), "bad" if caveats else "ok")
+        self.page.toast(f"{saved} {words.said(trial.warning)}".strip(), "bad" if trial.warning else "ok")
+        if self._job and resumes:
+            await self._resume(self._job.id, job.name)
 
-    async def _change(self, job_id: JobId, fields: Fields) -> list[str]:
-        """Returns why the job will not run, though it is saved."""
-        await self.client.send(EditJob(job_id, fields, seen=write_definition(self._original)))
-        refusals: list[str] = []
-        if self._controls.resume.checked:
-            refusals = await self.client.send(ActOnJobs("resume", [job_id]))
+    async def _create(self, job: Definition) -> str:
+        if not self._starts_paused:
+            await self.commit(CreateJob(job))
+            return f"Saved “{job.name}”."
+        # An import is the one way to add a job that is never active, but it refuses less.
+        if job.trigger.times.next_after(now()) is None:
+            raise Refused("That time has passed. Choose a later one.", "schedule")
+        if flaw := (await self.client.send(CheckJobs([job])))[0]:
+            raise Refused(flaw)
+        if not await self.commit(ImportJobs([job])):
+            raise Refused(f"There is a job named “{job.name}” already.", "name")
+        return f"Saved “{job.name}”. It is paused, like the job that it copies."
+
+    async def _change(self, job_id: JobId, fields: Fields) -> str | None:
+        saved = await self.edit_job(job_id, self._original, fields)
+        return saved and words.said(saved, self.page.zone)
+
+    async def _resume(self, job_id: JobId, name: str) -> None:
+        """After the save, so that what is said to go at once is what the job now does."""
         job = self.state.jobs.get(job_id)
-        return refusals or ([f"It is {job.state}, so no run is to come."] if job and job.ended else [])
+        if job is None or not job.can(JobEvent.RESUME):
+            return
+        if not await confirm_release(self.page, Foresee("pause", [job_id]), f"Resume “{name}”?", "Resume"):
+            return
+        # The operator has ticked the box for this very job, which is all that a cancelled one asks.
+        [report] = await self.client.send(ActOnJobs("resume", [job_id], confirmed=True))
+        said = words.said(report.said, self.page.zone)
+        self.page.toast(f"Saved. {said}", "ok" if report.changed else "bad")
 
     async def _try(self, job: Definition) -> Trial:
         edits = self.edits
@@ -152,24 +191,30 @@ class Editor(Dialog):
             raise Refused("The form changed while its call was being tried. Try again.")
         return trial
 
-    async def _vet(self, job: Definition) -> bool:
-        """Finds mistyped arguments. A refusal only asks, since the contract may accept the call later."""
-        if not self._form.can_be_tried:
-            return True
-        trial = await self._try(job)
+    async def _vet(self, job: Definition, trial: Trial) -> bool:
+        """A refusal only asks, since the contract may accept the call later."""
+        refusal, warning = trial.refusal, trial.warning
         if self._dry_run.unreviewed(trial):
-            await self._dry_run.show(trial)
+            await self._dry_run.show(trial, job, self._stored)
             raise Refused("This call makes sub-calls with your key. Review them, then save again.")
-        if trial.refusal is None or self.closed.is_set():
-            return True
-        return await self.page.confirm("It would fail if it ran now.", str(trial.refusal), "Save it anyway")
+        unchecked = (
+            refusal.because if refusal and refusal.code is Forecast.UNCHECKED else self._form.why_untried
+        )
+        if unchecked:
+            detail = f"{unchecked} A mistake in the call would show only when it runs."
+            return await self.confirm("Its call could not be checked.", detail, "Save it unchecked")
+        if refusal:
+            return await self.confirm("It would fail if it ran now.", str(refusal), "Save it anyway")
+        if warning and warning.code is Forecast.FEE_OVER_CEILING:
+            return await self.confirm("It would wait if it ran now.", str(warning), "Save it anyway")
+        return True
 
     async def _confirm_real(self, job: Definition) -> bool:
         key, network = job.payer.key, job.payer.network
-        if not self.state.settings.is_real(network):
+        if self._starts_paused or not self.state.settings.is_real(network):
             return True
         detail = f"{words.sentence(job.trigger)}, it spends real funds of the key “{key}”."
-        return await self.page.confirm(f"Schedule this on {network}?", detail, "Schedule it", grave=True)
+        return await self.confirm(f"Schedule this on {network}?", detail, "Schedule it", grave=True)
 
     async def _fields(self) -> Fields:
         for each in self._forms.values():  # The operator may choose another meanwhile.
@@ -194,6 +239,13 @@ class Editor(Dialog):
             names = [own]
         options = [*zip(names, names, strict=True)] or [("", "No key for this network")]
         set_options(self._controls.owner, options, chosen or self.value("owner"))
+        self._show_address()
+
+    def _show_address(self) -> None:
+        name = self.value("owner")
+        key = self.state.settings.keys.get(name)
+        shown = [copyable(key.address, shortened(key.address), f"the address of {name}")] if key else []
+        self.parts["address"].element.replaceChildren(*shown)
 
     def _arrange(self) -> None:
         kind, network = self.value("kind"), self.value("network")

@@ -1,40 +1,92 @@
-"""Imports a job file: a preview first, then all of its jobs or none."""
+"""Imports a job file: a preview first, then all of its new jobs or none, and the updates that were chosen."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from starwheel.api.commands import ImportJobs
 from starwheel.api.queries import CheckJobs
 from starwheel.errors import Refused, StorageFailed
-from starwheel.interop import now
+from starwheel.interop import background, now
 from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, Problem, read_jobs
+from starwheel.model.actions import Invoke, KeepAlive
 from starwheel.model.definition import Definition
+from starwheel.model.fields import write_definition
+from starwheel.model.ids import JobId
+from starwheel.model.job import JobRecord
 from starwheel.model.reasons import Reason
 from starwheel.model.words import counted
+from starwheel.ui.dialogs.import_checks import MOST_TRIED, CallChecks
+from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, badge, el, network_chip
-from starwheel.ui.model import words
+from starwheel.ui.model import imports, words
+from starwheel.ui.model.imports import Difference
 from starwheel.ui.pacing import Latest, paced
-from starwheel.ui.screen import Dialog, Page
+from starwheel.ui.screen import Page
 
 _MOST_ROWS = 100
-_NEW, _KNOWN = "New", "Here already"
 _JOBS_PER_QUERY = 50  # A query is one task on the scheduler's thread.
 
 
-class ImportDialog(Dialog):
+@dataclass(slots=True, eq=False)
+class _Entry:
+    job: Definition  # As the file has it.
+    warnings: list[str] = field(default_factory=list)
+    can_be_tried: bool = False
+    namesake: tuple[JobId, Definition] | None = None  # As it was when the two were compared.
+    differences: list[Difference] = field(default_factory=list)
+    can_update: bool = False
+    chosen: bool = False  # To be updated.
+
+
+class ImportDialog(SavingDialog):
     def __init__(self, page: Page) -> None:
         super().__init__(page, "import-dialog")
-        self._new: list[Definition] = []
+        self._entries: list[_Entry] = []
         self._chooser = self.control("file")
         self._reading = Latest(self._read)  # One file at a time, so that the preview is of what is imported.
 
+    @property
+    def _new(self) -> list[Definition]:
+        return [entry.job for entry in self._entries if entry.namesake is None]
+
+    @property
+    def _chosen(self) -> list[_Entry]:
+        return [entry for entry in self._entries if entry.chosen]
+
     def edited(self, control: Element) -> None:
-        if control.files.length:
+        if control.name == "update":
+            self._entries[int(control.value)].chosen = control.checked
+            self._offer_saving()
+        elif control.files.length:
+            self._entries = []
+            self._offer_saving()
             self._reading.request()
 
     async def do_save(self, _: str) -> None:
-        added = await self.client.send(ImportJobs(self._new))
+        new, chosen = self._new, self._chosen
+        networks = {entry.job.payer.network for entry in chosen}
+        if real := sorted(filter(self.state.settings.is_real, networks)):
+            detail = f"Calls on {' and '.join(real)} spend real funds, and an update does not pause a job."
+            if not await self.confirm(f"Update {counted(len(chosen), 'job')}?", detail, "Update", grave=True):
+                return
+        added = await self.commit(ImportJobs(new)) if new else []
+        states = [self.state.jobs[job_id].state for job_id in added if job_id in self.state.jobs]
+        refusals = [refusal for entry in chosen if (refusal := await self._update(entry))]
         self.accept()
-        self.page.toast(f"Imported {counted(len(added), 'job')}, paused. Resume them when you are ready.")
+        outcome = imports.outcome(len(new), states, len(chosen) - len(refusals), refusals)
+        self.page.toast(outcome, "bad" if refusals else "ok")
+
+    async def _update(self, entry: _Entry) -> str:
+        """Returns why it was not updated."""
+        assert entry.namesake
+        filed, name = write_definition(entry.job), entry.job.name
+        try:
+            saved = await self.edit_job(
+                *entry.namesake, {each.field: filed[each.field] for each in entry.differences}
+            )
+        except (Refused, StorageFailed) as error:
+            return f"“{name}” was not updated. {error}"
+        return "" if saved else f"“{name}” stays as it was."
 
     async def _read(self) -> None:
         file = self._chooser.files.item(0)
@@ -42,62 +94,113 @@ class ImportDialog(Dialog):
             return
         self._chooser.value = ""  # So that the same file can be chosen again once it is mended.
         self.clear_errors()
-        self.parts["save"].set(disabled=True, textContent="Import")
+        self._entries = []
+        self._offer_saving()
+        await self.parts["preview"].fill(object(), list)
         # One byte past the limit is enough for the refusal.
         data = (await file.slice(0, MAX_FILE_BYTES + 1).arrayBuffer()).to_bytes()
         try:
-            await self._preview(file.name, read_jobs(data))
+            entries = self._entries = await self._compare(read_jobs(data))
         except BadJobFile as bad:
             problems = bad.problems
             await self.parts["preview"].fill(object(), lambda: _problems(file.name, problems))
         except (Refused, StorageFailed) as error:
             self.complain(str(error))
+        else:
+            background(self._check_and_show(file.name, entries))
 
-    async def _preview(self, file_name: str, jobs: list[Definition]) -> None:
-        faults: list[Reason | None] = []
+    async def _compare(self, jobs: list[Definition]) -> list[_Entry]:
+        flaws: list[Reason | None] = []
         async for start in paced(range(0, len(jobs), _JOBS_PER_QUERY)):
-            faults += await self.client.send(CheckJobs(jobs[start : start + _JOBS_PER_QUERY]))
-        taken = {(job.definition.app, job.definition.name): job.definition for job in self.state.listed()}
-        self._new = [job for job in jobs if (job.app, job.name) not in taken]
-        noted = [
-            (job, _note(job, taken.get((job.app, job.name)), fault))
-            async for job, fault in paced(zip(jobs, faults, strict=True))
+            flaws += await self.client.send(CheckJobs(jobs[start : start + _JOBS_PER_QUERY]))
+        here = {(job.definition.app, job.definition.name): job for job in self.state.listed()}
+        return [
+            _entry(job, here.get((job.app, job.name)), flaw)
+            async for job, flaw in paced(zip(jobs, flaws, strict=True))
         ]
-        noted.sort(key=lambda pair: pair[1] in (_NEW, _KNOWN))  # Warnings first, so that none is cut off.
-        rows = [self._row(*pair) async for pair in paced(noted[:_MOST_ROWS])]
-        summary = f"{file_name} has {counted(len(jobs), 'job')}."
-        tone = "ok" if all(note in (_NEW, _KNOWN) for _, note in noted) else "warn"
-        fate = "New ones arrive paused. Those that are here already stay as they are."
-        verdict = el(f"p.verdict.{tone}", badge(summary, tone), el("span", fate))
-        table = _table(("Name", "Call", "Schedule", "Network", "Import"), rows, len(jobs))
-        await self.parts["preview"].fill(object(), lambda: [verdict, *table])
-        self.parts["save"].set(disabled=not self._new, textContent=f"Import {counted(len(self._new), 'job')}")
 
-    def _row(self, job: Definition, note: str) -> Element:
-        args, network = words.as_json(job.action.columns().args), job.payer.network
-        call = el("span", el("code", job.action.summary()), el("small.code", args[:120]))
-        chip = network_chip(network, self.state.settings.is_real(network))
+    async def _check_and_show(self, file_name: str, entries: list[_Entry]) -> None:
+        """The preview does not wait for a network, and nor does the choice of another file."""
+        checks, tried = CallChecks(self.client), [entry for entry in entries if entry.can_be_tried]
+        await self._show(file_name, entries, "Checking their calls on the network…" if tried else "")
+        if not tried:
+            return
+        await checks.run([entry.job for entry in tried], lambda: self._is_current(entries))
+        findings = [(entry, checks.finding(entry.job)) async for entry in paced(tried)]
+        for entry, finding in findings:
+            entry.warnings += [finding] if finding else []
+        untried = sum(finding is None for _, finding in findings)
+        rest = f"The calls of {counted(untried, 'job')} were not checked: only {MOST_TRIED} are tried."
+        await self._show(file_name, entries, rest if untried else "")
+
+    def _is_current(self, entries: list[_Entry]) -> bool:
+        return entries is self._entries and not self.closed.is_set()
+
+    async def _show(self, file_name: str, entries: list[_Entry], remark: str) -> None:
+        # What needs a look comes first, so that it is not cut off.
+        ranked = sorted(enumerate(entries), key=lambda pair: (not pair[1].differences, not pair[1].warnings))
+        troubled = sum(bool(entry.differences or entry.warnings) for entry in entries)
+        tone = "warn" if troubled or remark else "ok"
+        summary = f"{file_name} has {counted(len(entries), 'job')}."
+        fate = "New ones arrive paused. One that is here already changes only if you choose to update it."
+        rows = [self._row(*pair) async for pair in paced(ranked[:_MOST_ROWS])]
+        verdict = el(f"p.verdict.{tone}", badge(summary, tone), el("span", fate), el("span", remark))
+        table = _table(rows, len(entries), troubled)
+        if self._is_current(entries):
+            await self.parts["preview"].fill(object(), lambda: [verdict, *table])
+            for box in self.root.querySelectorAll("[name=update]"):
+                box.checked = entries[int(box.value)].chosen
+            self._offer_saving()
+
+    def _offer_saving(self) -> None:
+        new, chosen = len(self._new), len(self._chosen)
+        steps = [f"{verb} {counted(n, 'job')}" for verb, n in (("import", new), ("update", chosen)) if n]
+        self.parts["save"].set(disabled=not steps, textContent=" and ".join(steps).capitalize() or "Import")
+
+    def _row(self, place: int, entry: _Entry) -> Element:
+        job, payer = entry.job, entry.job.payer
+        args = words.as_json(job.action.columns().args)
         cells = (
-            job.name,
-            call,
-            words.sentence(job.trigger),
-            chip,
-            note if note in (_NEW, _KNOWN) else badge(note, "warn"),
+            [job.name],
+            [el("code", job.action.summary()), el("small.code", args)],
+            [words.sentence(job.trigger)],
+            [
+                network_chip(payer.network, self.state.settings.is_real(payer.network)),
+                el("small", f"Key: {payer.key}"),
+            ],
+            _fate(place, entry),
         )
-        return el("tr", *(el("td", cell) for cell in cells))
+        return el("tr", *(el("td", *cell) for cell in cells))
 
 
-def _note(job: Definition, namesake: Definition | None, fault: Reason | None) -> str:
-    if namesake:
-        same = _essentials(job) == _essentials(namesake)
-        return _KNOWN if same else "Not imported: a different job has this name."
-    if job.trigger.times.next_after(now()) is None:
-        return "It arrives cancelled: its time has passed."
-    return f"It cannot be resumed yet. {fault}" if fault else _NEW
+def _entry(job: Definition, namesake: JobRecord | None, flaw: Reason | None) -> _Entry:
+    entry = _Entry(job)
+    if namesake is None:
+        warnings = [imports.arrival(job, now()), f"It cannot run yet. {flaw}" if flaw else ""]
+    else:
+        entry.namesake = namesake.id, namesake.definition
+        entry.differences = imports.differences(job, namesake)
+        if not entry.differences:
+            return entry
+        fixed = imports.why_fixed(job, namesake)
+        warnings, entry.can_update = [fixed, words.said(flaw)], not fixed
+    entry.warnings = [warning for warning in warnings if warning]
+    entry.can_be_tried = not flaw and job.action.kind in (Invoke.kind, KeepAlive.kind)
+    return entry
 
 
-def _essentials(job: Definition) -> object:
-    return job.trigger.schedule, job.trigger.timezone, job.payer.network, job.action.columns()
+def _fate(place: int, entry: _Entry) -> Iterator[Element]:
+    if entry.differences:
+        yield el("p", badge("Here already, but different", "warn"))
+    else:
+        yield el("p", "Here already" if entry.namesake else "New")
+    for name, here, in_file in entry.differences:
+        yield el("p", el("code", name), el("small", f"Here: {here}"), el("small", f"In the file: {in_file}"))
+    for warning in entry.warnings:
+        yield el("p", badge(warning, "warn"))
+    if entry.can_update:
+        box = el("input", type="checkbox", name="update", value=str(place))
+        yield el("label.check", box, el("span", "Update", el("span.unseen", f" {entry.job.name}")))
 
 
 def _problems(name: str, problems: list[Problem]) -> Iterator[Element]:
@@ -113,10 +216,10 @@ def _problems(name: str, problems: list[Problem]) -> Iterator[Element]:
         yield el("p.muted", f"And {len(problems) - _MOST_ROWS:,} more.")
 
 
-def _table(header: tuple[str, ...], rows: list[Element], total: int) -> Iterator[Element]:
+def _table(rows: list[Element], total: int, troubled: int) -> Iterator[Element]:
+    header = (el("th", name) for name in ("Name", "Call", "Schedule", "Network", "Import"))
     if rows:
-        yield el(
-            "table.plain", el("thead", el("tr", *(el("th", name) for name in header))), el("tbody", *rows)
-        )
+        yield el("table.plain", el("thead", el("tr", *header)), el("tbody", *rows))
     if total > len(rows):
-        yield el("p.muted", f"And {total - len(rows):,} more.")
+        hidden = f", {troubled - len(rows):,} of them with a difference or a warning" * (troubled > len(rows))
+        yield el("p.muted", f"And {total - len(rows):,} more{hidden}.")

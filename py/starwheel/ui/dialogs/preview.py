@@ -13,7 +13,7 @@ from starwheel.model.trigger import Trigger
 from starwheel.ui.dom import Element, badge, el
 from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model import draft, words
-from starwheel.ui.model.forecast import Upcoming, next_runs
+from starwheel.ui.model.forecast import Upcoming, next_runs, runs_left
 from starwheel.ui.pacing import Latest, give_way
 from starwheel.ui.screen import Dialog
 
@@ -38,8 +38,12 @@ class Preview:
             try:
                 trigger = self._read_trigger()
                 await give_way()
-                sentence, runs = words.sentence(trigger), next_runs(trigger, now())
-                fault = "" if runs else "No time is left to run at."
+                job = None if self._job_id is None else self._client.state.jobs.get(self._job_id)
+                sentence, runs = words.sentence(trigger), next_runs(trigger, now(), job)
+                if runs_left(trigger, job) == 0:
+                    fault = "It has made all the runs that “Most runs” allows."
+                elif not runs:
+                    fault = "No time is left to run at."
             except Refused as refusal:
                 fault = str(refusal)
         self._trigger = trigger
@@ -49,7 +53,9 @@ class Preview:
         self._parts["preview"].set(hidden=not self._value("schedule"))
         self._parts["times"].set(hidden=not runs)
         self._parts["zone"].text(self._value("timezone"))
-        await self._parts["runs"].fill(runs, lambda: _upcoming(runs))
+        in_utc = all(run.local == run.utc for run in runs)
+        self._parts["utc"].set(hidden=in_utc)
+        await self._parts["runs"].fill(runs, lambda: _upcoming(runs, in_utc))
 
     def _read_trigger(self) -> Trigger:
         """As that of a job whose action needs nothing, since the rest may not be filled in yet."""
@@ -66,8 +72,8 @@ class Preview:
             self._parts["throughput"].say(words.said(warning))
 
 
-def _upcoming(runs: list[Upcoming]) -> Iterator[Element]:
+def _upcoming(runs: list[Upcoming], in_utc: bool) -> Iterator[Element]:
     for run in runs:
         if run.note:
             yield el("tr", el("td", badge(run.note, "warn"), colspan="2"))
-        yield el("tr", el("td", run.local), el("td", run.utc))
+        yield el("tr", el("td", run.local), None if in_utc else el("td", run.utc))

@@ -5,11 +5,12 @@ from starwheel.api.commands import SetAlerts, SetAlias, SetNetwork
 from starwheel.api.queries import GetUrls, ProbeServer
 from starwheel.errors import Refused
 from starwheel.model.checks import check_url
+from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import set_options
-from starwheel.ui.screen import Dialog, Page
+from starwheel.ui.screen import Page
 
 
-class NetworkDialog(Dialog):
+class NetworkDialog(SavingDialog):
     def __init__(self, page: Page, name: str) -> None:
         super().__init__(page, "network-dialog")
         self._name = name  # Empty for a new network.
@@ -28,12 +29,12 @@ class NetworkDialog(Dialog):
             server = await self.client.send(ProbeServer(url))
         except Refused as refusal:
             raise Refused(str(refusal), "url") from None
-        await self.client.send(SetNetwork(name, url, server.passphrase))
+        await self.commit(SetNetwork(name, url, server.passphrase))
         self.accept()
         self.page.toast(f"Saved {name}, which is at ledger {server.ledger:,}.")
 
 
-class AliasDialog(Dialog):
+class AliasDialog(SavingDialog):
     def __init__(self, page: Page) -> None:
         super().__init__(page, "alias-dialog")
         names = self.state.settings.networks
@@ -44,13 +45,13 @@ class AliasDialog(Dialog):
         moves = self.state.settings.aliases.get(network, {}).get(alias, contract) != contract
         if moves and strkeys.decode("C", contract):
             detail = "Every job that uses the alias will call the new contract from now on."
-            if not await self.page.confirm(f"Point “{alias}” elsewhere?", detail, "Change it", grave=True):
+            if not await self.confirm(f"Point “{alias}” elsewhere?", detail, "Change it", grave=True):
                 return
-        await self.client.send(SetAlias(network, alias, contract))
+        await self.commit(SetAlias(network, alias, contract))
         self.accept()
 
 
-class AlertsDialog(Dialog):
+class AlertsDialog(SavingDialog):
     def __init__(self, page: Page) -> None:
         super().__init__(page, "alerts-dialog")
 
@@ -60,5 +61,5 @@ class AlertsDialog(Dialog):
         self.control("webhook_url").value = urls.webhook
 
     async def do_save(self, _: str) -> None:
-        await self.client.send(SetAlerts(self.value("heartbeat_url"), self.value("webhook_url")))
+        await self.commit(SetAlerts(self.value("heartbeat_url"), self.value("webhook_url")))
         self.accept()

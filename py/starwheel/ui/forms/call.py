@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from starwheel.api.queries import DescribeContract
 from starwheel.errors import Refused
@@ -12,12 +12,18 @@ from starwheel.model.arguments import parse_args
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
 from starwheel.model.placeholders import PLACEHOLDERS
+from starwheel.model.words import shortened
 from starwheel.ui.dom import Element, el, set_options
 from starwheel.ui.forms.contract import ContractForm
 from starwheel.ui.model.draft import Input, argument_texts, options_of, read_argument
 from starwheel.ui.model.words import as_json
 from starwheel.ui.pacing import Latest
 from starwheel.ui.screen import Dialog
+
+
+class _Target(NamedTuple):
+    network: str
+    contract: str
 
 
 class CallForm(ContractForm):
@@ -36,14 +42,22 @@ class CallForm(ContractForm):
         self._unreadable: dict[str, str] = {}  # Typed into a field, but not JSON yet.
         self._earlier: dict[str, Any] = {}  # Typed for the functions that were chosen before.
         self._wants_json = False
+        self._target: _Target | None = None  # What the function and the arguments were chosen for,
+        self._target_functions: dict[str, Any] = {}  # and its functions, if they could be read.
+        self._set_aside: dict[_Target, tuple[str, str]] = {}  # A function and its JSON.
 
     @property
     def can_be_tried(self) -> bool:
         return bool(self._functions)
 
+    @property
+    def why_untried(self) -> str:
+        return str(self._fault or "")
+
     async def prepare(self, original: Definition | None) -> None:
         await super().prepare(original)
-        _, function, args = original.action.columns() if original else ("", "", {})
+        contract, function, args = original.action.columns() if original else ("", "", {})
+        self._target = _Target(original.payer.network, contract) if original else None
         self._json.value = as_json(args, indent=2) if args else ""
         self._list_functions(function)
         self._show_mode()
@@ -121,7 +135,25 @@ class CallForm(ContractForm):
                 self._show_reading()
         self._list_functions(self._function)
         self._to_json(strict=False)
+        if self._functions and asked == self._asked_for():
+            self._retarget(_Target(network, contract))
         await self._to_fields()
+
+    def _retarget(self, new: _Target) -> None:
+        """A call that the new contract does not take is set aside, until its own contract is chosen again."""
+        old, function = self._target, self._function
+        was, is_now = (_input_names(each.get(function)) for each in (self._target_functions, self._functions))
+        self._target, self._target_functions = new, self._functions
+        if old is None or old == new or (is_now is not None and was in (None, is_now)):
+            return
+        if function:
+            self._set_aside[old] = function, self._json.value
+            self._parts["reading"].text(
+                f"The call to {function} does not fit this contract. It comes back with {shortened(old.contract)}."
+            )
+        restored, self._json.value = self._set_aside.pop(new, ("", ""))
+        self._earlier, self._unreadable = {}, {}
+        self._list_functions(restored)
 
     def _show_reading(self) -> None:
         self._show_hint()
@@ -178,6 +210,10 @@ class CallForm(ContractForm):
         self._parts["mode"].set(
             textContent="Edit as JSON" if typed else "Edit as fields", hidden=not function
         )
+
+
+def _input_names(function: dict[str, Any] | None) -> set[str] | None:
+    return None if function is None else {input_["name"] for input_ in function["inputs"]}
 
 
 def _fields(inputs: list[Input], texts: dict[str, str]) -> Iterator[Element]:

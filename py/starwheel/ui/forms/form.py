@@ -28,6 +28,11 @@ class Form(ABC):
     def can_be_tried(self) -> bool:
         """Whether a dry run should check the job before it is saved."""
 
+    @property
+    def why_untried(self) -> str:
+        """If it makes a call that cannot be tried at present."""
+        return ""
+
     @abstractmethod
     async def prepare(self, original: Definition | None) -> None:
         """Fill the controls, from the job that is being edited or copied if it is of this kind."""

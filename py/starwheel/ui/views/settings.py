@@ -14,7 +14,8 @@ from starwheel.api.commands import (
 )
 from starwheel.api.queries import CheckNetwork, GetUrls
 from starwheel.model.amount import lumens
-from starwheel.model.settings import Key, Scope, Urls
+from starwheel.model.readings import Funds
+from starwheel.model.settings import Key, Payer, Scope, Urls
 from starwheel.model.words import shortened
 from starwheel.ui.dom import Element, badge, button, copyable, el, network_chip
 from starwheel.ui.inquiry import Inquiry
@@ -37,6 +38,7 @@ class _KeyRow(NamedTuple):
     scope: Scope
     custody: Custody | None
     funds: str
+    has_jobs: bool
 
 
 class _NetworkRow(NamedTuple):
@@ -60,7 +62,14 @@ class SettingsView(View):
     async def draw(self) -> None:
         self._urls_inquiry.renew()
         settings, home, urls = self.state.settings, self.client.home, self._urls
-        keys = [self._key(name, key, home.custody.get(key.address)) for name, key in settings.keys.items()]
+        used = {job.definition.payer for job in self.state.listed() if job.definition.action.always_calls}
+        # Only the sandbox is asked about a key that has nothing to do there.
+        self.page.balances.keep_fresh(
+            {*used, *self.page.balances.funds, *(Payer(name, "sandbox") for name in settings.keys)}
+        )
+        busy = {job.definition.payer.key for job in self.state.listed() if not job.ended}
+        keys = [self._key(name, key, has_jobs=name in busy) for name, key in settings.keys.items()]
+        self.parts["fragile"].set(hidden=home.persistent is not False)
         await self.parts["keys"].fill(keys, lambda: map(_key_item, keys))
         reset = reset_networks(self.state)
         hosts = {name: host_of(urls.of(name)) for name in settings.networks} if urls else {}
@@ -94,6 +103,12 @@ class SettingsView(View):
     async def do_lock(self, name: str) -> None:
         await self.client.send(LockKey(name))
 
+    async def do_replace_secret(self, name: str) -> None:
+        await (await load("dialogs.keys")).SecretDialog(self.page, name).show()
+
+    async def do_move_jobs(self, name: str) -> None:
+        await (await load("dialogs.keys")).MoveDialog(self.page, name).show()
+
     async def do_remove_key(self, name: str) -> None:
         detail = "This browser forgets its secret. Without a backup, its lumens and rights are lost."
         if await self.page.confirm(f"Remove the key “{name}”?", detail, "Remove", grave=True):
@@ -103,6 +118,7 @@ class SettingsView(View):
 
     async def do_edit_network(self, name: str) -> None:
         await (await load("dialogs.settings")).NetworkDialog(self.page, name).show()
+        self.page.balances.outdate()
         self._urls_inquiry.ask_now()
 
     async def do_probe(self, name: str) -> None:
@@ -146,15 +162,14 @@ class SettingsView(View):
         report = await self.client.send(SendTestAlert())
         await self.parts["report"].fill(object(), lambda: (el("p", str(reason)) for reason in report))
 
-    def _key(self, name: str, key: Key, custody: Custody | None) -> _KeyRow:
-        balances = [
-            ", ".join(
-                filter(None, [f"{lumens(funds.account.spendable)} on {payer.network}", runs_remaining(funds)])
-            )
-            for payer, funds in self.page.balances.funds.items()
-            if payer.key == name
-        ]
-        return _KeyRow(name, key.address, key.scope, custody, " · ".join(balances))
+    def _key(self, name: str, key: Key, *, has_jobs: bool) -> _KeyRow:
+        balances = self.page.balances
+        known = {payer: _balance(payer.network, funds) for payer, funds in balances.funds.items()}
+        known |= {payer: f"Balance on {payer.network} unknown" for payer in balances.faults}
+        funds = " · ".join(text for payer, text in sorted(known.items()) if payer.key == name)
+        return _KeyRow(
+            name, key.address, key.scope, self.client.home.custody.get(key.address), funds, has_jobs
+        )
 
     def _alias_item(self, network: str, alias: str, contract: str) -> Element:
         return _item(
@@ -162,6 +177,12 @@ class SettingsView(View):
             el("small", copyable(contract, shortened(contract), f"the contract id of {alias}")),
             buttons=[button("Remove", "remove_alias", f"{network}/{alias}", "small.risky", about=alias)],
         )
+
+
+def _balance(network: str, funds: Funds) -> str:
+    if not funds.account.exists:
+        return f"No account on {network}"
+    return ", ".join(filter(None, [f"{lumens(funds.account.spendable)} on {network}", runs_remaining(funds)]))
 
 
 def _network_item(network: _NetworkRow) -> Element:
@@ -185,6 +206,7 @@ def _key_item(key: _KeyRow) -> Element:
     name, lock, built_in = key.name, None, key.scope == "sandbox"
     if key.custody is None:
         state = badge("Its secret is not in this browser", "bad")
+        lock = None if built_in else button("Restore", "replace_secret", name, "small.primary", about=name)
     elif key.custody == "plain":
         state = el("span.muted", "No passphrase")
     elif key.custody == "unlocked":
@@ -197,6 +219,7 @@ def _key_item(key: _KeyRow) -> Element:
         buttons=[
             lock,
             button("Funds", "account", name, about=name),
+            button("Move jobs", "move_jobs", name, about=name) if key.has_jobs else None,
             None if built_in else button("Remove", "remove_key", name, "small.risky", about=name),
         ],
     )

@@ -1,0 +1,45 @@
+"""Tries the calls of a job file on their networks, as the editor tries one."""
+
+from collections.abc import Callable
+
+from starwheel.api import Client
+from starwheel.api.queries import DryRun
+from starwheel.errors import Refused
+from starwheel.model.definition import Definition
+from starwheel.model.reasons import Forecast
+from starwheel.ui.model.imports import call_of, worth_trying
+
+MOST_TRIED = 50  # Each takes several requests, and public servers limit those.
+
+
+class CallChecks:
+    """One call at a time. The leader keeps each contract's spec, so that is fetched once."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._findings: dict[str, str] = {}  # By call. Empty for one that would succeed.
+        self._outages: dict[str, str] = {}  # By network.
+
+    def finding(self, job: Definition) -> str | None:
+        """What is wrong with its call, or None if that has not been tried."""
+        return self._findings.get(call_of(job), self._outages.get(job.payer.network))
+
+    async def run(self, jobs: list[Definition], wanted: Callable[[], bool]) -> None:
+        for job in worth_trying(jobs)[:MOST_TRIED]:
+            if wanted() and job.payer.network not in self._outages:
+                self._findings[call_of(job)] = await self._try(job)
+
+    async def _try(self, job: Definition) -> str:
+        try:
+            trial = await self._client.send(DryRun(job))
+        except Refused as mistake:
+            return str(mistake)
+        if trial.refusal is None:
+            grants = trial.simulation.authorizations if trial.simulation else []
+            if any(not grant.own and grant.text not in job.policy.approved for grant in grants):
+                return "It makes sub-calls with your key that are not approved. Review them in the editor."
+            return str(trial.warning or "")
+        if trial.refusal.code is Forecast.UNCHECKED:
+            self._outages[job.payer.network] = str(trial.refusal)
+            return str(trial.refusal)
+        return f"It would fail if it ran now. {trial.refusal}"
