@@ -1,4 +1,4 @@
-"""A question about past runs, and one page of its answer."""
+"""Past runs: the series that they fall into, a question about them, and one page of its answer."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,13 +8,17 @@ from starwheel.model.life import TROUBLE, RunState
 from starwheel.model.run import Run
 
 
+def series_of(run: Run) -> str:
+    return run.series or str(run.job)
+
+
 @dataclass(frozen=True, slots=True)
 class RunFilter:
     job: JobId | None = None
     state: Literal["", "trouble", RunState] = ""
     since: int | None = None  # By the time of the occasion. Both ends are included.
     until: int | None = None
-    search: str = ""  # Words that must all be in the run's names, its cause or its calls.
+    search: str = ""  # Words that must all be in the run or its calls, by the rule in `search`.
 
     def admits(self, run: Run) -> bool:
         """By all but the search, which may need the run's calls."""

@@ -1,13 +1,18 @@
 """What every client sees without asking. The rest of the history is asked for a page at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 
+from starwheel.model.history import series_of
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import TROUBLE
 from starwheel.model.reasons import Reason
 from starwheel.model.run import Run
 from starwheel.model.settings import Payer, Settings
+
+MAX_FLAGGED = 3_000  # Unresolved runs come on top of these.
+_THINNED_EVERY = 100  # Runs, since it takes a pass over all of them.
 
 
 class State:
@@ -16,9 +21,11 @@ class State:
         self.unsaved: set[JobId] = set()  # New jobs that storage does not hold yet.
         self.stages: dict[JobId, Reason] = {}  # Of each running job's latest call.
         self.flagged: dict[RunId, Run] = {}  # Ended runs that are unresolved, or are trouble not yet seen.
+        self.dropping: set[RunId] = set()  # Runs that storage holds only until its next write.
         self.history_version = 0  # Goes up when a run is recorded or dropped.
         self.settings = Settings()
         self.problems: dict[str, Reason] = {}  # By source, such as "storage" or "handlers".
+        self._newly_flagged = 0
         self._subscribers: list[Callable[[], None]] = []
 
     def subscribe(self, callback: Callable[[], None]) -> None:
@@ -50,6 +57,9 @@ class State:
         self.history_version += 1
         if self._needs_attention(run):
             self.flagged[run.id] = run
+            self._newly_flagged += 1
+            if self._newly_flagged >= _THINNED_EVERY and len(self.flagged) > MAX_FLAGGED:
+                self._thin_flagged()
         elif self.flagged:
             self.flagged.pop(run.id, None)
 
@@ -60,6 +70,20 @@ class State:
     def unflag_seen(self) -> None:
         """`settings.dismissed_until` may have moved."""
         self.flagged = {run_id: run for run_id, run in self.flagged.items() if self._needs_attention(run)}
+
+    def _thin_flagged(self) -> None:
+        """The series that have the most give up their oldest. The history still has them."""
+        self._newly_flagged = 0
+        trouble = [run for run in self.flagged.values() if not run.unresolved]
+        trouble.sort(key=lambda run: run.ended or 0, reverse=True)
+        newer: Counter[str] = Counter()
+
+        def rank_in_series(run: Run) -> int:
+            newer[series := series_of(run)] += 1
+            return newer[series]
+
+        for run in sorted(trouble, key=rank_in_series)[MAX_FLAGGED:]:
+            del self.flagged[run.id]
 
     def _needs_attention(self, run: Run) -> bool:
         return run.unresolved or (run.state in TROUBLE and (run.ended or 0) > self.settings.dismissed_until)

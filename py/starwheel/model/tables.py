@@ -1,18 +1,21 @@
 """Where jobs, runs, calls and settings lie in storage: their keys, and the labels that runs are found by.
 
-| Table    | Key                   | Labels                                                         |
-| jobs     | ID                    |                                                                |
-| runs     | TIME/RUN              | job ID/KEY, state STATE/KEY, trouble/KEY, kept SHELF/ENDED/RUN |
-| calls    | RUN/POSITION          |                                                                |
-| settings | a name in `SETTINGS`  |                                                                |
+| Table    | Key                   | Labels                                                     |
+| jobs     | ID                    |                                                            |
+| runs     | TIME/RUN              | job ID/KEY, state STATE/KEY, kept SHELF SERIES/ENDED/RUN   |
+|          |                       | and for trouble: trouble/KEY, went wrong/TIME OF END/RUN   |
+| calls    | RUN/POSITION          |                                                            |
+| settings | a name in `SETTINGS`  |                                                            |
 
-TIME counts down, so that every range of runs is read newest first.
+TIME counts down, so that runs are read newest first. ENDED counts up, so that the oldest are dropped first.
+SERIES is in hexadecimal, since it is free text. Unresolved runs have one shelf, with no series.
 """
 
 from typing import Any, Literal, cast
 
 from starwheel.model.call import Call
 from starwheel.model.codec import encode
+from starwheel.model.history import series_of
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import TROUBLE
@@ -30,8 +33,8 @@ SETTINGS: dict[Setting, Any] = {
     "alive": int | None,  # When the leader last noted that it was there.
 }
 
-#: Runs are kept on shelves with a bound each, so that a handler that succeeds every second cannot push out
-#: last week's payout or its failure.
+#: Each series of runs has shelves of its own with a bound each, so that neither another job's runs nor its
+#: own idle ones can push out last week's payment or its failure.
 Shelf = Literal["unresolved", "trouble", "calls", "plain"]
 
 _END_OF_TIME = 10**13
@@ -50,9 +53,10 @@ def run_change(run_id: RunId, run: Run | None) -> Change:
     key = run_key(run_id)
     if run is None:
         return Change("runs", key, None)
-    lists = [f"job {run.job}", f"state {run.state}", *["trouble"] * (run.state in TROUBLE)]
-    labels = (*(f"{name}/{key}" for name in lists), f"kept {shelf_of(run)}/{run.ended or 0:014}/{run_id}")
-    return Change("runs", key, encode(run, Run), labels)
+    labels = [f"job {run.job}/{key}", f"state {run.state}/{key}"]
+    if run.state in TROUBLE:
+        labels += [f"trouble/{key}", _went_wrong(run)]
+    return Change("runs", key, encode(run, Run), (*labels, _place(run)))
 
 
 def call_change(run_id: RunId, position: int, call: Call | None) -> Change:
@@ -65,9 +69,10 @@ def shelf_of(run: Run) -> Shelf:
     return "trouble" if run.state in TROUBLE else "calls" if run.tally else "plain"
 
 
-def shelf_in(change: Change) -> Shelf | None:
-    """The shelf on which a change puts a run."""
-    return cast(Shelf, change.labels[-1].removeprefix("kept ").partition("/")[0]) if change.labels else None
+def shelf_in(change: Change) -> tuple[Shelf, str]:
+    """The shelf on which a change puts a run, and the run's series."""
+    shelf, _, series = change.labels[-1].removeprefix("kept ").partition("/")[0].partition(" ")
+    return cast(Shelf, shelf), bytes.fromhex(series).decode(errors="surrogatepass")
 
 
 def run_key(run_id: RunId) -> str:
@@ -89,14 +94,39 @@ def runs_of(
     return Range(prefix + newest, prefix + oldest + _LAST, of_labels=bool(listing))
 
 
-def on_shelf(shelf: Shelf, ended_after: int = -1, after: Run | None = None) -> Range:
+def on_shelf(shelf: Shelf, series: str = "", ended_after: int = -1, after: Run | None = None) -> Range:
     """In the order in which they ended."""
-    first = f"{after.ended or 0:014}/{after.id}" if after else f"{ended_after + 1:014}"
-    return Range(f"kept {shelf}/{first}", f"kept {shelf}/{_LAST}", of_labels=True)
+    name = _shelf_name(shelf, series)
+    return Range(_place(after) if after else f"{name}/{ended_after + 1:014}", f"{name}/{_LAST}", True)
+
+
+def later_series(shelf: Shelf, series: str) -> Range:
+    """That shelf of every series that sorts after this one. All of them sort after the empty one."""
+    return Range(f"{_shelf_name(shelf, series)}/{_LAST}", _shelf_name(shelf, "") + _LAST, of_labels=True)
+
+
+def trouble_since(ended_after: int, after: Run | None = None) -> Range:
+    """Of every series, the last to end first."""
+    first = _went_wrong(after) if after else "went wrong/"
+    return Range(first, f"went wrong/{_countdown(ended_after)}", of_labels=True)
 
 
 def calls_of(run_id: RunId, first: int = 0) -> Range:
     return Range(_call_key(run_id, first - 1) if first else f"{run_id}/", f"{run_id}/{_LAST}")
+
+
+def _shelf_name(shelf: Shelf, series: str) -> str:
+    if shelf == "unresolved":
+        return f"kept {shelf}"
+    return f"kept {shelf} {series.encode(errors='surrogatepass').hex()}"
+
+
+def _place(run: Run) -> str:
+    return f"{_shelf_name(shelf_of(run), series_of(run))}/{run.ended or 0:014}/{run.id}"
+
+
+def _went_wrong(run: Run) -> str:
+    return f"went wrong/{_countdown(run.ended or 0)}/{run.id}"
 
 
 def _call_key(run_id: RunId, position: int) -> str:
