@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from starwheel.errors import Refused
 from starwheel.host.cli import main
 from starwheel.jobfiles import read_jobs
 from starwheel.model.fields import FIELDS
@@ -29,7 +30,7 @@ def blocks(page, language):
 def test_each_schedule_means_what_its_table_says():
     rows = re.findall(r"^\| `([^`]+)` \| ((?:At|Every|Once)\b[^|]+) \|$", SCHEDULES, re.MULTILINE)
     assert len(rows) > 10
-    assert [(text, parse_schedule(text).describe().removesuffix(" (UTC)")) for text, _ in rows] == rows
+    assert [(text, parse_schedule(text).describe().replace(" (UTC)", "")) for text, _ in rows] == rows
 
 
 def test_python_examples():
@@ -49,8 +50,21 @@ def test_commands(session, capsys, monkeypatch):
 
 
 def test_the_table_and_the_backup_hold_the_same_job():
-    [table], [backup] = blocks(JOB_FILES, "csv"), blocks(JOB_FILES, "json")
+    [table], [backup, _] = blocks(JOB_FILES, "csv"), blocks(JOB_FILES, "json")
     assert read_jobs(table.encode()) == read_jobs(backup.encode()) != []
+
+
+def test_the_bookmark_is_read():
+    [job] = read_jobs(blocks(JOB_FILES, "json")[1].encode())
+    assert job.bookmark.skipped == (parse_instant("2027-04-01T09:00Z"),)
+
+
+def test_other_tools_get_the_spelling_that_the_table_gives():
+    rows = re.findall(r"^\| [^`|]+ \| `([^`]+)` \| `([^`]+)` \|$", SCHEDULES, re.MULTILINE)
+    assert len(rows) > 5
+    for theirs, ours in rows:
+        with pytest.raises(Refused, match=f"write: {re.escape(ours)}$"):
+            parse_schedule(theirs)
 
 
 def test_every_field_and_placeholder_is_right():

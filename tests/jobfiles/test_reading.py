@@ -9,7 +9,8 @@ import pytest
 
 from starwheel.errors import Refused
 from starwheel.host.commands import check
-from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, read_jobs, write_backup
+from starwheel.jobfiles import BadJobFile, read_jobs, write_backup
+from starwheel.jobfiles.reader import MAX_TYPED_BYTES
 from starwheel.model.actions import CronEvent, Handler
 from support.records import contract_job
 
@@ -67,6 +68,12 @@ SAME_JOBS = {
     ),
     "notes": table([[*HEADER, "Notes"], [*ROWS[0], "two\nlines"], [""] * 7 + ["alone"], ROWS[1]]),
     "header-again": table([HEADER, ROWS[0], HEADER, ROWS[1]]),
+    "comments": table().replace(
+        "\nFinal", '\n#Old payroll,0 9 1 * *,,meter,pay\n #,"open\n"# a, b",,\n####\nFinal'
+    ),
+    "comment-about-columns": "# Give a, name, schedule and more\n" + table(),
+    "header-as-comment": "# " + table(),
+    "comment-after-empty-column": table([["", *row] for row in (HEADER, ["#Old", *ROWS[1][1:]], *ROWS)]),
     "no-break-space": table().replace(" €", "\u00a0€"),
     "local-date": with_cell("schedule", "1/31/2027 9:00 AM"),
     "grouped-number": with_cell("max_fee", "2.500.000,00"),
@@ -95,6 +102,8 @@ def test_valid_utf_8_is_never_taken_for_another_encoding(name):
         ("schedule", "01/02/2027 09:00", "ambiguous"),
         ("schedule", "46418.375", "spreadsheet turned into a number"),
         ("schedule", "#NAME?", "spreadsheet's error"),
+        ("name", "#NAME?", "spreadsheet's error"),
+        ("timezone", "EST", "America/New_York"),
         ("timezone", "Berlin", "Europe/Berlin"),
         ("args", '{"amount": 1.23457E+17}', "spreadsheet has shortened"),
         ("args", "{'a': 1}", "not valid JSON"),
@@ -111,10 +120,46 @@ def test_a_bad_cell_is_named(column, text, cause):
 
 
 def test_every_bad_row_is_listed_as_a_spreadsheet_numbers_it():
-    rows = [["Title"], HEADER, [*ROWS[0][:5], "{\n}"], [], *[["x", "never"]] * 30]
+    rows = [["Title"], HEADER, [*ROWS[0][:5], "{\n}"], [], *[[n, "never", *ROWS[1][2:]] for n in range(30)]]
     with pytest.raises(BadJobFile, match=r"And 10 more\.$") as refusal:
         read_jobs(table(rows).encode())
     assert [problem.row for problem in refusal.value.problems] == list(range(5, 35))
+
+
+def test_a_comment_counts_as_a_row():
+    [problem] = problems(with_cell("schedule", "never").replace("\nFinal", "\n# Soon\nFinal"))
+    assert problem.row == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table([HEADER, ["#1 payroll", *ROWS[1][1:]]], quoting=csv.QUOTE_ALL),
+        table([["notes", *HEADER], ["#12", *ROWS[1]]]),
+    ],
+    ids=["in quotes", "a note"],
+)
+def test_a_row_that_could_be_a_comment_or_a_job_is_refused(text):
+    [problem] = problems(text)
+    assert "could be a comment or a job" in problem.message
+
+
+def test_a_name_in_a_later_column_may_start_with_a_hash():
+    assert read_jobs(b"schedule,name,kind\n@daily,#1,event\n")[0].name == "#1"
+
+
+def test_every_bad_cell_of_a_row_is_listed():
+    row = [ROWS[0][0], "0 24 * * *", "Mars", "C?", "pay now", "{", "1.500"]
+    assert [(each.row, each.column) for each in problems(table([HEADER, ROWS[0], row]))] == [
+        (3, column) for column in HEADER
+    ]
+
+
+def test_every_bad_field_of_a_job_is_listed_and_no_good_one():
+    job = {"name": "a", "schedule": "TZ=Asia/Tokyo @daily", "timezone": "Tokyo", "nmae": 1, "function": "f"}
+    found = problems(backup(job | {"start": 46447, "end": "2027-01-01", "args": {"a": "{{b}}"}}))
+    assert [each.column for each in found] == ["'nmae'", "timezone", "contract", "args", "start"]
+    assert [each.column for each in problems(backup(EVENT | {"kind": "evnt"}))] == ["kind"]
 
 
 def backup(*jobs, version=1):
@@ -132,7 +177,7 @@ BAD_FILES = {
     "Row 2: This is not valid CSV": 'name,schedule,notes\na,@daily,"open\nb,@daily,\n',
     "more than 1,000 jobs": table([HEADER, *[ROWS[0]] * 1_001]),
     "more than 20,000 rows": table() + "\n" * 20_000,
-    "larger than 10 MB": b" " * (MAX_FILE_BYTES + 1),
+    "larger than 10 MB": b" " * (MAX_TYPED_BYTES + 1),
     "format 2, from a newer Starwheel": backup(EVENT, version=2),
     "format must be the number 1": backup(version=True),
     "not a Starwheel backup": "[]",

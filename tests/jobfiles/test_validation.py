@@ -6,7 +6,7 @@ import pytest
 from stellar_sdk import Keypair, StrKey
 
 from starwheel.errors import Refused
-from starwheel.model.actions import CronEvent
+from starwheel.model.actions import KINDS, Columns, CronEvent
 from starwheel.model.arguments import parse_args
 from starwheel.model.fields import FIELDS, amended, read_definition, write_definition
 from starwheel.model.placeholders import PLACEHOLDERS, fill
@@ -71,6 +71,14 @@ def test_times_are_read_in_the_jobs_zone_and_an_end_date_is_a_whole_day():
         ("args", {"a": "x" * 65_536}, "65,536"),
         ("start", "01/02/2027", "ambiguous"),
         ("start", 1_800_000_000, "Unix seconds"),
+        ("start", 46447, "spreadsheet turned into a number: as epoch milliseconds it is in 1970"),
+        ("end", 46447.375, "spreadsheet turned into a number"),
+        ("start", 20270131, "a date without its dashes"),
+        ("start", 202701310900, "a date and time without their dashes"),
+        ("start", 2027, "too small"),
+        ("end", 0, "too small"),
+        ("start", 1_800_000_000_000_000, "1970 to 2199"),
+        ("timezone", "Etc/GMT+2", "sign reversed"),
         ("start", True, "ISO text"),
         ("end", "2026-01-01", "before the start"),
         ("max_runs", 0, "whole number"),
@@ -86,6 +94,56 @@ def test_refusals_name_the_field(field, value, cause):
     with pytest.raises(Refused, match=cause) as refusal:
         read_definition({**JOB, "start": "2027-01-01", field: value})
     assert refusal.value.field == field
+
+
+@pytest.mark.parametrize(
+    ("kind", "args", "cause"),
+    [
+        ("keep_alive", {"treshold_days": 3}, "not 'treshold_days'. Did you mean threshold_days"),
+        ("keep_alive", {"threshold_days": "3"}, "number of days"),
+        ("keep_alive", {"extend_to_days": 0}, "number of days"),
+        ("keep_alive", {"threshold_days": 30}, r"extend_to_days \(30\) must be more"),
+        ("open_channels", {"count": 101}, "from 1 to 100"),
+        ("open_channels", {"count": "4"}, "from 1 to 100"),
+        ("open_channels", {"cuont": 4}, "only their number"),
+        ("close_channels", {"count": 1}, "closes them all"),
+    ],
+)
+def test_impossible_arguments_are_refused_only_in_new_input(kind, args, cause):
+    with pytest.raises(Refused, match=cause):
+        read_definition({**JOB, "kind": kind, "args": args})
+    stored = replace(contract_job(**JOB), action=KINDS[kind].read(Columns("meter", "", args)))
+    assert amended(stored, owner="other").action == stored.action
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *[("Time Zone", "timezone"), ("shedule", "schedule"), ("nmae", "name"), ("maxFees", "max_fee")],
+        *[
+            (word, None)
+            for word in ("min_fee", "max_retries", "state", "send", "time", "contrast_id", "king")
+        ],
+    ],
+)
+def test_a_hint_for_a_field_is_right_or_absent(typed, meant):
+    with pytest.raises(Refused) as refusal:
+        read_definition({**JOB, typed: 1})
+    assert str(refusal.value) == f"Unknown field {typed!r}." + (f" Did you mean {meant}?" if meant else "")
+
+
+def test_a_function_may_be_spelled_with_dashes():
+    assert read_definition({**JOB, "function": "set-price"}).action.function == "set-price"
+
+
+@pytest.mark.parametrize("schedule", ["0 9 * * *", "CRON_TZ=EST 0 9 * * *", "every 1 day"])
+def test_a_stored_job_in_a_misleading_zone_is_written_with_the_same_times(schedule):
+    again = read_definition(write_definition(contract_job(**JOB | {"schedule": schedule}, timezone="EST")))
+    assert again.trigger.timezone == "-05:00"
+    hour = "05" if schedule == "every 1 day" else "14"
+    assert again.trigger.times.next_after(parse_instant("2027-07-01")) == parse_instant(
+        f"2027-07-01T{hour}:00"
+    )
 
 
 def test_only_jobs_that_call_the_network_are_held_to_a_second():

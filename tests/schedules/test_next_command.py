@@ -32,7 +32,7 @@ def test_a_past_instant_says_that_it_has_no_run(capsys):
     assert "no run after" in err
 
 
-@pytest.mark.parametrize("options", [("-n", "0"), ("--tz", "Mars"), ("--after", "soon")])
+@pytest.mark.parametrize("options", [("-n", "0"), ("--tz", "Mars"), ("--tz", "EST"), ("--after", "soon")])
 def test_bad_options_print_nothing(options, capsys):
     with pytest.raises(Refused, match=options[1]):
         run("@daily", *options)

@@ -1,6 +1,7 @@
 """Everything that format 1 could hold comes out with its meaning."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -15,6 +16,7 @@ from starwheel.model.life import JOB_LIFE, RUN_LIFE
 from starwheel.model.reasons import Fault, Why
 from starwheel.model.run import Run, Tally
 from starwheel.model.settings import MAINNET, Key, Payer, Settings, Urls
+from starwheel.schedules import Steps
 from starwheel.soroban.submission.journal import Entry
 from storage.format_1 import (
     AT,
@@ -96,6 +98,7 @@ def test_each_state_of_a_job_and_of_a_run():
     assert [store.job(job["id"]).state for job in jobs] == list(JOB_LIFE)
     assert [run.state for run in store.runs(job=1)] == ended
     assert {run.state for run in store.runs(state="trouble")} == {
+        "partial",
         "failed",
         "unknown",
         "interrupted",
@@ -131,6 +134,44 @@ def test_the_last_run_is_found_in_the_history(last_run, run_id, ended):
     assert (str(run.id), [run.last_at, run.state], run.ended, run.name) == (run_id, last_run, ended, "weekly")
 
 
+def test_a_zone_that_misleads_becomes_its_offset():
+    steps = Steps.starting(AT, "days", 1, "Etc/GMT+2")
+    job = Migrated(store_of([old_job(timezone="Etc/GMT+2", steps=steps.to_json())])).job()
+    assert (job.definition.trigger.timezone, job.steps) == ("-02:00", replace(steps, timezone="-02:00"))
+
+
+DAY = 86_400_000
+
+
+def skip(days, clicked=AT + 60):
+    return old_run(at=AT + days * DAY, state="skipped", cause="Skipped by the operator.", ended=clicked)
+
+
+@pytest.mark.parametrize(
+    ("history", "last_due", "skipped"),
+    [
+        ([skip(7, AT + 50), skip(14)], AT + 60, [7, 14]),
+        ([skip(7), skip(14, AT + 8 * DAY)], AT + 8 * DAY, [14]),
+        ([skip(14), old_run(at=AT + 7 * DAY, ended=AT + 1)], AT + 7 * DAY, [14]),
+        ([skip(14, AT + 15 * DAY)], AT + 14 * DAY, []),
+        ([skip(7)], AT + 14 * DAY, []),
+    ],
+    ids=["two", "one has passed", "the clock went back", "skipped when overdue", "a later time was taken"],
+)
+def test_skipped_times_no_longer_hold_back_those_before_them(history, last_due, skipped):
+    old = old_job(last_due=AT + 14 * DAY, next_at=AT + 21 * DAY)
+    job = Migrated(store_of([old], history)).job()
+    assert (job.last_due, job.skipped) == (last_due, [AT + days * DAY for days in skipped])
+    assert job.coming == AT + 21 * DAY
+
+
+def test_a_skip_no_longer_hides_the_last_run():
+    old = old_job(last_due=AT + DAY, last_run=[AT + DAY, "skipped"])
+    store = Migrated(store_of([old], [old_run(state="failed", ended=AT + 1), skip(1)]))
+    assert store.job().last_run.state == "failed"
+    assert [run.series for run in store.runs()] == ["1", "1"]
+
+
 # Runs and calls
 
 
@@ -156,7 +197,7 @@ def test_an_ended_run_has_the_tally_of_its_calls_which_keep_their_order():
     calls = [old_call(f"1@{AT}#{step}", **LANDED) for step in range(11)]
     calls.append(old_call(f"1@{AT}#11", status="failed", fee=5, code=3, cause="No.", hash="cd"))
     store = Migrated(store_of([old_job(last_run=[AT, "failed"])], [old_run(state="failed", calls=calls)]))
-    tally = Tally(12, 0, 1_105, "contract", METER, "snapshot", "cd", None)
+    tally = Tally(12, 11, 0, 1_105, "contract", METER, "snapshot", "cd", None)
     assert (store.runs()[0].tally, store.job().last_run.tally) == (tally, tally)
     assert [str(call.id) for call in store.calls()] == [call["id"] for call in calls]
     assert not store.calls()[0].outcome.has_value
@@ -218,7 +259,12 @@ def test_the_settings_are_regrouped_with_their_urls_apart():
     key = Key("G", "test", 9, {"local": 0, "mainnet": 4, "testnet": 100})
     assert {name: store.setting(name) for name in tables.SETTINGS} == {
         "settings": Settings(
-            {"local": "Local"}, {"payer": key}, {"local": {"meter": METER}}, True, 5, (1, 2)
+            {"local": "Local"},
+            {"payer": key},
+            {"local": {"meter": METER}},
+            paused_all=True,
+            dismissed_until=5,
+            gap=(1, 2),
         ),
         "urls": Urls({name: url for name, url, _ in networks}, "", "https://hook.example/KEY"),
         "next_id": 100,

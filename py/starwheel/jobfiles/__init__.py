@@ -1,8 +1,8 @@
 """Jobs in files: JSON backups and CSV tables in, backups and spreadsheet-safe CSV out."""
 
-from starwheel.jobfiles.backup import write_backup
+from starwheel.jobfiles.backup import MAX_FILE_BYTES, write_backup
 from starwheel.jobfiles.export import csv_lines
 from starwheel.jobfiles.problems import BadJobFile, Problem
-from starwheel.jobfiles.reader import MAX_FILE_BYTES, read_jobs
+from starwheel.jobfiles.reader import read_jobs
 
 __all__ = ["MAX_FILE_BYTES", "BadJobFile", "Problem", "csv_lines", "read_jobs", "write_backup"]

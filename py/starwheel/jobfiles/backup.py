@@ -6,12 +6,14 @@ from typing import Any
 
 from starwheel.errors import Refused
 from starwheel.model.arguments import parse_json
-from starwheel.model.definition import Definition
+from starwheel.model.definition import MAX_JOBS, Definition
 from starwheel.model.fields import write_definition
 from starwheel.schedules.wording import quoted
 
 FORMAT = 1
+MAX_FILE_BYTES = 100_000_000  # Room for every job to have the longest arguments, unless they need escapes.
 
+_HEAD, _TAIL = f'{{"format": {FORMAT}, "jobs": [', "\n]}\n"
 _MAX_DEPTH = 64  # Above the limit for arguments, so that their refusal can name the job.
 
 
@@ -22,10 +24,31 @@ def write_backup(definitions: Iterable[Definition]) -> str:
 
 def backup_of(jobs: Iterable[dict[str, Any]]) -> Iterator[str]:
     """The same text a job at a time, for the page, which must not be busy for long."""
-    yield f'{{"format": {FORMAT}, "jobs": ['
+    yield _HEAD
     for index, job in enumerate(jobs):
         yield f"{',' if index else ''}\n  {json.dumps(job)}"
-    yield "\n]}\n"
+    yield _TAIL
+
+
+def backup_files(jobs: Iterable[dict[str, Any]]) -> Iterator[tuple[int, str]]:
+    """A job at a time: the number of its file, from 1, and the text. Each file is small enough to import."""
+    number, count, size = 1, 0, len(_HEAD + _TAIL)
+    yield number, _HEAD
+    for job in jobs:
+        line = f",\n  {json.dumps(job)}"
+        if count == MAX_JOBS or size + len(line) > MAX_FILE_BYTES:
+            yield number, _TAIL
+            number, count, size = number + 1, 0, len(_HEAD + _TAIL)
+            yield number, _HEAD
+        yield number, line if count else line.removeprefix(",")
+        count, size = count + 1, size + len(line)
+    yield number, _TAIL
+
+
+def is_as_exported(data: bytes) -> bool:
+    """Whether it has an export's first line, and no more lines than one. Nothing is decoded or parsed."""
+    first_lines = (f"{_HEAD}\n".encode(), f"{_HEAD}\r\n".encode())
+    return data.startswith(first_lines) and data.count(b"\n") <= MAX_JOBS + 2
 
 
 def backup_entries(text: str) -> list[Any]:

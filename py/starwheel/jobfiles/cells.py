@@ -15,6 +15,10 @@ _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?P<mark>[,.'\u2019\s])[0-9]{3}(?:(?P=mar
 _RETYPE = "Format the column as text, and type the value again."
 
 
+def is_formula_error(text: str) -> bool:
+    return bool(_FORMULA_ERROR.fullmatch(text))
+
+
 def read_cell(column: str, text: str) -> Any:
     try:
         return _value(column, text)
@@ -23,7 +27,7 @@ def read_cell(column: str, text: str) -> Any:
 
 
 def _value(column: str, text: str) -> Any:
-    if _FORMULA_ERROR.fullmatch(text):
+    if is_formula_error(text):
         raise Refused(f"{quoted(text)} is a spreadsheet's error, not a value. {_RETYPE}")
     # Inside the arguments too, where a formula may have joined a number into the JSON.
     if rounded := re.search(rf'(?:^|[:,\[] ?"?)({_ROUNDED})(?:$|"? ?[,\]}}])', text):

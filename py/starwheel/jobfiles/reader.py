@@ -6,27 +6,27 @@ from itertools import islice
 from typing import Any, Literal
 
 from starwheel.errors import Refused
-from starwheel.jobfiles.backup import backup_entries
+from starwheel.jobfiles.backup import MAX_FILE_BYTES, backup_entries, is_as_exported
 from starwheel.jobfiles.problems import BadJobFile, Problem
 from starwheel.jobfiles.table import Table
-from starwheel.model.definition import MAX_JOBS, Definition
-from starwheel.model.fields import FIELDS, read_definition
+from starwheel.model.definition import DEFAULT_APP, MAX_JOBS, Definition
+from starwheel.model.fields import READABLE, Reading
 from starwheel.schedules.wording import quoted
 
-MAX_FILE_BYTES = 10_000_000
+MAX_TYPED_BYTES = 10_000_000  # For any file but an export.
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')  # A table's title may begin with "[Draft]".
 
 
 def read_jobs(data: bytes) -> list[Definition]:
-    """The jobs of a JSON backup or a CSV table. Raises `BadJobFile` with a problem for each bad job."""
+    """The jobs of a JSON backup or a CSV table. Raises `BadJobFile` with a problem for each bad value."""
     try:
         text = _text(data)
         if _JSON_START.match(text):
-            return _read_all(enumerate(backup_entries(text), 1), read_definition, "job")
+            return _read_all(enumerate(backup_entries(text), 1), Reading, "job")
         table = Table(text)
-        return _read_all(table.rows(), lambda cells: read_definition(table.fields(cells)), "row")
+        return _read_all(table.rows(), table.read, "row")
     except BadJobFile:
         raise
     except Refused as refusal:
@@ -36,12 +36,15 @@ def read_jobs(data: bytes) -> list[Definition]:
 def _text(data: bytes) -> str:
     from charset_normalizer import from_bytes  # The page loads it only when a file is imported.
 
-    if len(data) > MAX_FILE_BYTES:
-        raise Refused(f"The file is larger than {MAX_FILE_BYTES // 1_000_000} MB.")
-    # With the smallest sample, the first encoding that fits all the bytes wins. A larger one is judged
-    # as prose, and a table of cron text and JSON with "€5" in it then passes from UTF-8 to cp1252.
+    if len(data) > MAX_TYPED_BYTES and (len(data) > MAX_FILE_BYTES or not is_as_exported(data)):
+        raise Refused(
+            f"The file is larger than {MAX_TYPED_BYTES // 1_000_000} MB. Only a backup as Starwheel "
+            f"exported it may be, up to {MAX_FILE_BYTES // 1_000_000} MB."
+        )
+    # With no sample, the first encoding that fits all the bytes wins. A sample is judged as prose, and a
+    # table with "€5" in it, or one that begins with "#", then passes from UTF-8 to cp1252.
     match = from_bytes(
-        data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
         raise Refused("This is not a text file. In a spreadsheet, save the table as CSV UTF-8.")
@@ -49,7 +52,7 @@ def _text(data: bytes) -> str:
 
 
 def _read_all(
-    numbered: Iterable[tuple[int, Any]], read: Callable[[Any], Definition], unit: Literal["row", "job"]
+    numbered: Iterable[tuple[int, Any]], read: Callable[[Any], Reading], unit: Literal["row", "job"]
 ) -> list[Definition]:
     entries = list(islice(numbered, MAX_JOBS + 1))
     if len(entries) > MAX_JOBS:
@@ -58,13 +61,20 @@ def _read_all(
     rows_by_name: dict[tuple[str, str], int] = {}
     for row, entry in entries:
         try:
-            job = read(entry)
-            if (first := rows_by_name.setdefault((job.app, job.name), row)) != row:
-                raise Refused(f"{unit.capitalize()} {first} is also named {quoted(job.name)}.", "name")
-            jobs.append(job)
+            reading = read(entry)
         except Refused as refusal:
-            column = refusal.field if refusal.field in (*FIELDS, "") else quoted(refusal.field)
-            problems.append(Problem(str(refusal), row, column, unit))
+            problems.append(Problem(str(refusal), row, unit=unit))
+            continue
+        refusals = reading.refusals
+        if not refusals.keys() & {"app", "name"}:
+            app, name = reading.values.get("app", DEFAULT_APP), reading.values["name"]
+            if (first := rows_by_name.setdefault((app, name), row)) != row:
+                refusals["name"] = Refused(f"{unit.capitalize()} {first} is also named {quoted(name)}.")
+        unknown = [(quoted(field), refusal) for field, refusal in refusals.items() if field not in READABLE]
+        known = [(field, refusals[field]) for field in READABLE if field in refusals]
+        problems += [Problem(str(refusal), row, column, unit) for column, refusal in unknown + known]
+        if not refusals:
+            jobs.append(reading.definition())
     if problems:
         raise BadJobFile(problems)
     return jobs

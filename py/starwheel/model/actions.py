@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -10,12 +10,14 @@ from starwheel.errors import Refused
 from starwheel.model.checks import check_contract
 from starwheel.model.placeholders import fill
 from starwheel.model.words import shortened
-from starwheel.schedules.wording import quoted
+from starwheel.schedules.wording import quoted, suggestion
 
 MAX_CHANNELS = 100
+KEEP_ALIVE_DAYS = {"threshold_days": 14, "extend_to_days": 30}  # The defaults.
 
 #: Gives the id of a contract that is named by its id or by an alias.
 Resolver = Callable[[str], str]
+Checks = Mapping[str, Callable[[Any], object]]
 
 
 class Columns(NamedTuple):
@@ -26,6 +28,64 @@ class Columns(NamedTuple):
     args: Any
 
 
+def keep_alive_days(given: dict[str, Any]) -> tuple[float, float]:
+    """The threshold, and how far to extend."""
+    days = KEEP_ALIVE_DAYS | given
+    for name, value in days.items():
+        if name not in KEEP_ALIVE_DAYS:
+            message = f"A keep-alive job takes threshold_days and extend_to_days, not {quoted(name)}."
+            raise Refused(message + suggestion(name, KEEP_ALIVE_DAYS), "args")
+        if type(value) not in (int, float) or not 0 < value <= 36_500:
+            raise Refused(f"{name} must be a number of days above zero, and at most 36,500.", name)
+    threshold, extend_to = days["threshold_days"], days["extend_to_days"]
+    if extend_to <= threshold:
+        message = f"extend_to_days ({extend_to}) must be more than threshold_days ({threshold})."
+        raise Refused(message, "extend_to_days")
+    return threshold, extend_to
+
+
+def check_channel_count(count: object) -> None:
+    if type(count) is not int or not 1 <= count <= MAX_CHANNELS:
+        raise Refused(f"A key can have from 1 to {MAX_CHANNELS} channel accounts.", "count")
+
+
+def _function(name: str) -> str:
+    if not name:
+        raise Refused("The function is missing.", "function")
+    return name
+
+
+def _contract_function(name: str) -> str:
+    # Dashes are the Stellar CLI's spelling, which the contract's spec resolves.
+    if not re.fullmatch(r"[A-Za-z0-9_]{1,32}", _function(name).replace("-", "")):
+        raise Refused(f"{quoted(name)} is not a function's name: up to 32 letters, digits and _.", "function")
+    return name
+
+
+def _named_args(args: Any) -> dict[str, Any]:
+    if not isinstance(args, dict):
+        raise Refused('A call takes its arguments by name, as in {"meter": "m1"}.', "args")
+    fill(args, 0, "UTC")  # Refuses an unknown placeholder.
+    return args
+
+
+def _listed_args(args: Any) -> list[Any]:
+    if not isinstance(args, list) and args != {}:
+        raise Refused('A handler takes a list of arguments, as in ["m1"].', "args")
+    return list(args)
+
+
+def _check_opening(args: Any) -> None:
+    if _named_args(args).keys() != {"count"}:
+        raise Refused('Opening channels takes only their number, as in {"count": 4}.', "args")
+    check_channel_count(args["count"])
+
+
+def _check_closing(args: Any) -> None:
+    if _named_args(args):
+        raise Refused("Closing channels takes no arguments: it closes them all.", "args")
+
+
 class Action(ABC):
     __slots__ = ()
 
@@ -33,6 +93,8 @@ class Action(ABC):
     signs: ClassVar[bool] = True  # It waits while its key is locked.
     always_calls: ClassVar[bool] = False  # It is no use without its network, unlike code that may never call.
     pays_each_run: ClassVar[bool] = True  # One run's fee says what the next will cost.
+    #: What new input must pass, by column. A stored job may hold less: `read` takes it, and its run fails.
+    checks: ClassVar[Checks] = {}
 
     @classmethod
     @abstractmethod
@@ -65,6 +127,11 @@ class Operation(Action):
 @dataclass(frozen=True, slots=True)
 class Invoke(Operation):
     kind = "contract"
+    checks: ClassVar[Checks] = {
+        "contract": check_contract,
+        "function": _contract_function,
+        "args": _named_args,
+    }
 
     contract: str
     function: str
@@ -72,11 +139,8 @@ class Invoke(Operation):
 
     @classmethod
     def read(cls, columns: Columns) -> Self:
-        contract, function = check_contract(columns.contract), _function(columns)
-        if not re.fullmatch(r"[A-Za-z0-9_]{1,32}", function):
-            message = f"{quoted(function)} is not a function's name: up to 32 letters, digits and _."
-            raise Refused(message, "function")
-        return cls(contract, function, _named_args(columns))
+        contract, function, args = columns
+        return cls(check_contract(contract), _contract_function(function), _named_args(args))
 
     def columns(self) -> Columns:
         return Columns(self.contract, self.function, self.args)
@@ -92,13 +156,17 @@ class Invoke(Operation):
 class KeepAlive(Operation):
     kind = "keep_alive"
     pays_each_run = False  # Only the few runs that extend something do.
+    checks: ClassVar[Checks] = {
+        "contract": check_contract,
+        "args": lambda args: keep_alive_days(_named_args(args)),
+    }
 
     contract: str
     days: dict[str, Any] = field(default_factory=dict)  # `threshold_days` and `extend_to_days`, if given.
 
     @classmethod
     def read(cls, columns: Columns) -> Self:
-        return cls(check_contract(columns.contract), _named_args(columns))
+        return cls(check_contract(columns.contract), _named_args(columns.args))
 
     def columns(self) -> Columns:
         return Columns(self.contract, "", self.days)
@@ -113,12 +181,13 @@ class KeepAlive(Operation):
 @dataclass(frozen=True, slots=True)
 class OpenChannels(Operation):
     kind = "open_channels"
+    checks: ClassVar[Checks] = {"args": _check_opening}
 
     count: int
 
     @classmethod
     def read(cls, columns: Columns) -> Self:
-        count = _named_args(columns).get("count")
+        count = _named_args(columns.args).get("count")
         return cls(count if type(count) is int else 0)  # The run refuses a count that is out of range.
 
     def columns(self) -> Columns:
@@ -128,10 +197,11 @@ class OpenChannels(Operation):
 @dataclass(frozen=True, slots=True)
 class CloseChannels(Operation):
     kind = "close_channels"
+    checks: ClassVar[Checks] = {"args": _check_closing}
 
     @classmethod
     def read(cls, columns: Columns) -> Self:
-        _named_args(columns)
+        _named_args(columns.args)
         return cls()
 
     def columns(self) -> Columns:
@@ -143,16 +213,14 @@ class Handler(Action):
     """Calls a function of the job's app."""
 
     kind = "handler"
+    checks: ClassVar[Checks] = {"function": _function, "args": _listed_args}
 
     name: str
     args: list[Any] = field(default_factory=list)
 
     @classmethod
     def read(cls, columns: Columns) -> Self:
-        name = _function(columns)
-        if not isinstance(columns.args, list) and columns.args != {}:
-            raise Refused('A handler takes a list of arguments, as in ["m1"].', "args")
-        return cls(name, list(columns.args))
+        return cls(_function(columns.function), _listed_args(columns.args))
 
     def columns(self) -> Columns:
         return Columns("", self.name, self.args)
@@ -184,16 +252,3 @@ class CronEvent(Action):
 KINDS: dict[str, type[Action]] = {
     action.kind: action for action in (Invoke, KeepAlive, OpenChannels, CloseChannels, Handler, CronEvent)
 }
-
-
-def _function(columns: Columns) -> str:
-    if not columns.function:
-        raise Refused("The function is missing.", "function")
-    return columns.function
-
-
-def _named_args(columns: Columns) -> dict[str, Any]:
-    if not isinstance(columns.args, dict):
-        raise Refused('A call takes its arguments by name, as in {"meter": "m1"}.', "args")
-    fill(columns.args, 0, "UTC")  # Refuses an unknown placeholder.
-    return columns.args

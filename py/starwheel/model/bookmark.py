@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from starwheel.errors import Refused
-from starwheel.schedules import Steps, parse_instant, to_iso, zone
+from starwheel.schedules import Steps, parse_instant, to_iso, zone, zone_name
 
 _MEASURES = ("milliseconds", "days", "months")
 _MAX_SKIPPED = 1_000
@@ -23,10 +23,21 @@ class Bookmark:
     @classmethod
     def read(cls, value: Any) -> "Bookmark":
         match value:
-            case {"next": str(coming), "skipped": list(skipped), "rhythm": rhythm} if _are_times(skipped):
-                times = tuple(parse_instant(time, "UTC") for time in skipped)
-                return cls(parse_instant(coming, "UTC"), times, None if rhythm is None else _steps(rhythm))
+            case {"next": str(coming), "skipped": list(skipped), "rhythm": rhythm, **rest} if (
+                not rest and _are_times(skipped)
+            ):
+                try:
+                    times = tuple(map(_instant, skipped))
+                    return cls(_instant(coming), times, None if rhythm is None else _steps(rhythm))
+                except Refused:
+                    raise _damaged() from None
         raise _damaged()
+
+
+def _instant(text: str) -> int:
+    if not text.endswith("Z"):  # Without it, a reader would take it for a time in the job's zone.
+        raise _damaged()
+    return parse_instant(text)
 
 
 def _are_times(values: list[Any]) -> bool:
@@ -43,8 +54,8 @@ def _steps(value: Any) -> Steps:
             "reading": int(reading),
             "day": int(day),
         } if measure in _MEASURES and 1 <= day <= 31 and max(abs(origin), abs(reading)) < 7 * 10**12:
-            zone(timezone)
-            return Steps(measure, length, timezone, origin, reading, day)
+            if bool not in map(type, value.values()):
+                return Steps(measure, length, zone_name(zone(timezone)), origin, reading, day)
     raise _damaged()
 
 

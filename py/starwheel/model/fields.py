@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields as fields_of
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any, get_args
 
 from starwheel.errors import Refused
-from starwheel.model.actions import KINDS, Columns, Invoke
+from starwheel.model.actions import KINDS, Action, Columns, Invoke
 from starwheel.model.arguments import checked_args
 from starwheel.model.bookmark import Bookmark
 from starwheel.model.checks import refuse_secret
@@ -16,7 +17,16 @@ from starwheel.model.definition import DEFAULT_APP, Definition
 from starwheel.model.policy import MissedPolicy, OverlapPolicy, Policy
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
-from starwheel.schedules import Steps, parse_instant, parse_schedule, to_instant, to_iso, zone, zone_name
+from starwheel.schedules import (
+    Steps,
+    checked_zone,
+    parse_instant,
+    parse_schedule,
+    plain_zone,
+    to_datetime,
+    to_instant,
+    to_iso,
+)
 from starwheel.schedules.parsing import MAX_LENGTH as MAX_SCHEDULE_LENGTH
 from starwheel.schedules.wording import listed, quoted, suggestion
 
@@ -34,23 +44,95 @@ FIELDS = (
     *("name", "schedule", "timezone", "app", "kind", *Columns._fields, *_PAYER),
     *("start", "end", "max_runs", *_POLICY),
 )
-_READABLE = (*FIELDS, "bookmark")  # Which only an export writes.
+READABLE = (*FIELDS, "bookmark")  # Which only an export writes.
 
+_MOST_UNKNOWN = 20  # Fields that are reported for one job.
+
+#: The first range that holds a number says what it is. The last takes in the rest of the 1970s.
+_NOT_MILLISECONDS = (
+    (20_000, 110_000, "looks like a date that a spreadsheet turned into a number"),
+    (1970_01_01, 2200_00_00, "looks like a date without its dashes"),
+    (10**9, 10**10, "looks like Unix seconds"),
+    (1970_01_01_0000, 2200_00_00_0000, "looks like a date and time without their dashes"),
+    (0, 315_532_800_000, "is too small to be meant"),
+)
 _NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+class Reading:
+    """JSON-typed fields, checked as new input. `refusals` has the cause for each field at fault."""
+
+    def __init__(self, fields: Mapping[str, Any], unread: Mapping[str, Refused] = {}) -> None:
+        """`unread` are fields that the caller has found fault with already."""
+        if not isinstance(fields, Mapping):
+            raise Refused("A job is an object with a name and a schedule.")
+        self.values: Fields = {}
+        self.refusals = dict(unread)
+        for name in islice((str(name) for name in fields if name not in READABLE), _MOST_UNKNOWN):
+            self._attempt(name, _refuse_unknown, name)
+        given = {"name": "", "schedule": "", **fields}
+        for name in READABLE:
+            if name in given:
+                self._attempt(name, self._read, name, given[name])
+        if "kind" not in self.refusals:
+            for name, check in self._kind.checks.items():
+                self._attempt(name, check, getattr(self._columns, name))
+        self._attempt("schedule", self._check_schedule)
+        self._attempt("end", self._check_end)
+
+    def definition(self) -> Definition:
+        """Raises the first refusal, if there is one."""
+        if self.refusals:
+            raise next(iter(self.refusals.values()))
+        values = self.values
+        trigger, policy = Trigger(**_among(values, _TRIGGER)), Policy(**_among(values, _POLICY))
+        payer = Payer(**{_PAYER[name]: value for name, value in _among(values, _PAYER).items()})
+        action, app = self._kind.read(self._columns), values.get("app", DEFAULT_APP)
+        return Definition(values["name"], trigger, action, policy, payer, app, values.get("bookmark"))
+
+    @property
+    def _kind(self) -> type[Action]:
+        return KINDS[self.values.get("kind", Invoke.kind)]
+
+    @property
+    def _columns(self) -> Columns:
+        values = self.values
+        return Columns(values.get("contract", ""), values.get("function", ""), values.get("args", {}))
+
+    def _attempt(self, name: str, check: Callable[..., object], *args: Any) -> None:
+        if name not in self.refusals:
+            try:
+                check(*args)
+            except Refused as refusal:
+                self.refusals[name] = refusal
+
+    def _read(self, name: str, value: Any) -> None:
+        try:
+            self.values[name] = _read_field(name, value, self.values.get("timezone", "UTC"))
+        except Refused as refusal:
+            raise Refused(str(refusal), name) from None
+
+    def _check_schedule(self) -> None:
+        text = self.values["schedule"]
+        if "timezone" in self.refusals and "TZ=" in text.upper():
+            return  # There is no zone to compare its own with.
+        rule = parse_schedule(text, self.values.get("timezone", "UTC"))
+        fixed = isinstance(rule, Steps) and rule.measure == "milliseconds" and rule.length
+        calls = self._kind.always_calls and "kind" not in self.refusals
+        if calls and fixed and fixed < SHORTEST_CALL_INTERVAL_MS:
+            raise Refused(
+                "A job that calls the network cannot run more often than once a second.", "schedule"
+            )
+
+    def _check_end(self) -> None:
+        start, end = self.values.get("start"), self.values.get("end")
+        if start is not None and end is not None and end < start:
+            raise Refused(f"The end ({to_iso(end)}) is before the start ({to_iso(start)}).", "end")
 
 
 def read_definition(fields: Mapping[str, Any]) -> Definition:
     """A checked definition from JSON-typed fields. A refusal's `field` names the one at fault."""
-    values = _read_fields(fields)
-    kind = KINDS[values.get("kind", Invoke.kind)]
-    trigger = Trigger(**_among(values, _TRIGGER))
-    _check_timing(trigger, kind.always_calls)
-    action = kind.read(
-        Columns(values.get("contract", ""), values.get("function", ""), values.get("args", {}))
-    )
-    payer = Payer(**{_PAYER[name]: value for name, value in _among(values, _PAYER).items()})
-    policy, app = Policy(**_among(values, _POLICY)), values.get("app", DEFAULT_APP)
-    return Definition(values["name"], trigger, action, policy, payer, app, values.get("bookmark"))
+    return Reading(fields).definition()
 
 
 def write_definition(definition: Definition) -> Fields:
@@ -62,7 +144,7 @@ def write_definition(definition: Definition) -> Fields:
 
 
 def flattened(definition: Definition) -> Fields:
-    """Every field, with its value as the definition holds it."""
+    """Every field, with its value as the definition holds it, but no zone under a name that misleads."""
     fields = {
         "name": definition.name,
         "app": definition.app,
@@ -71,6 +153,7 @@ def flattened(definition: Definition) -> Fields:
         **{name: getattr(definition.payer, ours) for name, ours in _PAYER.items()},
         **{name: getattr(definition.trigger, name) for name in _TRIGGER},
         **{name: getattr(definition.policy, name) for name in _POLICY},
+        "timezone": plain_zone(definition.trigger.timezone),
     }
     return {name: fields[name] for name in FIELDS}
 
@@ -91,23 +174,9 @@ def _among(fields: Fields, names: Iterable[str]) -> Fields:
     return {name: fields[name] for name in names if name in fields}
 
 
-def _read_fields(fields: Mapping[str, Any]) -> Fields:
-    if not isinstance(fields, Mapping):
-        raise Refused("A job is an object with a name and a schedule.")
-    for name in fields:
-        refuse_secret(str(name))
-        if name not in _READABLE:
-            raise Refused(f"Unknown field {quoted(name)}.{suggestion(str(name), FIELDS)}", str(name))
-
-    given = {"name": "", "schedule": "", **fields}
-    values: Fields = {}
-    for name in _READABLE:
-        if name in given:
-            try:
-                values[name] = _read_field(name, given[name], values.get("timezone", "UTC"))
-            except Refused as refusal:
-                raise Refused(str(refusal), name) from None
-    return values
+def _refuse_unknown(name: str) -> None:
+    refuse_secret(name)
+    raise Refused(f"Unknown field {quoted(name)}.{suggestion(name, FIELDS)}", name)
 
 
 def _read_field(name: str, value: Any, timezone: str) -> Any:
@@ -154,8 +223,13 @@ def _time(name: str, value: Any, timezone: str) -> int:
         return parse_instant(f"{value} 23:59:59.999", timezone) if whole_day else instant
     if not isinstance(value, int | float) or isinstance(value, bool):
         raise Refused(f"The {name} must be ISO text or epoch milliseconds, not {quoted(value)}.")
-    if 10**9 <= value < 10**10:
-        raise Refused(f"The {name} {value} looks like Unix seconds. Give milliseconds, or ISO text.")
+    for low, high, likeness in _NOT_MILLISECONDS:
+        if low <= value < high:
+            year = to_datetime(int(value)).year
+            raise Refused(
+                f"The {name} {value} {likeness}: as epoch milliseconds it is in {year}. "
+                'Write it as text, such as "2027-01-31T09:00".'
+            )
     return to_instant(value)
 
 
@@ -168,7 +242,7 @@ def _approved(name: str, value: Any) -> tuple[str, ...]:
 _READERS: dict[str, Callable[[str, Any], Any]] = {
     "name": _text,
     "schedule": partial(_text, longest=MAX_SCHEDULE_LENGTH),
-    "timezone": lambda name, value: zone_name(zone(_text(name, value))),
+    "timezone": lambda name, value: checked_zone(_text(name, value)),
     "app": _text,
     "kind": partial(_choice, choices=tuple(KINDS)),
     "contract": partial(_text, required=False),
@@ -185,14 +259,3 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "approved": _approved,
     "bookmark": lambda _, value: Bookmark.read(value),
 }
-
-
-def _check_timing(trigger: Trigger, calls: bool) -> None:
-    rule, start, end = parse_schedule(trigger.schedule, trigger.timezone), trigger.start, trigger.end
-    too_fast = (
-        isinstance(rule, Steps) and rule.measure == "milliseconds" and rule.length < SHORTEST_CALL_INTERVAL_MS
-    )
-    if too_fast and calls:
-        raise Refused("A job that calls the network cannot run more often than once a second.", "schedule")
-    if start is not None and end is not None and end < start:
-        raise Refused(f"The end ({to_iso(end)}) is before the start ({to_iso(start)}).", "end")

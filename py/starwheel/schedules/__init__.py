@@ -6,15 +6,17 @@ from starwheel.schedules.instants import to_datetime, to_instant, to_iso
 from starwheel.schedules.parsing import parse_schedule
 from starwheel.schedules.schedule import Schedule, without
 from starwheel.schedules.steps import Steps
-from starwheel.schedules.zones import zone, zone_name, zone_names
+from starwheel.schedules.zones import checked_zone, plain_zone, zone, zone_name, zone_names
 
 __all__ = [
     "ALL",
     "Schedule",
     "Steps",
+    "checked_zone",
     "mkcron",
     "parse_instant",
     "parse_schedule",
+    "plain_zone",
     "to_datetime",
     "to_instant",
     "to_iso",

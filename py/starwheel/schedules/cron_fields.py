@@ -88,7 +88,7 @@ def _fault_in(term: str) -> str:
     if re.match(r"R\b", term):
         return "R picks a random time, which would change on each reload: choose a value"
     if re.match(r"H\b", term):
-        return "H picks a time from a hash, which the text would not show: choose a value"
+        return "H picks a time from a hash in Jenkins, which the text would not show: choose a value"
     if re.search("[\u2010-\u2015\u2212]", term):
         return f"{quoted(term)} has a typographic dash: use a plain hyphen (-)"
     if "?" in term:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from cronsim.explain import ORDINALS, Expression
 
 from starwheel.schedules.cron_fields import DAY, HOUR, MINUTE, MONTH, SECOND, WEEKDAY, Field
-from starwheel.schedules.cron_text import LAST, Days, Pattern
+from starwheel.schedules.cron_text import LAST, SECONDS_FIRST, Days, Pattern
 from starwheel.schedules.wording import ordinal
 
 
@@ -31,7 +31,9 @@ def sentence(pattern: Pattern, timezone: str) -> str:
     if days.nearest_weekday and days.dates != (LAST,):
         words = words.replace("the last weekday", f"the weekday nearest the {ordinal(days.dates[0])}")
     words = _polished(words)
-    return words if set(fields[1:]) == {"*"} else f"{words} ({timezone})"
+    if set(fields[1:]) != {"*"}:
+        words += f" ({timezone})"
+    return f"{words}. {SECONDS_FIRST}" if pattern.may_mislead else words
 
 
 def _polished(words: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from calendar import monthrange
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from starwheel.errors import Refused
 from starwheel.schedules.cron_fields import DAY, HOUR, MINUTE, MONTH, SECOND, WEEKDAY
@@ -19,6 +19,7 @@ ALIASES = {
     "@annually": "0 0 1 1 *",
 }
 LAST = -1
+SECONDS_FIRST = "With six fields, seconds come first"
 
 _NTH_WEEKDAY = re.compile(r"(?P<weekday>\w+)(?:#(?P<nth>[0-9]+)|L)|L(?P<croniter>[0-9])", re.ASCII)
 
@@ -42,10 +43,34 @@ class Pattern:
     days: Days
     months: tuple[int, ...]
     fixed_time: bool  # It names times of day, rather than a rhythm.
+    may_mislead: bool = False  # Its six fields could also be five and a year.
 
 
 def read_pattern(text: str, timezone: str) -> Pattern:
-    second, minute, hour, day, month, weekday = _six_fields(_without_zone(text.split(), timezone))
+    words = _without_zone(text.split(), timezone)
+    fields = _six_fields(words)
+    if len(words) < 6:
+        return _pattern(fields)
+    try:
+        pattern = _pattern(fields)
+    except Refused as refusal:
+        raise Refused(f"{refusal} {SECONDS_FIRST}.") from None
+    return replace(pattern, may_mislead=_could_end_in_a_year(fields))
+
+
+def _could_end_in_a_year(fields: list[str]) -> bool:
+    # With a star for the seconds, the sentence begins with them anyway.
+    if fields[5] != "*" or fields[0].startswith("*"):
+        return False
+    try:
+        _pattern(["0", *fields[:5]])
+    except Refused:
+        return False
+    return True
+
+
+def _pattern(fields: list[str]) -> Pattern:
+    second, minute, hour, day, month, weekday = fields
     pattern = Pattern(
         seconds=SECOND.expand(second),
         minutes=MINUTE.expand(minute),
@@ -112,7 +137,7 @@ def _quartz_weekday(number: int) -> Refused:
     in_quartz = WEEKDAYS[number - 1] if number else "no day"
     return WEEKDAY.refusal(
         f"{number} is {in_quartz} in Quartz but {WEEKDAYS[number % 7]} in cron, and this text looks like "
-        "Quartz. Use a day name, such as MON"
+        f"Quartz. Use a day name, such as MON. {SECONDS_FIRST}"
     )
 
 

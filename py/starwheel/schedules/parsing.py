@@ -33,10 +33,31 @@ def parse_schedule(
     try:
         rule = _rule(text, timezone, start)
     except Refused as refusal:
-        raise Refused(str(refusal), "schedule") from None
+        raise Refused(_explained(str(refusal), text), "schedule") from None
     if start is None and end is None:
         return rule
     return Bounded(rule, start or 0, LAST_INSTANT if end is None else end)
+
+
+def _explained(cause: str, text: str) -> str:
+    """For another tool's text, with the tool's name and our spelling."""
+    from starwheel.schedules.dialects import recognise  # Only a refusal pays for the import.
+
+    foreign = isinstance(text, str) and len(text) <= MAX_LENGTH and recognise(" ".join(text.split()))
+    if not foreign:
+        return cause
+    opening = f"{cause} " if foreign.is_cron else ""
+    if foreign.spelling and _is_schedule(foreign.spelling):
+        return f"{opening}This looks like {foreign.dialect}. If so, write: {foreign.spelling}"
+    return f"{opening}This looks like {foreign.dialect}, and has no direct spelling here. {_EXAMPLES}"
+
+
+def _is_schedule(text: str) -> bool:
+    try:
+        _rule(text, "UTC", None)
+    except Refused:
+        return False
+    return True
 
 
 def _rule(text: str, timezone: str, start: int | None) -> Schedule:

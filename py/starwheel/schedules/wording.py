@@ -24,11 +24,25 @@ def quoted(value: object) -> str:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """' Did you mean …?' for the nearest known word, or nothing."""
-    from difflib import get_close_matches  # Only a refusal pays for the import.
+    """' Did you mean …?' if just one known word is a slip of the finger away. Being alike is not enough."""
+    typed = _letters(word[:_LONGEST_QUOTE])
+    near = [each for each in known if _is_slip(typed, _letters(each))]
+    return f" Did you mean {near[0]}?" if len(near) == 1 else ""
 
-    near = get_close_matches(word[:_LONGEST_QUOTE], list(known), n=1, cutoff=0.7)
-    return f" Did you mean {near[0]}?" if near else ""
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\W_]", "", word.lower())
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """The same, or with one letter after the first added, dropped, changed or swapped with the next."""
+    same = next((at for at, pair in enumerate(zip(typed, meant, strict=False)) if pair[0] != pair[1]), None)
+    if same is None:
+        return abs(len(typed) - len(meant)) <= 1
+    ours, theirs = typed[same:], meant[same:]
+    swapped = ours[1::-1] + ours[2:]
+    changed = len(meant) > 4 and ours[1:] == theirs[1:]  # In a short word, that makes another word.
+    return same > 0 and (changed or theirs in (ours[1:], swapped) or ours == theirs[1:])
 
 
 def ordinal(number: int) -> str:

@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 
 from starwheel.errors import Refused
-from starwheel.schedules import parse_instant, parse_schedule, to_datetime, to_instant, to_iso
+from starwheel.schedules import checked_zone, parse_instant, parse_schedule, to_datetime, to_instant, to_iso
 
 MAX_RUNS = 100_000
 
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if not 1 <= args.n <= MAX_RUNS:
         raise Refused(f"-n must be from 1 to {MAX_RUNS:,}, not {args.n}.")
-    schedule = parse_schedule(args.schedule, args.tz)
+    schedule = parse_schedule(args.schedule, checked_zone(args.tz))
     instant = to_instant(datetime.now(UTC)) if args.after is None else _after(args.after, args.tz)
     print(schedule.describe(), file=sys.stderr)
     for shown in range(args.n):

@@ -15,6 +15,7 @@ from starwheel.model.migrations.from_1.jobs import find_last_run, read_job
 from starwheel.model.migrations.from_1.journal import read_entry
 from starwheel.model.migrations.from_1.runs import read_calls, read_run
 from starwheel.model.migrations.from_1.settings import upgrade_settings
+from starwheel.model.migrations.from_1.skips import separate_skips
 from starwheel.model.run import Run, Tally
 from starwheel.ports import Change
 
@@ -38,6 +39,7 @@ async def _upgrade_jobs(draft: Draft) -> None:
     for key, old, job in jobs:
         with reading("jobs", key):
             job.last_run = old["last_run"] and find_last_run(job, history.get(job.id, []), *old["last_run"])
+            separate_skips(job, history.get(job.id, []))
             draft.add(_readable(tables.job_change(job.id, job), JobRecord))
             if job.run:
                 _add_calls(draft, job.run.id, read_calls(old["run"], job.definition.action.kind))

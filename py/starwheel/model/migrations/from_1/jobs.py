@@ -15,7 +15,7 @@ from starwheel.model.policy import Policy
 from starwheel.model.run import Run
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
-from starwheel.schedules import Steps
+from starwheel.schedules import Steps, plain_zone
 
 
 def read_job(old: dict[str, Any]) -> JobRecord:
@@ -28,7 +28,7 @@ def read_job(old: dict[str, Any]) -> JobRecord:
         note=read_reason(old["note"]),
         held=read_reason(old["held"]),
         last_due=old["last_due"],
-        steps=old["steps"] and from_data(old["steps"], Steps),
+        steps=old["steps"] and _steps(old["steps"]),
         backlog=old["backlog"],
         questions=[read_run(question) for question in old["questions"]],
         # Its state is kept: a handler may have ended while its calls are still out.
@@ -44,7 +44,7 @@ def read_job(old: dict[str, Any]) -> JobRecord:
 
 def find_last_run(job: JobRecord, history: list[Run], at: int, state: RunState) -> Run:
     """Only a time and a state were stored. For a span the time is its last, and it does not say "by hand"."""
-    bare = Run(RunId(job.id, Due(at)), job.definition.app, job.definition.name, state)
+    bare = Run(RunId(job.id, Due(at)), job.definition.app, job.definition.name, state, series=str(job.id))
     matching = (run for run in history if run.last_at == at and run.state == state)
     return max(matching, key=lambda run: run.ended or 0, default=bare)
 
@@ -52,7 +52,9 @@ def find_last_run(job: JobRecord, history: list[Run], at: int, state: RunState) 
 def _definition(old: dict[str, Any]) -> Definition:
     return Definition(
         name=old["name"],
-        trigger=Trigger(old["schedule"], old["timezone"], old["start"], old["end"], old["max_runs"]),
+        trigger=Trigger(
+            old["schedule"], plain_zone(old["timezone"]), old["start"], old["end"], old["max_runs"]
+        ),
         action=_action(old),
         policy=Policy(
             missed=old["missed"],
@@ -65,6 +67,10 @@ def _definition(old: dict[str, Any]) -> Definition:
         payer=Payer(old["owner"], old["network"]),
         app=old["app"],
     )
+
+
+def _steps(old: dict[str, Any]) -> Steps:
+    return from_data(old | {"timezone": plain_zone(old["timezone"])}, Steps)
 
 
 def _action(old: dict[str, Any]) -> Action:

@@ -27,6 +27,7 @@ def read_run(old: dict[str, Any]) -> Run:
         cause=read_reason(old["cause"]),
         code=old["code"],
         stopped=read_reason(old["stopped"]),
+        series=str(old["job"]),
     )
 
 

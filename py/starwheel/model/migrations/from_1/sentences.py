@@ -37,6 +37,7 @@ _KNOWN = _NETWORK_FAULTS | _compiled(
             r"The start-up code now makes another job like it instead\. "
             r"Delete this one, or resume it to keep both\."
         ),
+        Why.SKIPPED_BY_HAND: r"Skipped by the operator\.",
         Why.CUT_OFF: r"The page closed during the run\.",
         Fault.CONTRACT_REFUSED_BY_NAME: (
             r"The contract refused with error (?P<number>[0-9]+): (?P<name>[^.]+)\."
