@@ -21,7 +21,7 @@ from support.virtual import run_virtual
 
 START_MS = 1_800_000_000_000
 RUNS_PER_SEED = 25
-PATIENCE_S = 6 * 3600
+PATIENCE_S = 48 * 3600
 
 
 @dataclass
@@ -39,6 +39,7 @@ class World:
     """Everything that outlives a crash."""
 
     seed: int
+    hardship: bool = False  # No fault of chance, but a long outage, and perhaps too small a budget.
     now: float = START_MS
     tables: dict = field(default_factory=lambda: defaultdict(dict))
     claimed: set = field(default_factory=set)
@@ -51,7 +52,7 @@ class World:
     def __post_init__(self):
         self.random = dice = random.Random(self.seed)
         self.tab = None
-        self.calm = self.seed % 10 == 0
+        self.calm = self.seed % 10 == 0 or self.hardship
         chances = {name: dice.choice((0, 0, 0.03, 0.2)) for name in vars(Faults())}
         chances["lagging_node"] *= 3
         self.network = ModelNetwork(
@@ -71,7 +72,22 @@ class World:
             ChannelKeys(self.keys(), Tasks()).addresses(PASSPHRASE, self.address, self.channels)
         ):
             self.network.create_account(channel, XLM)
+        self.budget, self.outage, self.fails_in_outage = 100 * XLM, range(0), ""
+        if self.hardship:
+            self.invent_hardship()
         self.intents = self.invent_intents()
+
+    def invent_hardship(self):
+        dice = self.random
+        began = START_MS + dice.randint(0, 60_000)
+        self.outage = range(began, began + dice.choice((6, 20, 120)) * 60_000)
+        self.fails_in_outage = dice.choice(("", "sendTransaction", "simulateTransaction", "getTransaction"))
+        self.budget = dice.choice((100 * XLM, 100 * XLM, 800_000))
+        self.network.retention = 120_960
+        self.mean_life = dice.choice((None, 200, 600))
+
+    def is_cut_off(self, body):
+        return int(self.clock()) in self.outage and self.fails_in_outage in body
 
     def clock(self):
         return self.now + (self.tab.loop.time() * 1000 if self.tab else 0)
@@ -104,7 +120,7 @@ class World:
         return intents
 
     def order(self, name, due, operation):
-        limits = {"max_fee": 200_000, "daily_budget": 100 * XLM}
+        limits = {"max_fee": 200_000, "daily_budget": self.budget}
         return Order(call_id(name), operation, NETWORK, self.address, due, **limits, channels=self.channels)
 
     def watch_send(self, method, params):
@@ -141,6 +157,9 @@ class Tab:
 
     async def post(self, url, body):
         await self.step()
+        if self.world.is_cut_off(body):
+            await asyncio.sleep(0.1)
+            return 503, ""
         reply = await self.world.network.post(url, body)
         await self.step()
         return reply
@@ -236,9 +255,9 @@ async def _live(world, steps):
     return not tab.died.done()
 
 
-def simulate(seed):
+def simulate(seed, hardship=False):
     """Play one seed to its end, check it, and return a count of what happened in it."""
-    world = World(seed)
+    world = World(seed, hardship)
     try:
         while True:
             mortal = world.mean_life and world.seen["crash"] < 12
@@ -254,13 +273,18 @@ def simulate(seed):
     except AssertionError as failure:
         raise AssertionError(f"seed {seed}: {failure}") from failure
     statuses = Counter(outcome.status for id, outcome in world.history.items() if id.step.startswith("run"))
-    return world.seen + world.network.seen + statuses
+    waited = Counter({each.waits_for.code for each in world.messages if each.waits_for})
+    return world.seen + world.network.seen + statuses + waited
 
 
 def _check(world):
     assert not world.violations, world.violations[0]
     assert not world.tables["journal"], "acknowledged calls are still in the journal"
     assert API_KEY not in repr([world.messages, world.history]), "the URL leaked"
+    spent = Counter()
+    for landing in world.network.landings:
+        spent[world.network.close_time(landing.ledger) // 86_400] += landing.fee
+    assert max(spent.values(), default=0) <= world.budget, f"over the budget: {spent}"
     alike = defaultdict(list)
     for intent in world.intents:
         order = intent.order
@@ -308,4 +332,4 @@ def _check_outcome(world, order, outcome):
         landing = next((each for each in world.network.landings if outcome.hash in each.hashes), None)
         assert landing and landing.succeeded and landing.ledger == outcome.ledger, f"untrue: {about}"
         assert not outcome.has_value or outcome.value == landing.value, f"untrue: {about}"
-        assert not world.calm or outcome.has_value, about
+        assert not world.calm or world.hardship or outcome.has_value, about

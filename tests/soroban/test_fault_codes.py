@@ -11,6 +11,7 @@ from starwheel.model.actions import OpenChannels
 from starwheel.model.call import Outcome
 from starwheel.model.codec import decode, encode
 from starwheel.model.reasons import Fault, Stage, reason_of
+from starwheel.soroban.ports import NoReadableReply
 from support import model_xdr as wire
 from support.model_network import NETWORK, XLM, Faults
 
@@ -21,12 +22,31 @@ async def cause(rig, **changes):
     return outcome.cause.code, str(outcome.cause)
 
 
+async def awaited(rig, **changes):
+    running = rig.submitter.submit(order := rig.order(**changes))
+    await asyncio.sleep(360)
+    cause = rig.progress[-1].waits_for
+    rig.submitter.withdraw(order.id)
+    assert (await running).status == "withdrawn"
+    return cause.code, str(cause)
+
+
 @rigged
 async def test_a_server_that_is_down(rig):
     rig.network.offline = True
-    assert await cause(rig) == (Fault.RPC_SILENT, "The RPC server did not answer.")
-    assert rig.progress[-2].stage == Stage.RETRYING(because=Fault.RPC_SILENT())
-    assert rig.stages()[-2] == "will try again. The RPC server did not answer."
+    assert await awaited(rig) == (Fault.RPC_SILENT, "The RPC server did not answer.")
+    assert "will try again. The RPC server did not answer." in rig.stages()
+
+
+@rigged
+async def test_a_reply_that_a_browser_may_have_withheld_names_both_causes(rig):
+    async def post(url, body):
+        raise NoReadableReply
+
+    rig.network.post = post
+    with pytest.raises(Refused, match="did not answer, or it refuses cross-origin requests") as refusal:
+        await rig.inspector.probe(NETWORK.url)
+    assert reason_of(refusal.value).code is Fault.RPC_SILENT_OR_CLOSED
 
 
 @rigged
@@ -44,13 +64,13 @@ async def test_a_server_that_is_overloaded(rig):
         return 503, url
 
     rig.network.post = post
-    assert await cause(rig) == (Fault.RPC_HTTP_ERROR, "The RPC server answered with HTTP 503.")
+    assert await awaited(rig) == (Fault.RPC_HTTP_ERROR, "The RPC server answered with HTTP 503.")
 
 
 @rigged
 async def test_a_server_that_lags(rig):
     rig.answer("simulateTransaction", {"error": "HostError: Error(Contract, #1)", "latestLedger": 1})
-    assert await cause(rig) == (Fault.RPC_LAGGING, "The RPC server is behind the network.")
+    assert await awaited(rig) == (Fault.RPC_LAGGING, "The RPC server is behind the network.")
 
 
 @rigged
@@ -74,15 +94,15 @@ async def test_a_locked_key(rig):
 @rigged
 async def test_a_fee_over_a_limit(rig, limit, fault, words):
     sentence = f"The fee would be 0.00501 XLM, which is over what is left of {words} (0.0001 XLM)."
-    assert await cause(rig, **{limit: 1_000}) == (fault, sentence)
+    assert await awaited(rig, **{limit: 1_000}) == (fault, sentence)
 
 
 @rigged
 async def test_funds_that_are_short_or_missing(rig):
     rig.network.create_account(rig.address, XLM)
-    assert (await cause(rig, at=1))[0] is Fault.FEE_OVER_FUNDS
+    assert (await awaited(rig, at=1))[0] is Fault.FEE_OVER_FUNDS
     assert (await cause(rig, at=2, operation=OpenChannels(1)))[0] is Fault.FUNDS_SHORT
-    assert (await cause(rig, at=3, address=rig.keys.add(b"absent")))[0] is Fault.NO_ACCOUNT
+    assert (await awaited(rig, at=3, address=rig.keys.add(b"absent")))[0] is Fault.NO_ACCOUNT
 
 
 @rigged
@@ -105,11 +125,12 @@ async def test_a_failure_that_cost_a_fee(rig):
 async def test_transactions_that_never_land(rig):
     never = "The network took none of 5 transactions in time."
     rig.network.faults = Faults(left_out=1)
-    assert await cause(rig, at=1) == (Fault.NEVER_TAKEN, never)
-    rig.network.lowest_bid = 10**6
+    assert await awaited(rig, at=1) == (Fault.NEVER_TAKEN, never)
+    invalid = {"status": "ERROR", "errorResultXdr": wire.refusal("txSOROBAN_INVALID"), "latestLedger": 0}
+    rig.answer("sendTransaction", invalid)
     assert await cause(rig, at=2) == (
         Fault.NEVER_TAKEN,
-        f"{never} The last was refused with txINSUFFICIENT_FEE.",
+        f"{never} The last was refused with txSOROBAN_INVALID.",
     )
     refusal = {"status": "ERROR", "errorResultXdr": wire.refusal("txBAD_AUTH"), "latestLedger": 0}
     rig.answer("sendTransaction", refusal)

@@ -5,7 +5,7 @@ import pytest
 from stellar_sdk import scval, xdr
 
 from soroban.orders import snapshot, tariff
-from soroban.rig import rigged
+from soroban.rig import START_MS, rigged
 from starwheel.errors import Refused
 from starwheel.model.actions import KeepAlive, OpenChannels
 from starwheel.model.call import Outcome
@@ -115,6 +115,12 @@ async def test_a_real_refusal_is_named_and_free(rig, clock_error_s, within_s):
 
 
 @rigged
+async def test_a_dry_run_does_not_wait_for_ever_for_the_due_ledger(rig):
+    with pytest.raises(Refused, match="TooEarly"):
+        await asyncio.wait_for(rig.inspector.dry_run(replace(opening(rig, 600), due=START_MS + 600_000)), 16)
+
+
+@rigged
 async def test_a_nodes_own_fault_in_simulation_is_not_the_contracts_refusal(rig):
     rig.answer("simulateTransaction", {"error": "database is locked", "latestLedger": 0})
     running = rig.submitter.submit(rig.order())
@@ -125,11 +131,9 @@ async def test_a_nodes_own_fault_in_simulation_is_not_the_contracts_refusal(rig)
 
 @pytest.mark.parametrize("fault", ["lost_request", "overload"])
 @rigged
-async def test_a_lasting_outage_fails_the_call_without_showing_the_url(rig, fault):
+async def test_a_lasting_outage_is_told_without_showing_the_url(rig, fault):
     rig.network.faults = Faults(**{fault: 1})
-    outcome = await rig.submitter.submit(order := rig.order())
-    assert outcome.status == "failed"
-    assert rig.clock() - order.due > 300_000
+    outcome = await rig.submitter.submit(rig.order(start_by=int(rig.clock()) + 600_000))
     with pytest.raises(Refused) as refusal:
         await rig.inspector.probe(NETWORK.url)
     said = encode([outcome, rig.progress, str(outcome.cause), rig.stages(), str(refusal.value)])
@@ -149,9 +153,10 @@ async def test_the_bid_follows_the_fee_statistics_within_the_ceiling(rig, going_
 
 
 @rigged
-async def test_a_fee_over_the_ceiling_is_refused_before_it_is_sent(rig):
-    outcome = await rig.submitter.submit(rig.order(max_fee=BID_FEE - 1))
-    assert str(outcome.cause) == (
+async def test_a_fee_over_the_ceiling_is_not_sent(rig):
+    rig.submitter.submit(rig.order(max_fee=BID_FEE - 1))
+    await asyncio.sleep(100)
+    assert str(rig.progress[-1].waits_for) == (
         "The fee would be 0.00501 XLM, which is over what is left of the job's fee ceiling (0.0050099 XLM)."
     )
     assert not rig.network.sends
@@ -167,37 +172,27 @@ async def test_failed_attempts_count_toward_the_ceiling(rig):
 
 @rigged
 async def test_the_daily_budget_survives_a_reload_and_renews_at_midnight_utc(rig):
-    async def status(at):
-        return (await rig.submitter.submit(rig.order(at, daily_budget=FEE + BID_FEE))).status
+    def submit(at):
+        return rig.submitter.submit(rig.order(at, daily_budget=FEE + BID_FEE))
 
-    assert [await status(1), await status(2)] == ["succeeded"] * 2
+    assert [(await submit(at)).status for at in (1, 2)] == ["succeeded"] * 2
     await rig.crash()
-    assert await status(3) == "failed"
+    running = submit(3)
+    await asyncio.sleep(100)
     rig.offset_ms = -86_400_000
-    assert await status(4) == "failed"
+    await asyncio.sleep(100)
     rig.offset_ms = 0
     assert (await rig.inspector.account(NETWORK, rig.address)).spent_today == 2 * FEE
-    await asyncio.sleep(16 * 3_600)
-    assert await status(5) == "succeeded"
+    assert 0 <= (await running).sent_at - (START_MS + 16 * 3_600_000) < 35_000
 
 
 @rigged
 async def test_fees_in_flight_count_toward_the_budget(rig):
     opened = await rig.open_channels(5)
     budget = opened.fee + 2 * (BID_FEE + 100)
-    outcomes = await asyncio.gather(
-        *(rig.submitter.submit(rig.order(at, channels=5, daily_budget=budget)) for at in range(5))
-    )
-    assert sorted(outcome.status for outcome in outcomes) == ["failed"] * 3 + ["succeeded"] * 2
-
-
-@rigged
-async def test_an_empty_or_missing_account_fails_at_once(rig):
-    poor, absent = rig.keys.add(b"poor"), rig.keys.add(b"absent")
-    rig.network.create_account(poor, XLM + 5)
-    assert "can spend (0.0000005 XLM)" in str((await rig.submitter.submit(rig.order(1, address=poor))).cause)
-    assert "Fund it first" in str((await rig.submitter.submit(rig.order(2, address=absent))).cause)
-    assert not rig.network.sends
+    running = [rig.submitter.submit(rig.order(at, channels=5, daily_budget=budget)) for at in range(5)]
+    await asyncio.sleep(600)
+    assert (sum(each.done() for each in running), len(rig.envelopes())) == (2, 1 + 2)
 
 
 @pytest.mark.parametrize(

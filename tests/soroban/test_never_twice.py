@@ -61,9 +61,9 @@ async def test_an_unfinished_call_cannot_be_acknowledged_or_discarded_away(rig):
 @rigged
 async def test_nothing_is_sent_while_the_journal_cannot_be_written(rig):
     rig.storage.failing = True
-    outcome = await rig.submitter.submit(rig.order())
-    assert outcome.status == "failed"
-    assert str(outcome.cause) == "The journal could not be written: the disk is full"
+    rig.submitter.submit(rig.order())
+    await asyncio.sleep(600)
+    assert str(rig.progress[-1].waits_for) == "The journal could not be written: the disk is full"
     assert not rig.network.sends
 
 
@@ -114,12 +114,12 @@ async def test_a_dropped_transaction_is_replaced_only_after_its_time_bound_and_b
 
 
 @rigged
-async def test_replacements_are_bounded(rig):
+async def test_replacements_bid_no_more_than_the_ceiling(rig):
     rig.network.lowest_bid = 10**6
-    outcome = await rig.submitter.submit(rig.order())
-    assert (outcome.status, outcome.fee) == ("failed", 0)
-    assert "txINSUFFICIENT_FEE" in str(outcome.cause)
-    assert [sent.bid for sent in rig.envelopes()] == [100, 200, 400, 800, 1600]
+    rig.submitter.submit(rig.order(max_fee=52_000))
+    await asyncio.sleep(900)
+    assert "txINSUFFICIENT_FEE" in str(rig.progress[-1].waits_for)
+    assert [sent.bid for sent in rig.envelopes()][:8] == [100, 200, 400, 800, 1600, 2000, 2000, 2000]
 
 
 @rigged

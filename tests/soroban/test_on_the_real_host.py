@@ -172,6 +172,21 @@ async def test_too_early_is_named_unless_the_contract_opens_at_the_due_time(brow
 
 
 @on_the_sandbox
+async def test_a_dry_run_waits_for_the_due_ledger_as_the_call_does(browser):
+    opens_at = int(time.time()) + 2
+    args = {"rate": 7, "opens-at": opens_at}
+    order = browser.invoke(METER, "recalculate-tariff", args, due=opens_at * 1000)
+    assert (await browser.inspector.dry_run(order)).value == 7
+    assert (await browser.succeed(order)).value == 7
+
+
+@on_the_sandbox
+async def test_a_name_stands_for_its_address(browser):
+    order = browser.invoke(NATIVE, "balance", {"id": "operator"}, names={"operator": ME})
+    assert int((await browser.inspector.dry_run(order)).value) > 0
+
+
+@on_the_sandbox
 async def test_a_prepared_transfer_moves_the_exact_amount_once(browser):
     payee, amount = Keypair.random().public_key, 1_234_567_891
     assert not (await browser.inspector.account(NETWORK, payee)).exists

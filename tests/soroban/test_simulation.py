@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from soroban.submitter_simulation import RUNS_PER_SEED, simulate
+from starwheel.model.reasons import Fault
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.life import TABLE, Event, State
 from starwheel.soroban.submission.preparation import Preparation
@@ -34,6 +35,13 @@ def test_ten_thousand_runs_under_faults_are_never_doubled_lost_early_or_misrepor
         assert seen[happening] >= 50, happening
     assert {state for state, _ in rows} == TABLE.keys()
     assert {event for _, event in rows} == set(Event) - {Event.NETWORK_CHANGED}
+
+
+def test_long_outages_and_spent_budgets_end_with_every_call_landed_once():
+    seen = sum((simulate(seed, hardship=True) for seed in range(24)), Counter())
+    assert seen["succeeded"] > 0.8 * 24 * RUNS_PER_SEED
+    for happening in (Fault.RPC_HTTP_ERROR, Fault.FEE_OVER_BUDGET, "crash"):
+        assert seen[happening] >= 4, happening
 
 
 def with_row(state, event, target):

@@ -14,7 +14,7 @@ from starwheel.api.replies import reply_to
 from starwheel.browser import webcrypto
 from starwheel.browser.database import Database
 from starwheel.browser.locks import SUBMITTER_LOCK, hold_lock
-from starwheel.browser.web import fetch
+from starwheel.browser.web import FetchFailed, fetch, is_foreign
 from starwheel.interop import background, listen, now
 from starwheel.model.actions import Invoke
 from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
@@ -22,7 +22,7 @@ from starwheel.model.codec import from_data, to_data
 from starwheel.model.ids import CallId, Due, JobId, RunId
 from starwheel.model.reasons import Stage
 from starwheel.soroban.inspector import Inspector
-from starwheel.soroban.ports import KeyUnavailable
+from starwheel.soroban.ports import KeyUnavailable, NoReadableReply
 from starwheel.soroban.rpc.replies import Close
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.submission.spending import DailyFees
@@ -38,7 +38,12 @@ Methods = dict[str, tuple[Callable[..., object], list[type]]]
 
 class FetchHttp:
     async def post(self, url: str, body: str) -> tuple[int, str]:
-        return await fetch(url, method="POST", body=body, headers={"Content-Type": "application/json"})
+        try:
+            return await fetch(url, method="POST", body=body, headers={"Content-Type": "application/json"})
+        except FetchFailed:
+            if is_foreign(url):
+                raise NoReadableReply from None
+            raise
 
     async def get(self, url: str) -> tuple[int, str]:
         return await fetch(url)

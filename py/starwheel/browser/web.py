@@ -10,6 +10,15 @@ from starwheel.interop import js_object
 _TIMEOUT_MS = 30_000
 
 
+class FetchFailed(OSError):
+    """Not a timeout. No connection and a refusal by CORS look the same, even to `no-cors` under COEP."""
+
+
+def is_foreign(url: str) -> bool:
+    """It is on another origin, so that CORS applies."""
+    return not f"{url}/".startswith(f"{js.location.origin}/")
+
+
 async def fetch(url: str, **options: Any) -> tuple[int, str]:
     """The status and the body, or OSError if no answer could be read. COEP allows only CORS requests."""
     signal = js.AbortSignal.timeout(_TIMEOUT_MS)
@@ -19,4 +28,5 @@ async def fetch(url: str, **options: Any) -> tuple[int, str]:
         )
         return response.status, await response.text()
     except JsException as error:
-        raise OSError(error.name) from None  # Its message can hold the URL, and so an API key.
+        kind = FetchFailed if error.name == "TypeError" else OSError
+        raise kind(error.name) from None  # Its message can hold the URL, and so an API key.

@@ -11,6 +11,11 @@ class Backoff:
         self.waits = 0
         self._delay = FIRST_DELAY_S
 
+    @property
+    def is_lasting(self) -> bool:
+        """The fault has come again. A single one is a hiccup, and nobody need hear of it."""
+        return self.waits > 0
+
     async def wait(self) -> None:
         await asyncio.sleep(self._delay)
         self.waits += 1

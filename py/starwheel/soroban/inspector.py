@@ -19,7 +19,10 @@ from starwheel.soroban.tasks import Tasks
 from starwheel.soroban.transactions import fees
 from starwheel.soroban.transactions.channels import ChannelKeys
 from starwheel.soroban.transactions.contracts import Specs
-from starwheel.soroban.transactions.planners import planner_for
+from starwheel.soroban.transactions.due_ledger import LedgerTooOld, newer_ledger, plan_as_of
+from starwheel.soroban.transactions.planners import Plan, Planner, planner_for
+
+LEDGER_WAIT_S = 15.0
 
 
 class Inspector:
@@ -35,9 +38,10 @@ class Inspector:
 
     async def dry_run(self, order: Order) -> Simulation:
         node = await self._identified(order.network)
+        await node.read_tip()
         planner = planner_for(order, self._specs, self._channel_keys)
         try:
-            plan = await planner.plan(node)
+            plan = await self._plan(order.due, planner, node)
         except KeyUnavailable:
             raise Refused(Fault.KEY_LOCKED()) from None
         fee = 0
@@ -97,6 +101,19 @@ class Inspector:
             await self._connect(network).accept_reset()
         except StorageFailed as error:
             raise Refused(f"The reset could not be recorded: {error}") from None
+
+    async def _plan(self, due: int, planner: Planner[Any], node: Node) -> Plan:
+        """As the call itself would, but an operator is waiting: in the end the last refusal stands."""
+        deadline = asyncio.get_running_loop().time() + LEDGER_WAIT_S
+        while True:
+            try:
+                return await plan_as_of(due, planner, node, self._clock)
+            except LedgerTooOld as early:
+                try:
+                    async with asyncio.timeout_at(deadline):
+                        await newer_ledger(due, node)
+                except TimeoutError:
+                    raise early.refusal from None
 
     def _connect(self, network: Endpoint) -> Node:
         return Node(network, RpcClient(self._http, network.url), self._storage, self._clock, self._tasks)

@@ -7,6 +7,10 @@ class KeyUnavailable(Exception):
     """The key is locked or absent. A call that needs it waits."""
 
 
+class NoReadableReply(OSError):
+    """There was no reply, or a browser withheld it because the server does not allow the page's origin."""
+
+
 class Http(Protocol):
     """Both methods return the status and the body, and raise `OSError` when there is no reply."""
 

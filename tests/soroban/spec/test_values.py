@@ -155,7 +155,7 @@ def test_integers_stop_at_their_range(echo, sign, bits):
         ("timepoint", {"duration": 1}, "x", "needs a whole number (Timepoint), not an object"),
         ("bool", 1, "x", "needs true or false, not a number"),
         ("void", 0, "x", "needs null"),
-        ("string", 7, "x", "needs text, not a number"),
+        ("string", True, "x", "needs text, not true or false"),
         ("string", "\ud800", "x", "surrogate"),
         ("string", f"key: {SEED}", "x", "holds a secret key"),
         ("symbol", "a-b", "x", "a-z, A-Z, 0-9 and _"),

@@ -9,6 +9,10 @@ class Fault(Code):
 
     # The server is down, lagging or confused. None of these says anything about the call.
     RPC_SILENT = "The RPC server did not answer."
+    RPC_SILENT_OR_CLOSED = (
+        "The RPC server did not answer, or it refuses cross-origin requests (CORS). "
+        "A browser does not tell a page which."
+    )
     RPC_HTTP_ERROR = "The RPC server answered with HTTP {status}."
     RPC_COMPLAINED = "The RPC server could not answer {method}: {complaint}"
     RPC_CANNOT_SIMULATE = "The RPC server could not simulate the call: {complaint}"
@@ -24,7 +28,8 @@ class Fault(Code):
     )
     NETWORK_RESET = "The network {network} was reset after ledger {after}. Its new chain is at ledger {tip}."
 
-    # The key. A call waits for a locked one, at `Stage.AWAITING_KEY`; only a look at its channels is refused.
+    # The key. A call waits for a locked one; only a look at its channels is refused.
+    KEY_UNAVAILABLE = "The key is locked or missing."
     KEY_LOCKED = "Unlock the key first: its channel accounts are derived from it."
     RANDOM_SIGNATURES = (
         "This browser randomizes Ed25519 signatures, so channel accounts made here "
@@ -70,7 +75,7 @@ class Fault(Code):
         "Review it in a dry run."
     )
 
-    # A transaction was sent, and never landed.
+    # Transactions were sent, and never landed.
     SIGNATURE_TOO_WEAK = "The network refused: the key's signature is not enough for its account ({result})."
     CANNOT_PAY = "The network refused: the key's account cannot pay the fee ({result})."
     MALFORMED = "The network refused: the transaction is malformed ({result})."
@@ -87,7 +92,7 @@ class Fault(Code):
     HISTORY_GONE = "The RPC server no longer keeps the ledgers that it could be in."
 
     # Starwheel itself.
-    TOO_LATE = "It could not be sent in time, and its job does not run late."
+    TOO_LATE = "It could not be sent in time, and its job does not run late. {because}"
     JOURNAL_UNWRITABLE = "The journal could not be written: {error}"
     JOURNAL_UNREADABLE = "The journal could not be read. {error}"
     STORAGE_UNREADABLE = "The browser's storage could not be read: {error}"

@@ -1,5 +1,6 @@
 """Requests to a Stellar RPC server. Whatever goes wrong is a `TransientError`, and never shows the URL."""
 
+import asyncio
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -9,11 +10,13 @@ from typing import TypeVar
 from starwheel.model.reasons import Fault
 from starwheel.soroban.backoff import Backoff
 from starwheel.soroban.errors import TransientError
-from starwheel.soroban.ports import Http
+from starwheel.soroban.ports import Http, NoReadableReply
 from starwheel.soroban.rpc import replies
 from starwheel.soroban.rpc.replies import Json
 
 T = TypeVar("T")
+
+SILENT_AFTER_S = 5.0
 
 _LONGEST_QUOTE = 200
 _NO_TRANSACTION = "0" * 64
@@ -24,6 +27,12 @@ class RpcClient:
         self._http = http
         self.url = url
         self._retries = retries
+        self._asked_at: float | None = None  # When the first request since the last to end was made.
+
+    def is_silent(self) -> bool:
+        """A request has been out for a while, and no other has ended meanwhile."""
+        now = asyncio.get_running_loop().time()
+        return self._asked_at is not None and now - self._asked_at >= SILENT_AFTER_S
 
     async def network(self) -> replies.NetworkInfo:
         return await self._ask("getNetwork", replies.network)
@@ -69,10 +78,16 @@ class RpcClient:
         request: Json = {"jsonrpc": "2.0", "id": 1, "method": method}
         if params:
             request["params"] = params
+        if self._asked_at is None:
+            self._asked_at = asyncio.get_running_loop().time()
         try:
             status, body = await self._http.post(self.url, json.dumps(request))
+        except NoReadableReply:
+            raise TransientError(Fault.RPC_SILENT_OR_CLOSED()) from None
         except OSError:
             raise TransientError(Fault.RPC_SILENT()) from None
+        finally:
+            self._asked_at = None
         if status != 200:
             raise TransientError(Fault.RPC_HTTP_ERROR(status=status))
         try:

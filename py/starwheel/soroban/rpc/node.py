@@ -49,6 +49,9 @@ class Node:
             )
         return info
 
+    async def read_tip(self) -> None:
+        self._observe((await self.rpc.span()).tip)
+
     async def check(self) -> None:
         await self._shared.get("check", self.check_now, CHECK_KEEPS_S)
 

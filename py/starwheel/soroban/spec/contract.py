@@ -1,6 +1,6 @@
 """A contract's spec, and all that the rest of Starwheel asks of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from stellar_sdk import xdr
@@ -15,6 +15,7 @@ from starwheel.soroban.spec.describe import describe
 from starwheel.soroban.spec.encode import Encoder
 from starwheel.soroban.spec.entries import read_entries
 from starwheel.soroban.spec.place import listed, shown
+from starwheel.soroban.spec.spelling import meant
 from starwheel.soroban.spec.untyped import decode_untyped
 
 
@@ -38,13 +39,23 @@ class ContractSpec:
         spec._interface = STELLAR_ASSET
         return spec
 
-    def encode_args(self, function: str, args: dict[str, Any]) -> list[xdr.SCVal]:
-        """The arguments in the function's order. A refusal's field is a path, such as `args.rates[2].kwh`."""
+    def function_named(self, given: str) -> str:
+        """The contract's own spelling."""
         functions = self._interface.functions
-        if function not in functions:
-            message = f"The contract has no function {shown(function)}. It has {listed(sorted(functions))}."
+        if (function := meant(given, functions)) is None:
+            message = f"The contract has no function {shown(given)}. It has {listed(sorted(functions))}."
             raise Refused(message, "function")
-        return Encoder(self._interface).arguments(functions[function], args)
+        return function
+
+    def encode_args(
+        self, function: str, args: dict[str, Any], names: Mapping[str, str] | None = None
+    ) -> list[xdr.SCVal]:
+        """The arguments in the function's order. A refusal's field is a path, such as `args.rates[2].kwh`.
+
+        Where an address is expected, one of `names` may stand for it.
+        """
+        described = self._interface.functions[self.function_named(function)]
+        return Encoder(self._interface, names or {}).arguments(described, args)
 
     def decode_result(self, function: str, value: xdr.SCVal) -> Any:
         """The result, spelled as an argument of its type.
@@ -52,10 +63,10 @@ class ContractSpec:
         The call has landed by now, so this refuses nothing. A result that the spec does not describe, as
         after an upgrade, comes back untyped.
         """
-        if function not in self._interface.functions:
+        if (name := meant(function, self._interface.functions)) is None:
             return decode_untyped(value)
         try:
-            return Decoder(self._interface).value(self._interface.functions[function].output, value)
+            return Decoder(self._interface).value(self._interface.functions[name].output, value)
         except Mismatch:
             return decode_untyped(value)
 

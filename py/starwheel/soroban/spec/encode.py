@@ -1,6 +1,6 @@
 """From JSON to a contract's values, led by their types."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from stellar_sdk import scval, xdr
@@ -11,31 +11,41 @@ from starwheel.soroban.spec.maps import build_map, read_key
 from starwheel.soroban.spec.model import Scalar, Type
 from starwheel.soroban.spec.place import Place, listed, shown
 from starwheel.soroban.spec.scalars import encode_scalar, read_bytes, read_integer, tag_of
+from starwheel.soroban.spec.spelling import meant
 from starwheel.soroban.spec.untyped import encode_tagged
 
 
 @dataclass(frozen=True)
 class Encoder:
     interface: model.Interface
+    names: Mapping[str, str]  # Of keys and aliases, with their addresses.
 
     def arguments(self, function: model.Function, args: object) -> list[xdr.SCVal]:
         if not isinstance(args, dict):
             raise Refused("The arguments need to be a JSON object, with each one under its name.", "args")
         names = [input_.name for input_ in function.inputs]
-        for name in args:
-            if name not in names:
-                raise Place(shown(name)).refuse(f"is unknown; {function.name} takes {listed(names)}")
+        given: dict[str, object] = {}
+        for spelled, value in args.items():
+            if (name := meant(spelled, names)) is None:
+                raise Place(shown(spelled)).refuse(f"is unknown; {function.name} takes {listed(names)}")
+            if name in given:
+                raise Place(name).refuse("is given twice, in two spellings")
+            given[name] = value
         for input_ in function.inputs:
-            if input_.name not in args and not isinstance(input_.type, model.Option):
+            if input_.name not in given and not isinstance(input_.type, model.Option):
                 raise Place(input_.name).refuse(f"({input_.type}) is missing")
-        return [self.value(i.type, args.get(i.name), Place(i.name)) for i in function.inputs]
+        return [self.value(i.type, given.get(i.name), Place(i.name)) for i in function.inputs]
 
     def value(self, type_: Type, value: object, at: Place) -> xdr.SCVal:
         match self.interface.resolve(type_):
             case Scalar.VAL:
-                return encode_tagged(value, at)
+                return encode_tagged(value, at, self.names)
+            case Scalar.STRING | Scalar.SYMBOL as scalar if type(value) is int:
+                return encode_scalar(scalar, str(value), at)
+            case Scalar.STRING | Scalar.SYMBOL if isinstance(value, float):
+                raise at.refuse("needs quotes: as a number, 1.50 could not be told from 1.5")
             case Scalar() as scalar:
-                return encode_scalar(scalar, value, at)
+                return encode_scalar(scalar, value, at, self.names)
             case model.BytesN(length):
                 return _bytes_n(length, value, at)
             case model.Option(some):
@@ -98,7 +108,7 @@ class Encoder:
         if isinstance(value, dict):
             for text, item in value.items():
                 here = at.item(text)
-                key = self.value(map_.key, read_key(map_.key, text, here), here)
+                key = self.value(map_.key, self._key(map_.key, text, here), here)
                 entries.append((key, self.value(map_.value, item, here), here))
         elif isinstance(value, list):  # Pairs, for keys that are awkward or impossible as text.
             for index, pair in enumerate(value):
@@ -107,6 +117,11 @@ class Encoder:
         else:
             raise at.needs(f"an object ({map_})", value)
         return build_map(entries)
+
+    def _key(self, type_: Type, text: str, at: Place) -> object:
+        """A name such as `7` or `true` is not to be read as JSON."""
+        is_name = type_ in (Scalar.ADDRESS, Scalar.MUXED_ADDRESS) and text in self.names
+        return text if is_name else read_key(type_, text, at)
 
     def _union(self, cases: dict[str, tuple[Type, ...]], value: object, at: Place) -> xdr.SCVal:
         name, content = (value, []) if isinstance(value, str) else tag_of(value)

@@ -1,7 +1,7 @@
 """Encodes the values that hold no others. The SDK's converters check too little to be given raw input."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from stellar_sdk import scval, xdr
@@ -47,6 +47,7 @@ _MAX_DIGITS = 100  # Past every type's range, and short of where int() gets slow
 _HEX_DIGITS = re.compile(r"[0-9a-fA-F]*")
 _SYMBOL = re.compile(r"[A-Za-z0-9_]{0,32}")
 _ESCAPED = re.compile(r"(?:[^\\]|\\[0tnr\\]|\\x[0-9a-fA-F]{2})*+")
+_ADDRESS_LIKE = re.compile(r"[A-Z][A-Za-z0-9]{40,}")
 _SEED = re.compile(r"(?=(S[A-Z2-7]{55}))")
 
 
@@ -57,7 +58,9 @@ def tag_of(value: object) -> tuple[object, object]:
     return None, None
 
 
-def encode_scalar(type_: Scalar, value: object, at: Place) -> xdr.SCVal:
+def encode_scalar(
+    type_: Scalar, value: object, at: Place, names: Mapping[str, str] | None = None
+) -> xdr.SCVal:
     """Every scalar but `Val`, which may hold other values."""
     tag, content = tag_of(value)
     match type_:
@@ -76,7 +79,7 @@ def encode_scalar(type_: Scalar, value: object, at: Place) -> xdr.SCVal:
         case Scalar.SYMBOL:
             return _symbol(value, at)
         case Scalar.ADDRESS | Scalar.MUXED_ADDRESS:
-            return _address(value, at, muxed=type_ is Scalar.MUXED_ADDRESS)
+            return _address(value, at, names or {}, muxed=type_ is Scalar.MUXED_ADDRESS)
         case Scalar.ERROR:
             return _error(content if tag == "error" else {"contract": value}, at)
         case Scalar.TIMEPOINT | Scalar.DURATION if tag == type_.lower():
@@ -145,11 +148,15 @@ def _symbol(value: object, at: Place) -> xdr.SCVal:
     return scval.to_symbol(value)
 
 
-def _address(value: object, at: Place, muxed: bool) -> xdr.SCVal:
+def _address(value: object, at: Place, names: Mapping[str, str], muxed: bool) -> xdr.SCVal:
     wanted = f"an address that starts with {'G, C, M or W' if muxed else 'G or C'}"
     if not isinstance(value, str):
         raise at.needs(wanted, value)
     _refuse_secrets(value, at)
+    if not _ADDRESS_LIKE.fullmatch(value):  # No name can divert what is written as an address.
+        if value not in names:
+            raise at.refuse(f"needs {wanted}, or the name of a key or an alias; none has that name")
+        value = names[value]
     length = {"G": 56, "C": 56, "M": 69, "W": 69}.get(value[:1])
     if length is None:
         raise at.refuse(f"needs {wanted}")

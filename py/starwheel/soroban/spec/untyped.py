@@ -1,5 +1,6 @@
 """Values with no type in a spec: a plain spelling to read, and a tagged one (SEP-51) that loses nothing."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from stellar_sdk import scval, xdr
@@ -61,13 +62,13 @@ def _decode_entries(map_: xdr.SCMap | None) -> Any:
     return map_ and [{"key": decode_tagged(e.key), "val": decode_tagged(e.val)} for e in map_.sc_map]
 
 
-def encode_tagged(value: object, at: Place) -> xdr.SCVal:
+def encode_tagged(value: object, at: Place, names: Mapping[str, str]) -> xdr.SCVal:
     """The inverse of `decode_tagged`, for the values that a contract can be given."""
     if value is None or value == "void":
         return scval.to_void()
     match tag_of(value):
         case str(tag), content if tag in _SCALAR_TAGS:
-            return encode_scalar(_SCALAR_TAGS[tag], content, at)
+            return encode_scalar(_SCALAR_TAGS[tag], content, at, names)
         case "string", content:
             return scval.to_string(read_escaped(content, at))
         case "executable_tag", content:
@@ -75,9 +76,13 @@ def encode_tagged(value: object, at: Place) -> xdr.SCVal:
         case "error", _:
             return encode_scalar(Scalar.ERROR, value, at)
         case "vec", list(items):
-            return scval.to_vec([encode_tagged(item, at.item(index)) for index, item in enumerate(items)])
+            return scval.to_vec(
+                [encode_tagged(item, at.item(index), names) for index, item in enumerate(items)]
+            )
         case "map", list(entries):
-            return build_map([_tagged_entry(entry, at.item(index)) for index, entry in enumerate(entries)])
+            return build_map(
+                [_tagged_entry(entry, at.item(index), names) for index, entry in enumerate(entries)]
+            )
         case "vec" | "map" as tag, content:
             raise at.needs(f'an array under "{tag}"', content)
     tags = listed([*_SCALAR_TAGS, "string", "error", "vec", "map"])
@@ -86,7 +91,8 @@ def encode_tagged(value: object, at: Place) -> xdr.SCVal:
     )
 
 
-def _tagged_entry(entry: object, at: Place) -> tuple[xdr.SCVal, xdr.SCVal, Place]:
+def _tagged_entry(entry: object, at: Place, names: Mapping[str, str]) -> tuple[xdr.SCVal, xdr.SCVal, Place]:
     if not isinstance(entry, dict) or entry.keys() != {"key", "val"}:
         raise at.refuse('needs an object with "key" and "val"')
-    return encode_tagged(entry["key"], at.field("key")), encode_tagged(entry["val"], at.field("val")), at
+    key, value = (encode_tagged(entry[part], at.field(part), names) for part in ("key", "val"))
+    return key, value, at

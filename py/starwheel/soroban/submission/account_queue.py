@@ -19,10 +19,11 @@ ANNOUNCE_EVERY_S = 1.0
 class Ticket:
     due: int
     wanted: range
-    tell: Callable[[Reason], None]
+    tell: Callable[[Reason, Reason | None], None]  # Its place, and what those ahead of it wait for.
     #: Set while the holder is only preparing. It must release the ticket.
     give_way: Callable[[], None] | None = None
     held: range = range(0)
+    stuck_for: Reason | None = None  # What its holder waits for.
     granted: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -51,7 +52,12 @@ class AccountQueue:
         queue.insert(place, ticket)
         self._dispatch()
         if not ticket.held:
-            ticket.tell(_queued(place + self._running()))
+            ticket.tell(_queued(place + self._running()), self._stuck_for(ticket.wanted))
+            self._announce_soon()
+
+    def mark(self, ticket: Ticket, stuck_for: Reason | None) -> None:
+        if stuck_for != ticket.stuck_for:
+            ticket.stuck_for = stuck_for
             self._announce_soon()
 
     def release(self, ticket: Ticket) -> None:
@@ -112,6 +118,12 @@ class AccountQueue:
     def _running(self) -> int:
         return len({holders[0] for holders in self._holders.values()})
 
+    def _stuck_for(self, wanted: range) -> Reason | None:
+        """The cause, if every holder in the way waits for one."""
+        in_the_way = [lane for lane in self._holders if lane in wanted] or self._holders
+        causes = [self._holders[lane][0].stuck_for for lane in in_the_way]
+        return causes[0] if causes and all(causes) else None
+
     def _announce_soon(self) -> None:
         if self._queues and not self._announcing:
             self._announcing = True
@@ -119,9 +131,10 @@ class AccountQueue:
 
     def _announce(self) -> None:
         self._announcing = False
-        for queue in self._queues.values():
+        for wanted, queue in self._queues.items():
+            cause = self._stuck_for(wanted)
             for ahead, ticket in enumerate(queue, self._running()):
-                ticket.tell(_queued(ahead))
+                ticket.tell(_queued(ahead), cause)
 
 
 def _queued(ahead: int) -> Reason:

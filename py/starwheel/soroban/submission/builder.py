@@ -6,22 +6,16 @@ from dataclasses import replace
 from starwheel.errors import Refused
 from starwheel.model.actions import MAX_CHANNELS
 from starwheel.model.reasons import Fault
-from starwheel.soroban.errors import ContractRefused, TransientError
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.transactions import authorization, envelopes, fees
+from starwheel.soroban.transactions.due_ledger import plan_as_of
 from starwheel.soroban.transactions.planners import Plan, planner_for
 
 #: In ledger time. Nodes refuse a transaction in its last 10 s, and a healthy one may be 30 s behind.
 VALID_FOR_S = 60
-#: How long a refusal may be put down to an old ledger. The limit matters when the computer's clock is fast.
-LEDGER_GRACE_MS = 60_000
-
-
-class LedgerTooOld(Exception):
-    """The contract refused, but on a ledger that closed before the call was due."""
 
 
 class ChannelMissing(Exception):
@@ -35,16 +29,19 @@ class TransactionBuilder:
         self.entry = entry
         self.planner = planner_for(entry.order, context.specs, context.channel_keys)
         self.lanes = self.planner.lanes(entry.order.channels)
+        self.reached_server = False  # In the latest build.
         self._context = context
 
     async def build(self, lane: int) -> Plan:
         """Plan the call's next transaction and, if there is one, sign it and commit it as `entry.attempt`."""
         context, entry, order = self._context, self.entry, self.entry.order
         node = context.node(order.network)
+        self.reached_server = False
         await node.check()
+        self.reached_server = True
         node.note_settled(entry.ledger)
         plan, (source, sequence, spendable), going_bid = await asyncio.gather(
-            context.tasks.start(self._plan(node)),
+            context.tasks.start(plan_as_of(order.due, self.planner, node, context.clock)),
             context.tasks.start(self._read_accounts(node, lane)),
             context.tasks.start(node.going_bid(self.planner.uses_soroban)),
         )
@@ -53,6 +50,7 @@ class TransactionBuilder:
         authorization.require_approval(plan.grants, order.approved)
         if plan.outlay > spendable:
             raise Refused(Fault.FUNDS_SHORT(needed=plan.outlay, spendable=spendable))
+        order = entry.order  # Its limits may have been amended meanwhile.
         limits = {
             Fault.FEE_OVER_CEILING: order.max_fee - entry.fee - plan.later_fee,
             Fault.FEE_OVER_BUDGET: context.spending.room(order) - plan.later_fee,
@@ -83,17 +81,6 @@ class TransactionBuilder:
         await context.save(replace(entry, attempt=attempt))
         entry.attempt = attempt
         return plan
-
-    async def _plan(self, node: Node) -> Plan:
-        tip, due = node.tip, self.entry.order.due
-        try:
-            return await self.planner.plan(node)
-        except ContractRefused as refusal:
-            if refusal.ledger < tip.ledger:
-                raise TransientError(Fault.RPC_LAGGING()) from None
-            if tip.time * 1000 < due and self._context.clock() < due + LEDGER_GRACE_MS:
-                raise LedgerTooOld from None
-            raise
 
     async def _read_accounts(self, node: Node, lane: int) -> tuple[str, int, int]:
         """The lane's address, its next sequence number, and what the key can spend."""

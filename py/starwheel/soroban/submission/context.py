@@ -1,8 +1,10 @@
 """What one submitter's calls share."""
 
 from collections import defaultdict
+from collections.abc import Hashable
 
 from starwheel.model.call import Endpoint, Order
+from starwheel.model.reasons import Reason
 from starwheel.ports import Clock, Storage
 from starwheel.soroban.ports import Http, Keys
 from starwheel.soroban.rpc.client import RpcClient
@@ -10,6 +12,7 @@ from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.submission.account_queue import AccountQueue
 from starwheel.soroban.submission.journal import Entry, Journal
 from starwheel.soroban.submission.spending import Spending
+from starwheel.soroban.submission.waiting_room import WaitingRoom
 from starwheel.soroban.tasks import Tasks
 from starwheel.soroban.transactions.channels import ChannelKeys
 from starwheel.soroban.transactions.contracts import Specs
@@ -32,6 +35,7 @@ class Context:
         self._storage = storage
         self._nodes: dict[tuple[str, str], Node] = {}
         self._queues: dict[tuple[str, str], AccountQueue] = defaultdict(lambda: AccountQueue(tasks))
+        self._rooms: dict[Hashable, WaitingRoom] = defaultdict(lambda: WaitingRoom(tasks))
 
     def node(self, network: Endpoint) -> Node:
         known_as = network.name, network.passphrase
@@ -46,6 +50,9 @@ class Context:
 
     def queue(self, order: Order) -> AccountQueue:
         return self._queues[order.network.passphrase, order.address]
+
+    def room(self, order: Order, cause: Reason) -> WaitingRoom:
+        return self._rooms[order.network.passphrase, order.address, cause.code]
 
     async def save(self, entry: Entry) -> None:
         """Commit the entry together with what its key has spent."""

@@ -14,7 +14,7 @@ from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.transactions.planners import Result
 
 MAX_FAILURES = 3  # Transactions that land and fail. Each costs a fee.
-MAX_MISSES = 5  # Transactions that never land.
+MAX_MISSES = 5  # Transactions that never land, before the call waits or fails.
 MAX_STEPS = 8  # Restores, or batches of merges.
 
 #: The state moved between simulation and ledger. A contract's own refusal also lands as TRAPPED, and the
@@ -27,10 +27,20 @@ _STALE_SIMULATION = (
 )
 _NEEDS_A_PERSON = {
     "txBAD_AUTH": Fault.SIGNATURE_TOO_WEAK,
-    "txINSUFFICIENT_BALANCE": Fault.CANNOT_PAY,
     "txMALFORMED": Fault.MALFORMED,
     "txFROZEN_KEY_ACCESSED": Fault.ENTRY_FROZEN,
 }
+#: These speak of the network or of the account as they are now, and not of the transaction.
+_PASSING_REFUSALS = (
+    *(None, "txINSUFFICIENT_FEE", "txTOO_EARLY", "txTOO_LATE", "txINTERNAL_ERROR"),
+    *("txBAD_SEQ", "txNO_ACCOUNT", "txINSUFFICIENT_BALANCE"),
+)
+_PASSING_LIMITS = (Fault.FEE_OVER_BUDGET, Fault.FEE_OVER_FUNDS, Fault.NO_ACCOUNT)
+
+
+def is_passing_limit(entry: Entry, cause: Reason) -> bool:
+    """A ceiling that failed transactions have eaten is not one: raising it would pay for more of them."""
+    return cause.code in _PASSING_LIMITS or (cause.code is Fault.FEE_OVER_CEILING and not entry.failures)
 
 
 def after_step(entry: Entry) -> Outcome | None:
@@ -55,10 +65,19 @@ def after_miss(entry: Entry, refusal: str | None, withdrawn: bool) -> Outcome | 
         return None
     if refusal in _NEEDS_A_PERSON:
         return _outcome(entry, "failed", _NEEDS_A_PERSON[refusal](result=refusal))
+    if refusal in _PASSING_REFUSALS or entry.misses < MAX_MISSES:
+        return None
+    return _outcome(entry, "failed", why_untaken(entry, refusal))
+
+
+def why_untaken(entry: Entry, refusal: str | None) -> Reason | None:
+    """After a miss, what keeps the call out of the ledger, unless that may still be chance."""
+    if refusal == "txINSUFFICIENT_BALANCE":
+        return Fault.CANNOT_PAY(result=refusal)
     if entry.misses < MAX_MISSES:
         return None
     last = Fault.LAST_REFUSED(result=refusal) if refusal else None
-    return _outcome(entry, "failed", Fault.NEVER_TAKEN(because=last, count=MAX_MISSES))
+    return Fault.NEVER_TAKEN(because=last, count=entry.misses)
 
 
 def succeeded(entry: Entry, result: Result) -> Outcome:

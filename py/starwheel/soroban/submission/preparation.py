@@ -23,7 +23,7 @@ class Preparation:
         self.entry = Entry(order, prepared=True)
         self.builder = TransactionBuilder(context, self.entry)
         # It never queues, so it has no place to be told.
-        self.ticket = Ticket(order.due, self.builder.lanes, tell=lambda _: None, give_way=self.abandon)
+        self.ticket = Ticket(order.due, self.builder.lanes, tell=lambda *_: None, give_way=self.abandon)
         self._context = context
         self._on_abandon = on_abandon
 

@@ -5,30 +5,31 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from starwheel.errors import StorageFailed
+from starwheel.errors import Refused, StorageFailed
 from starwheel.model.call import Order, Outcome, Progress
 from starwheel.model.reasons import Fault, Reason, Stage
 from starwheel.soroban.backoff import Backoff
-from starwheel.soroban.errors import TransientError
+from starwheel.soroban.errors import ContractRefused, TransientError
 from starwheel.soroban.ports import KeyUnavailable
 from starwheel.soroban.rpc.replies import Landed
 from starwheel.soroban.submission import outcomes
 from starwheel.soroban.submission.account_queue import Ticket
-from starwheel.soroban.submission.builder import ChannelMissing, LedgerTooOld, TransactionBuilder
+from starwheel.soroban.submission.builder import ChannelMissing, TransactionBuilder
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.submission.life import State
 from starwheel.soroban.submission.preparation import Preparation, same_call
+from starwheel.soroban.submission.standing import Standing
 from starwheel.soroban.submission.tracker import TransactionTracker
+from starwheel.soroban.submission.waiting_room import WaitingRoom
 from starwheel.soroban.transactions.channels import ALL_LANES, OWN_LANE
+from starwheel.soroban.transactions.due_ledger import LedgerTooOld, newer_ledger
 from starwheel.soroban.transactions.planners import Plan, Result
 
-MAX_WAITS = 16  # Five minutes or more of transient errors, with nothing out.
 KEY_POLL_S = 1.0
-
-
-class TooLate(Exception):
-    """The order's `start_by` has passed."""
+CLOCK_CHECK_S = 30.0  # A timer does not follow a clock that is set.
+#: After so many faults from a server that is up, the trouble may be this call's alone.
+WAITS_ON_ACCOUNT = 6
 
 
 class Submission:
@@ -36,9 +37,11 @@ class Submission:
         self.entry = entry
         self.task: asyncio.Task[Outcome] | None = None
         self._context = context
-        self._report = report
+        self._standing = Standing(context, entry, report)
         self._builder = TransactionBuilder(context, entry)
-        self._stage: Reason | None = None
+        self._woken = asyncio.Event()
+        self._untaken: Reason | None = None  # Why the last transaction never landed, if that is to wait for.
+        self._trying_for: WaitingRoom | None = None  # The room whose turn this call has.
         self._ticket: Ticket | None = None
         self._building: asyncio.Task[Plan] | None = None
         self._withdrawn = False
@@ -50,7 +53,7 @@ class Submission:
         order, attempt = self.entry.order, self.entry.attempt
         if attempt is not None:
             self._reloaded = True
-            self._ticket = Ticket(order.due, self._builder.lanes, self._tell)
+            self._ticket = Ticket(order.due, self._builder.lanes, self._standing.queue)
             lanes = ALL_LANES if self._ticket.wanted == ALL_LANES else range(attempt.lane, attempt.lane + 1)
             self._context.queue(order).hold(self._ticket, lanes)
             self._context.spending.hold(order, attempt.fee)
@@ -67,6 +70,8 @@ class Submission:
         return self.task
 
     def amend(self, order: Order) -> None:
+        if (order.max_fee, order.daily_budget) != (self.entry.order.max_fee, self.entry.order.daily_budget):
+            self._woken.set()
         self.entry.order = _with_limits(self.entry.order, order)
         self._edited = self._edited and _with_limits(self._edited, order)
 
@@ -78,6 +83,7 @@ class Submission:
     def release(self) -> None:
         self._context.spending.release(self.entry.order)
         if self._ticket:
+            self._standing.let_go()
             self._context.queue(self.entry.order).release(self._ticket)
             self._ticket = None
 
@@ -98,6 +104,8 @@ class Submission:
         entry = self.entry
         while not self._withdrawn and (early_ms := entry.order.due - self._context.clock()) > 0:
             await asyncio.sleep(min(early_ms / 1000, 1))
+        if self._ticket:
+            self._standing.hold(self._ticket)
         while True:
             if entry.attempt and (outcome := await self._track(entry.attempt)):
                 return outcome
@@ -107,22 +115,37 @@ class Submission:
                 self.release()
                 entry.order, self._edited = self._edited, None
                 self._builder = TransactionBuilder(self._context, entry)
+            if self._is_past_start():
+                return self._too_late()
             entry.prepared = False
-            # Building is a task of its own because it is the only part that a withdrawal may cut short.
-            self._building = self._context.tasks.start(self._build())
-            await asyncio.wait([self._building])
-            if not self._building.cancelled() and (plan := self._building.result()).contents is None:
+            if (plan := await self._build_in_time()) and plan.contents is None:
                 return outcomes.succeeded(entry, Result(plan.value))
 
+    async def _build_in_time(self) -> Plan | None:
+        """Building is a task of its own because it is the only part that may be cut short."""
+        building = self._building = self._context.tasks.start(self._build())
+        start_by = self.entry.order.start_by
+        while start_by is not None and not building.done():
+            if self._is_past_start():
+                building.cancel()
+            left_s = max(start_by + 1 - self._context.clock(), 1) / 1000
+            await asyncio.wait([building], timeout=min(left_s, CLOCK_CHECK_S))
+        if not building.done():
+            await asyncio.wait([building])
+        return None if building.cancelled() else building.result()
+
     async def _build(self) -> Plan:
+        """Outlasts every passing cause."""
         wanted, backoff = self._builder.lanes, Backoff()
+        aside_for, self._untaken = self._untaken, None
         while True:
-            if self._withdrawn:  # `gather` drops a cancellation that comes together with a fault.
+            # `gather` drops a cancellation that comes together with a fault.
+            if self._withdrawn or self._is_past_start():
                 raise asyncio.CancelledError
             self._context.spending.release(self.entry.order)
-            lane = await self._wait_for_lane(wanted)
-            if self._is_too_late():
-                raise TooLate
+            if aside_for:
+                await self._step_aside(aside_for)
+            lane, aside_for = await self._wait_for_lane(wanted), None
             try:
                 return await self._build_on(lane)
             except ChannelMissing:
@@ -131,32 +154,53 @@ class Submission:
             except KeyUnavailable:
                 await self._wait_for_key()
             except (TransientError, StorageFailed) as error:
-                if backoff.waits >= MAX_WAITS:
+                if backoff.waits >= WAITS_ON_ACCOUNT and self._builder.reached_server:
+                    aside_for = outcomes.cause_of(error)
+                else:
+                    self._standing.stumble(Stage.RETRYING, outcomes.cause_of(error), backoff)
+                    await backoff.wait()
+            except Refused as error:
+                if not outcomes.is_passing_limit(self.entry, aside_for := outcomes.cause_of(error)):
                     raise
-                self._tell(Stage.RETRYING(because=outcomes.cause_of(error)))
-                await backoff.wait()
 
     async def _build_on(self, lane: int) -> Plan:
-        node = self._context.node(self.entry.order.network)
-        self._tell(Stage.SIMULATING())
+        self._standing.reach(Stage.SIMULATING())
+        self._woken.clear()
         while True:
             try:
-                return await self._builder.build(lane)
+                plan = await self._builder.build(lane)
             except LedgerTooOld:
-                self._tell(Stage.AWAITING_LEDGER())
-                if node.tip.time * 1000 < self.entry.order.due:
-                    await node.ledger_after(node.tip.ledger)
+                self._standing.reach(Stage.AWAITING_LEDGER())
+                await newer_ledger(self.entry.order.due, self._context.node(self.entry.order.network))
+            else:
+                if not self._standing.is_untaken:
+                    self._got_through()
+                return plan
 
     async def _wait_for_lane(self, wanted: range) -> int:
         if self._ticket is None:
-            self._ticket = Ticket(self.entry.order.due, wanted, self._tell)
+            # A try that will probably fail goes behind the calls that are due by now.
+            due = int(self._context.clock()) if self._trying_for else self.entry.order.due
+            self._ticket = Ticket(due, wanted, self._standing.queue)
             self._context.queue(self.entry.order).join(self._ticket)
         await self._ticket.granted.wait()
+        self._standing.hold(self._ticket)
         return self._ticket.held[0]
+
+    async def _step_aside(self, cause: Reason) -> None:
+        self.release()
+        self._standing.wait(cause, Stage.RETRYING(because=cause))
+        room = self._context.room(self.entry.order, cause)
+        self._trying_for = room if await room.wait(self._woken) else None
+
+    def _got_through(self) -> None:
+        if self._trying_for:
+            self._trying_for.let_all_out()
+            self._trying_for = None
 
     async def _wait_for_key(self) -> None:
         context, order = self._context, self.entry.order
-        self._tell(Stage.AWAITING_KEY())
+        self._standing.wait(Fault.KEY_UNAVAILABLE(), Stage.AWAITING_KEY())
         context.spending.release(order)
         context.channel_keys.forget()
         while not self._withdrawn:
@@ -170,13 +214,16 @@ class Submission:
         entry, planner = self.entry, self._builder.planner
         node = self._context.node(entry.order.network)
         reloaded, self._reloaded = self._reloaded, False
+        discarded = not reloaded and not self._may_send()
         if reloaded:
-            self._tell(Stage.RESUMING())
-        elif entry.sent_at is None and not self._withdrawn:
+            self._standing.reach(Stage.RESUMING())
+        elif entry.sent_at is None and not discarded:
             entry.sent_at = int(self._context.clock())
-        tracker = TransactionTracker(node, attempt, self._may_send, self._tell)
+        tracker = TransactionTracker(node, attempt, self._may_send, self._standing)
         state = await tracker.follow(reloaded)
-        landed = tracker.landed
+        if landed := tracker.landed:
+            self._standing.go_on(landed=True)
+            self._got_through()
         if state is State.SUCCEEDED and attempt.final:
             await planner.prepare_result(node)
 
@@ -186,20 +233,41 @@ class Submission:
             entry.hash, entry.ledger = tracker.hash, landed.ledger
         if state is State.UNKNOWN:
             return outcomes.unknown(entry, attempt, tracker.wrong_network)
+        if landed is None and discarded:
+            self._got_through()
+            return outcomes.withdrawn(entry) if self._withdrawn else self._too_late()
         if landed is None:
-            return outcomes.after_miss(entry, tracker.refusal, self._withdrawn)
+            return self._after_miss(tracker)
         if not landed.succeeded:
             return outcomes.after_failure(entry, landed, self._withdrawn)
         if not attempt.final:
             return outcomes.after_step(entry)
         return outcomes.succeeded(entry, planner.result(attempt.value, landed.value))
 
-    def _may_send(self) -> bool:
-        return not self._withdrawn and self._edited is None and not self._is_too_late()
+    def _after_miss(self, tracker: TransactionTracker) -> Outcome | None:
+        if not tracker.offered:  # An outage is no reason to bid more.
+            return None
+        outcome = outcomes.after_miss(self.entry, tracker.refusal, self._withdrawn)
+        self._untaken = outcomes.why_untaken(self.entry, tracker.refusal)
+        return outcome
 
-    def _is_too_late(self) -> bool:
+    def _may_send(self) -> bool:
+        return not (self._withdrawn or self._edited or self._is_past_start() or self._is_stale())
+
+    def _is_past_start(self) -> bool:
         start_by = self.entry.order.start_by
         return start_by is not None and self._context.clock() > start_by
+
+    def _is_stale(self) -> bool:
+        """Only a call that has had to wait is given the time, which may have been before a reload.
+
+        A stale call is still built, since nothing else shows that its cause is gone.
+        """
+        stale_at = self.entry.order.stale_at
+        return stale_at is not None and self._context.clock() >= stale_at
+
+    def _too_late(self) -> Outcome:
+        return outcomes.withdrawn(self.entry, Fault.TOO_LATE(because=self._standing.waited_for))
 
     def _account_for(self, attempt: Attempt, state: State, landed: Landed | None) -> None:
         entry, spending = self.entry, self._context.spending
@@ -216,8 +284,8 @@ class Submission:
         if attempt := self.entry.attempt:
             self._account_for(attempt, State.UNKNOWN, None)
             return outcomes.unknown(self.entry, attempt, error)
-        if isinstance(error, TooLate):
-            return outcomes.withdrawn(self.entry, Fault.TOO_LATE())
+        if isinstance(error, ContractRefused) and self._is_stale():
+            return self._too_late()
         return outcomes.failed(self.entry, error)
 
     async def _store_outcome(self) -> None:
@@ -230,14 +298,8 @@ class Submission:
                 # An older record would be resumed after a reload, and could contradict this outcome.
                 if self.entry.order.id not in self._context.journal:
                     return
-                self._tell(Stage.UNSAVED(because=outcomes.cause_of(error)))
+                self._standing.stumble(Stage.UNSAVED, outcomes.cause_of(error), backoff)
                 await backoff.wait()
-
-    def _tell(self, stage: Reason) -> None:
-        if stage != self._stage and not self._context.tasks.closed:
-            self._stage = stage
-            attempt = self.entry.attempt
-            self._report(Progress(self.entry.order.id, stage, attempt.hashes[0] if attempt else ""))
 
 
 def _with_limits(order: Order, of: Order) -> Order:

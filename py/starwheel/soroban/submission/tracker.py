@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from starwheel.model.reasons import Fault, Reason, Stage, reason_of
+from starwheel.model.reasons import Fault, Stage, reason_of
 from starwheel.soroban.backoff import Backoff
 from starwheel.soroban.errors import TransientError, WrongNetwork
 from starwheel.soroban.rpc import ledger
@@ -10,6 +10,7 @@ from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.replies import Close, Landed, Span
 from starwheel.soroban.submission.journal import Attempt
 from starwheel.soroban.submission.life import TABLE, Event, State
+from starwheel.soroban.submission.standing import Standing
 
 #: A node may lose what it accepted, for example by restarting.
 RESEND_AFTER_LEDGERS = 3
@@ -17,17 +18,18 @@ RESEND_AFTER_LEDGERS = 3
 
 class TransactionTracker:
     def __init__(
-        self, node: Node, attempt: Attempt, may_send: Callable[[], bool], tell: Callable[[Reason], None]
+        self, node: Node, attempt: Attempt, may_send: Callable[[], bool], standing: Standing
     ) -> None:
         self.state = State.SIGNED
         self.landed: Landed | None = None
         self.hash = attempt.hashes[0]  # The one under which it can be looked up.
         self.refusal: str | None = None  # The node's answer to the last send, if that was ERROR.
+        self.offered = False  # A node has answered a send.
         self.wrong_network: WrongNetwork | None = None
         self._node = node
         self._attempt = attempt
         self._may_send = may_send
-        self._tell = tell
+        self._standing = standing
         self._backoff = Backoff()
         self._trusts_node = True
         self._searched = 0  # The last ledger in which it was looked for, or before which it was sent.
@@ -82,10 +84,13 @@ class TransactionTracker:
         await self._node.ledger_after(self._searched)
         event = await self._look_up()
         self._backoff = Backoff()
+        if self._may_send():  # One that may send nothing more has not gone on unless it lands.
+            self._standing.go_on()
         return event
 
     async def _send(self) -> None:
         sent = await self._node.rpc.send(self._attempt.envelope)
+        self.offered = True
         accepted = sent.status in ("PENDING", "DUPLICATE")
         # Every refusal turns into txTOO_LATE in the end.
         if sent.refusal != "txTOO_LATE" or self.refusal is None:
@@ -93,9 +98,10 @@ class TransactionTracker:
         self._searched = max(self._searched, sent.ledger)
         self._send_at = self._searched + (RESEND_AFTER_LEDGERS if accepted else 1)
         if sent.refusal:
-            self._tell(Stage.REFUSED(result=sent.refusal))
+            self._standing.reach(Stage.REFUSED(result=sent.refusal))
         else:
-            self._tell(Stage.SENT() if accepted else Stage.SENT_TO_BUSY_NETWORK())
+            self._standing.reach(Stage.SENT() if accepted else Stage.SENT_TO_BUSY_NETWORK())
+        self._standing.go_on()
 
     async def _look_up(self) -> Event | None:
         reply = await self._node.rpc.transaction(self.hash)
@@ -148,7 +154,7 @@ class TransactionTracker:
         self._trusts_node = True
 
     async def _wait_out(self, error: TransientError) -> None:
-        self._tell(Stage.CHECKING(because=reason_of(error)))
+        self._standing.stumble(Stage.CHECKING, reason_of(error), self._backoff)
         await self._backoff.wait()
         # An outage is when a network is reset, or a URL starts to serve another one.
         self._trusts_node = self._trusts_node and self._backoff.waits < 4

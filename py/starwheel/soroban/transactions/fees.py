@@ -10,7 +10,7 @@ LARGEST_FEE = 2**32 - 1  # A transaction's fee field is 32 bits wide.
 
 def wanted_bid(going_bid: int, misses: int) -> int:
     """The going rate, doubled for each of the call's transactions that was left out of the ledger."""
-    return max(going_bid, LOWEST_BID) << misses
+    return min(max(going_bid, LOWEST_BID) << misses, LARGEST_FEE)
 
 
 def affordable_bid(wanted: int, contents: Contents, bumped: bool, limits: dict[Fault, int]) -> int:

@@ -22,4 +22,4 @@ _PLANNERS: dict[type[Operation], type[Planner[Any]]] = {
 
 
 def planner_for(order: Order, specs: Specs, channel_keys: ChannelKeys) -> Planner[Any]:
-    return _PLANNERS[type(order.operation)](order.operation, order.address, specs, channel_keys)
+    return _PLANNERS[type(order.operation)](order.operation, order.address, order.names, specs, channel_keys)

@@ -25,9 +25,10 @@ class InvokePlanner(Planner[Invoke]):
     _spec: ContractSpec | None = None  # As last planned with: the call itself may upgrade the contract.
 
     async def plan(self, node: Node) -> Plan:
-        address, contract, function = self._address, self._operation.contract, self._operation.function
+        address, contract = self._address, self._operation.contract
         spec = self._spec = await self._specs.of(node, contract)
-        args = spec.encode_args(function, self._operation.args)
+        function = spec.function_named(self._operation.function)
+        args = spec.encode_args(function, self._operation.args, self._names)
         name = xdr.SCSymbol(function.encode())
         invocation = xdr.InvokeContractArgs(ledger.contract_address(contract), name, args)
         recording = Contents([envelopes.invoke(address, invocation, [])])

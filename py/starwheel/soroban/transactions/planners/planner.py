@@ -1,7 +1,7 @@
 """The next transaction that a call needs, given the ledger as it is now. No planner signs one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -40,9 +40,12 @@ class Planner(ABC, Generic[Kind]):
     uses_soroban: ClassVar[bool] = True  # Soroban and classic transactions bid in separate markets.
     prepares_ahead: ClassVar[bool] = False
 
-    def __init__(self, operation: Kind, address: str, specs: Specs, channel_keys: ChannelKeys) -> None:
+    def __init__(
+        self, operation: Kind, address: str, names: Mapping[str, str], specs: Specs, channel_keys: ChannelKeys
+    ) -> None:
         self._operation = operation
         self._address = address
+        self._names = names
         self._specs = specs
         self._channel_keys = channel_keys
 
