@@ -18,6 +18,16 @@ app = starwheel.app("shop")
 def greet(job, name):
     raise Refused(name)
 
+tried = set()
+
+@app.handler
+async def pay_two(job, meter):
+    await job.invoke("meter", "snapshot", {"meter": meter, "at": 1})
+    if meter not in tried:
+        tried.add(meter)
+        raise Refused("Out of ink.")
+    await job.invoke("meter", "snapshot", {"meter": meter, "at": 2})
+
 @app.handler
 def spawn(job):
     app.schedule(lambda job: None, 4_000_000_000_000)

@@ -13,6 +13,7 @@ from starwheel.model.ids import CallId, Due, RunId
 from starwheel.model.run import Run, Tally
 from starwheel.model.settings import Payer
 from starwheel.model.tables import call_change, run_change, setting_change
+from starwheel.schedules import parse_instant
 
 RUNS, CALLS = 400, 120
 
@@ -77,6 +78,20 @@ def test_a_search_and_an_export_reach_runs_that_are_not_loaded(operator):
     expect(page.locator("#run-scroller")).to_contain_text("run 000")
 
 
+def test_the_count_stays_live_while_the_rows_stay_put(operator):
+    page, scroller = operator.page, operator.page.locator("#run-scroller")
+    job = operator.create("Late comer", function="count")
+    operator.go("History")
+    expect(scroller).to_contain_text("run 000")
+    scroller.evaluate("element => element.scrollTop = 900")
+    expect(page.get_by_role("button", name="run 030")).to_be_in_viewport()
+    operator.command("act", action="run_now", ids=[job])
+    expect(page.locator("#history-view .count")).to_have_text("401 runs")
+    assert scroller.evaluate("element => element.scrollTop") == 900
+    scroller.evaluate("element => element.scrollTop = 0")
+    expect(scroller.get_by_role("row", name="Late comer")).to_contain_text("by hand")
+
+
 def test_a_run_shows_its_calls_fifty_at_a_time(operator):
     calls = operator.dialog.locator(".call")
     operator.go("History")
@@ -90,3 +105,20 @@ def test_a_run_shows_its_calls_fifty_at_a_time(operator):
     expect(calls).to_have_count(120)
     expect(operator.dialog).not_to_contain_text("Show more calls")
     operator.submit("Close")
+
+
+def test_the_dates_are_whole_days_in_the_pages_zone(operator):
+    page, rows = operator.page, operator.page.locator("#run-scroller tbody tr")
+    first, last = (parse_instant(at, "UTC") for at in ("2020-03-28T23:00:00Z", "2020-03-29T21:59:59.999Z"))
+    times = {"too early": first - 1, "day's first": first, "day's last": last, "too late": last + 1}
+    runs = [Run(RunId(900, Due(at)), "dashboard", name, "succeeded", ended=at) for name, at in times.items()]
+    operator.reopen_with([run_change(run.id, run) for run in runs])
+    operator.go("History")
+    page.get_by_label("From", exact=True).fill("2020-03-29")
+    page.get_by_label("To", exact=True).fill("2020-03-29")
+    expect(rows).to_have_text([re.compile("day's last"), re.compile("day's first")])
+    operator.audit()
+    page.get_by_label("To", exact=True).fill("2020-03-28")
+    operator.click("Clear the filters")
+    expect(page.get_by_label("From", exact=True)).to_have_value("")
+    expect(page.locator("#run-scroller")).to_contain_text("run 000")

@@ -11,56 +11,28 @@ import pytest
 from starwheel.errors import Refused
 from starwheel.model import amount
 from starwheel.model.actions import Invoke, KeepAlive
-from starwheel.model.call import Call, Outcome
-from starwheel.model.definition import Definition
-from starwheel.model.fields import amended, read_definition
+from starwheel.model.call import Outcome
+from starwheel.model.fields import read_definition
 from starwheel.model.history import EVERY_RUN, RunPage
-from starwheel.model.ids import CallId, Due, RunId
-from starwheel.model.job import JobRecord, Result
+from starwheel.model.ids import ByHand, Due, RunId
+from starwheel.model.job import Result
 from starwheel.model.readings import Account, Funds
 from starwheel.model.reasons import Fault, Stage, Why
 from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.run import Run, Tally
-from starwheel.model.settings import Key, Payer, Settings
+from starwheel.model.settings import Settings
 from starwheel.model.state import State
 from starwheel.model.trigger import Trigger
 from starwheel.schedules import parse_instant
 from starwheel.ui.model import draft, forecast, listing, pictures, words
 from starwheel.ui.model.attention import funds_notice, needs_attention
 from starwheel.ui.model.exports import as_csv_file, as_json_file, explorer_link
-from starwheel.ui.model.history import RunList
+from starwheel.ui.model.history import RunList, day_bounds
 from starwheel.ui.model.status import glance_at, job_status, reset_networks
 from support.dashboard import finish
+from support.records import HOUR, KEYS, LOCKED, NOW, call, definition, ended, job, state_of
 
-NOW = parse_instant("2027-03-15T12:00:00Z", "UTC")
 XLM = 10_000_000
-LOCKED = Why.KEY_LOCKED(key="operator")
-KEYS = {"operator": Key("G", "test")}
-
-
-def definition(name="job", schedule="every 1h", app="dashboard", **fields):
-    return amended(Definition(name, Trigger(schedule), Invoke("meter", "count"), app=app), **fields)
-
-
-def job(id_=1, made_from=None, **fields):
-    made_from = made_from or definition(f"job {id_}")
-    return JobRecord(id_, made_from, made_from.trigger.times.next_after(NOW), **fields)
-
-
-def state_of(*jobs, runs=(), **settings):
-    state = State()
-    state.jobs, state.settings = {each.id: each for each in jobs}, Settings(**settings)
-    for run in runs:
-        state.note_run(run)
-    return state
-
-
-def ended(job_id, state, at=NOW, **fields):
-    return Run(RunId(job_id, Due(at)), "app", f"job {job_id}", state, ended=at, **fields)
-
-
-def call(operation, position=0, **fields):
-    return Call(CallId(RunId(1, Due(NOW)), str(position)), position, operation, Payer(), NOW, **fields)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +85,17 @@ def test_a_doubtful_amount_is_refused(text):
         ({"last_run": ended(1, "unknown"), "state": "failed"}, "Unknown", "unknown"),
         ({"state": "paused", "note": Why.IMPORTED()}, "Paused", "paused"),
         ({"state": "paused", "note": Why.FAILURES(count=3)}, "Paused", "bad"),
+        ({"run": ended(1, "running", waits_for=Fault.RPC_SILENT())}, "Waiting", "warn"),
+        ({"last_run": ended(1, "partial")}, "Failing", "bad"),
+        (
+            {
+                "state": "failed",
+                "last_run": ended(1, "succeeded"),
+                "result": Result(1, Why.SHORTFALL(succeeded=2, runs=3)),
+            },
+            "Fell short",
+            "bad",
+        ),
         ({"questions": [ended(1, "asking")]}, "Undecided", "warn"),
     ],
 )
@@ -209,6 +192,38 @@ def test_a_list_of_runs_goes_on_past_an_empty_page_and_says_when_it_has_more():
         counts.append(listed.count)
     assert counts == ["1+ runs", "1+ runs", "2 runs"]
     assert list(listed.runs.values()) == [first, second]
+
+
+def test_a_search_counts_the_runs_that_have_come_since_without_listing_them():
+    runs = [ended(1, "failed")]
+
+    class Client:
+        async def send(self, query):
+            first = 0 if query.after is None else [run.id for run in runs].index(query.after) + 1
+            page = runs[first : first + query.limit]
+            return RunPage(page, None if page[-1] is runs[-1] else page[-1].id, None)
+
+    listed = RunList(Client(), EVERY_RUN)
+    finish(listed.load_page())
+    runs[:0] = [ended(2, "failed", NOW + n) for n in range(120)]
+    finish(listed.recount())
+    assert (listed.count, len(listed.runs)) == ("121 runs", 1)
+
+
+@pytest.mark.parametrize(
+    ("day", "zone", "first", "last"),
+    [
+        ("2027-03-28", "Europe/Berlin", "2027-03-27T23:00:00Z", "2027-03-28T21:59:59.999Z"),
+        ("2018-11-04", "America/Sao_Paulo", "2018-11-04T03:00:00Z", "2018-11-05T01:59:59.999Z"),  # No 00:00.
+        ("2019-02-16", "America/Sao_Paulo", "2019-02-16T02:00:00Z", "2019-02-17T02:59:59.999Z"),  # Two 23:00.
+    ],
+)
+def test_a_day_is_whole_when_the_clocks_change(day, zone, first, last):
+    assert day_bounds(day, zone) == (parse_instant(first, "UTC"), parse_instant(last, "UTC"))
+
+
+def test_a_half_typed_day_is_no_fault():
+    assert (day_bounds("", "UTC"), day_bounds("0002-01-01", "Asia/Tokyo")) == ((None, None), (0, 0))
 
 
 def test_exported_calls_are_flat_and_hold_only_what_is_known():
@@ -317,6 +332,19 @@ def test_the_coming_day_counts_every_run_once():
     assert hourly.counts == [0, 0, 0, 1] * 24
     [by_cron] = finish(pictures.coming_day([job(5, definition(schedule="0 * * * *"))], NOW))
     assert by_cron.counts == hourly.counts
+
+
+def test_the_coming_day_leaves_out_skipped_times():
+    plain, skipping = finish(pictures.coming_day([job(1), job(2, skipped=[NOW + 2 * HOUR])], NOW))
+    assert (sum(plain.counts), sum(skipping.counts)) == (24, 23)
+    assert skipping.counts[3:12:4] == [1, 0, 1]
+
+
+def test_only_a_run_that_the_timer_started_shows_its_lateness():
+    others = [{"catch_up": True}, {"round": 1}, {"resumes": 1}]
+    runs = [ended(1, "succeeded", started=NOW, **fields) for fields in ({}, *others)]
+    runs += [ended(1, "missed"), Run(RunId(1, ByHand(NOW)), "app", "job", started=NOW)]
+    assert list(filter(pictures.shows_the_timer, runs)) == runs[:1]
 
 
 def test_lateness_is_split_at_50_ms():

@@ -24,3 +24,16 @@ def test_work_left_to_the_browser_ends_a_slice_and_due_jobs_lengthen_the_rest(
     monkeypatch.setattr(pacing, "_slice_ends", 0.0)
     monkeypatch.setattr(pacing, "_has_due_jobs", lambda: jobs_are_due)
     assert run_virtual(draw()) == [(pytest.approx(rest * turn), 2) for turn in (1, 2, 3)]
+
+
+def test_a_button_settles_only_a_while_after_its_last_change_of_meaning():
+    async def watch():
+        redraws = []
+        buttons = pacing.Settling(lambda: redraws.append(asyncio.get_running_loop().time()))
+        seen = []
+        for meaning in ("Pause", "Resume", "Pause", "Pause", "Pause"):
+            seen.append(buttons.is_settled(1, meaning))
+            await asyncio.sleep(0.4)
+        return seen, redraws
+
+    assert run_virtual(watch()) == ([True, False, False, False, True], [pytest.approx(1.4)])

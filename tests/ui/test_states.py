@@ -60,6 +60,8 @@ def test_after_a_gap_the_operator_decides_and_resolves_from_a_second_tab(operato
         expect(second.dialog).to_contain_text("It missed 5 runs")
         second.audit()
         second.confirm("Skip them", "Run none")
+        expect(second.toast).to_have_text("No missed time of “Payout” will run.")
+        expect(second.dialog).not_to_contain_text("Run the latest")
         second.submit("Close")
         expect(second.attention).to_contain_text("“Payout” missed 5 runs.")
         expect(second.row("Payout").locator(".missed")).to_have_text("5")

@@ -101,8 +101,25 @@ def test_pause_all_is_announced_until_it_is_undone(operator):
     operator.click("Pause all")
     expect(operator.page).to_have_title("Paused · Starwheel")
     expect(operator.row("yearly")).to_contain_text("All jobs are paused.")
+    operator.page.get_by_label("Filter by status").select_option("active")
+    expect(operator.rows).to_have_count(0)
+    operator.page.get_by_label("Filter by status").select_option("paused")
+    operator.open_dialog("yearly")
+    expect(operator.dialog).to_contain_text("Paused All jobs are paused.")
+    expect(operator.dialog).not_to_contain_text("Next run")
+    operator.submit("Close")
+    operator.page.get_by_label("Filter by status").select_option("")
     operator.confirm("Resume all", "Resume all")
     expect(operator.row("yearly")).to_contain_text("Scheduled")
+
+
+def test_sorting_by_next_fire_puts_paused_jobs_last(operator):
+    paused, _ = operator.create("paused"), operator.create("active")
+    operator.command("act", action="pause", ids=[paused])
+    operator.click("Next fire")
+    expect(operator.rows.locator("[data-part=name]")).to_have_text(["active", "paused"])
+    operator.click("Next fire")
+    operator.click("Next fire")
 
 
 def test_a_long_table_draws_few_rows_and_keeps_focus_and_selection_through_updates(operator):

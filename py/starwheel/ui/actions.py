@@ -1,6 +1,7 @@
 """What a button can do from any view or dialog. Jobs are named by their ids, with commas between."""
 
 import asyncio
+from collections import defaultdict
 
 import js
 from pyodide.ffi import JsException
@@ -14,7 +15,7 @@ from starwheel.model.job import JobRecord
 from starwheel.model.words import counted
 from starwheel.ui.dom import document, download
 from starwheel.ui.overview import Overview
-from starwheel.ui.pacing import give_way, load, paced
+from starwheel.ui.pacing import load, paced
 from starwheel.ui.screen import Page, Response
 
 _JOB_ACTIONS = ("model.consent", "model.reports", "questions", "job_actions")
@@ -79,18 +80,19 @@ class Actions:
         )
 
     async def do_export_jobs(self, _: str) -> None:
-        from starwheel.jobfiles.backup import backup_of
+        from starwheel.jobfiles.backup import backup_files
 
         jobs = await self._client.send(ExportJobs())
-        await give_way()
-        download(
-            "starwheel-jobs.json",
-            "".join([line async for line in paced(backup_of(jobs))]),
-            "application/json",
-        )
+        files: dict[int, list[str]] = defaultdict(list)
+        async for number, text in paced(backup_files(jobs)):
+            files[number].append(text)
+        for number, texts in files.items():
+            suffix = f"-{number}" if number > 1 else ""
+            download(f"starwheel-jobs{suffix}.json", "".join(texts), "application/json")
+        split = f" They are in {len(files)} files, each small enough to import." if len(files) > 1 else ""
         left_out = len(self._client.state.listed()) - len(jobs)
         rest = f" Left out {left_out:,} that had ended or lived only in this page." if left_out else ""
-        self._page.toast(f"Exported {counted(len(jobs), 'job')}, without keys.{rest}")
+        self._page.toast(f"Exported {counted(len(jobs), 'job')}, without keys.{split}{rest}")
 
     # Dialogs
 

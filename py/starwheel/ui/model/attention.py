@@ -7,7 +7,7 @@ from typing import NamedTuple
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.readings import Funds
-from starwheel.model.reasons import Code, Fault, Reason, Why
+from starwheel.model.reasons import Code, Fault, Problem, Reason, Why
 from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.run import Run
 from starwheel.model.state import State
@@ -16,6 +16,7 @@ from starwheel.ui.model.status import Tone, may_retry
 from starwheel.ui.model.words import named, said, short_moment
 
 _MOST_CAUSES = 5  # That get a line each.
+_TOLD_ELSEWHERE = (Why.ALL_PAUSED, Problem.AWAITS_DECISION)
 _LOCKS = (Why.KEY_LOCKED, Fault.KEY_UNAVAILABLE)
 
 
@@ -49,16 +50,14 @@ _IN_SETTINGS: dict[Code, str] = {
 def needs_attention(state: State, now: int, zone: str) -> list[Notice]:
     """Most urgent first."""
     obstacles = ((job, job.obstacle) for job in state.jobs.values())
-    blocked = {
-        job: why for job, why in obstacles if why and why.code is not Why.ALL_PAUSED
-    }  # It has a banner.
+    blocked = {job: why for job, why in obstacles if why and why.code not in _TOLD_ELSEWHERE}
     counted_already = {job.id for job in blocked}
     trouble = past_trouble(state)
     return [
         *_unknown(trouble["unknown"], counted_already),
         *_blocked(state, blocked, zone),
         *_failed(state, trouble["failed"], counted_already, zone),
-        *_undecided([job for job in state.jobs.values() if job.questions]),
+        *_undecided([job for job in state.jobs.values() if job.questions], counted_already),
         *_gap(state, trouble, now, zone),
         *_missed(state, trouble["missed"], counted_already, zone),
     ]
@@ -148,11 +147,12 @@ def _show(jobs: list[JobRecord]) -> Offer:
     return Offer("Show", "go", "jobs?group=trouble")
 
 
-def _undecided(jobs: list[JobRecord]) -> Iterator[Notice]:
+def _undecided(jobs: list[JobRecord], counted_already: set[JobId]) -> Iterator[Notice]:
     if jobs:
         title = f"{named(jobs)} {'waits' if len(jobs) == 1 else 'wait'} for your decision."
         offer = Offer("Decide", "open_job", str(jobs[0].id))
-        yield Notice("warn", title, "Choose whether the missed times still run.", (offer,), len(jobs))
+        weight = sum(job.id not in counted_already for job in jobs)
+        yield Notice("warn", title, "Choose whether the missed times still run.", (offer,), weight)
 
 
 # Runs that went wrong

@@ -1,7 +1,7 @@
 """What the operator is told before a click makes calls go out, or keeps them from going."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from starwheel.api.commands import Choice
@@ -127,10 +127,8 @@ class Consent:
         )
 
     def _costing(self, jobs: list[JobRecord], question: Question) -> Question:
-        networks = {job.definition.payer.network for job in jobs}
-        if real := sorted(filter(self._state.settings.is_real, networks)):
-            warning = f"{question.warning} Calls on {' and '.join(real)} spend real funds."
-            return question._replace(warning=warning.strip(), grave=True)
+        if cost := real_cost(self._state, jobs):
+            return question._replace(warning=f"{question.warning} {cost}".strip(), grave=True)
         return question
 
     def _for_times(self, job: JobRecord, times: list[int]) -> Item:
@@ -177,6 +175,12 @@ class Consent:
 
     def _moment(self, at: int) -> str:
         return moment(at, self._zone)
+
+
+def real_cost(state: State, jobs: Iterable[JobRecord]) -> str:
+    networks = {job.definition.payer.network for job in jobs}
+    real = sorted(filter(state.settings.is_real, networks))
+    return f"Calls on {' and '.join(real)} spend real funds." if real else ""
 
 
 def runs_without_doubt(job: JobRecord) -> bool:
