@@ -8,6 +8,7 @@ from typing import Any
 
 from starwheel.errors import Refused
 from starwheel.model.checks import refuse_secret
+from starwheel.model.settings import Settings
 from starwheel.schedules.wording import quoted
 
 MAX_ARGS_LENGTH = 65_536  # Characters of JSON.
@@ -74,6 +75,16 @@ def checked_args(value: Any) -> Any:
     if len(text) > MAX_ARGS_LENGTH:
         raise _args_too_large()
     return copy
+
+
+def names_in(value: Any, settings: Settings, network: str) -> dict[str, str]:
+    """What the keys and aliases in arguments stand for. Only the spec can tell if one is meant so."""
+    if isinstance(value, str):
+        key = settings.keys.get(value)
+        address = key.address if key else settings.aliases.get(network, {}).get(value)
+        return {value: address} if address else {}
+    items = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else []
+    return {name: address for item in items for name, address in names_in(item, settings, network).items()}
 
 
 def _args_too_large() -> Refused:

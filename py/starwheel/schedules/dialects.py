@@ -80,8 +80,9 @@ _DIALECTS: list[tuple[str, str, Callable[[str], str | None], bool]] = [
     (r"PT((?:[0-9]+[HMS])+)", "an ISO 8601 duration", lambda text: f"every {text.lower()}", False),
     (r"OnCalendar ?=(.*)", "a calendar event of systemd", _systemd, False),
     (
-        rf"((?:(?:{_DAY_NAME})\S* )?(?:\*-\S+(?: \S+:\S+)?|\S*\*\S*:\S+|\S+:\*\S*)(?: \S+)?"
-        rf"|(?:{_DAY_NAME})\S* [0-9,.]+:[0-9:,./]+)",
+        # A date or a time with a star in it, or else a weekday and a time.
+        rf"((?:(?:{_DAY_NAME})\S*+ )?(?:\*-\S++(?: {_VALUES}:\S++)?|(?=\S*\*){_VALUES}:\S++)(?: \S++)?"
+        rf"|(?:{_DAY_NAME})\S*+ {_VALUES}:[0-9:,./]++)",
         "a calendar event of systemd",
         _systemd,
         False,

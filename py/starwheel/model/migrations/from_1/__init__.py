@@ -21,11 +21,11 @@ from starwheel.ports import Change
 
 
 async def upgrade(draft: Draft) -> None:
-    await upgrade_settings(draft)
+    settings = await upgrade_settings(draft)
     await _upgrade_jobs(draft)
     for key, text in (await draft.read("journal")).items():
         with reading("journal", key):
-            draft.add(Change("journal", key, dumps(read_entry(json.loads(text)))))
+            draft.add(Change("journal", key, dumps(read_entry(json.loads(text), settings))))
 
 
 async def _upgrade_jobs(draft: Draft) -> None:

@@ -2,30 +2,32 @@
 
 from typing import Any
 
+from starwheel.model.arguments import names_in
 from starwheel.model.call import Endpoint, Order
 from starwheel.model.codec import to_data
 from starwheel.model.ids import CallId
 from starwheel.model.migrations.from_1.operations import read_operation
 from starwheel.model.migrations.from_1.runs import read_outcome
 from starwheel.model.migrations.from_1.settings import channel_count
+from starwheel.model.settings import Settings
 
 _UNCHANGED = ("prepared", "attempt", "fee", "sent_at", "hash", "ledger", "steps", "failures", "misses")
 
 
-def read_entry(old: dict[str, Any]) -> dict[str, Any]:
+def read_entry(old: dict[str, Any], settings: Settings) -> dict[str, Any]:
     return {
-        "order": to_data(_order(old["call"])),
+        "order": to_data(_order(old["call"], settings)),
         "outcome": old["outcome"] and to_data(read_outcome(old["outcome"])),
         **{name: old[name] for name in _UNCHANGED},
     }
 
 
-def _order(call: dict[str, Any]) -> Order:
+def _order(call: dict[str, Any], settings: Settings) -> Order:
     """It must equal the scheduler's own for the job, or a prepared envelope is taken for an edited one."""
-    network = call["network"]
+    network, operation = call["network"], read_operation(call["kind"], call)
     return Order(
         id=CallId.parse(call["id"]),
-        operation=read_operation(call["kind"], call),
+        operation=operation,
         network=Endpoint(network["name"], network["url"], network["passphrase"]),
         address=call["signer"],
         due=call["due"],
@@ -34,4 +36,5 @@ def _order(call: dict[str, Any]) -> Order:
         approved=tuple(call["approved"]),
         channels=channel_count(call["channels"]),
         start_by=call.get("start_by"),
+        names=names_in(operation.columns().args, settings, network["name"]),
     )

@@ -14,7 +14,7 @@ from starwheel.ports import Change
 _BUILT_IN = ("testnet", "mainnet")
 
 
-async def upgrade_settings(draft: Draft) -> None:
+async def upgrade_settings(draft: Draft) -> Settings:
     settings, urls = Settings(), Urls()
     for name, text in (await draft.read("settings")).items():
         with reading("settings", name):
@@ -24,6 +24,7 @@ async def upgrade_settings(draft: Draft) -> None:
                 _take(name, json.loads(text), settings, urls)
                 draft.add(Change("settings", name, None))
     draft.add(setting_change("settings", settings), setting_change("urls", urls))
+    return settings
 
 
 def channel_count(count: int) -> int:
