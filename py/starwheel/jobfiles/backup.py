@@ -19,19 +19,15 @@ _MAX_DEPTH = 64  # Above the limit for arguments, so that their refusal can name
 
 def write_backup(definitions: Iterable[Definition]) -> str:
     """One job a line, so that two backups can be compared. ASCII, so that any editor keeps it intact."""
-    return "".join(backup_of(map(write_definition, definitions)))
-
-
-def backup_of(jobs: Iterable[dict[str, Any]]) -> Iterator[str]:
-    """The same text a job at a time, for the page, which must not be busy for long."""
-    yield _HEAD
-    for index, job in enumerate(jobs):
-        yield f"{',' if index else ''}\n  {json.dumps(job)}"
-    yield _TAIL
+    lines = (f"\n  {json.dumps(write_definition(definition))}" for definition in definitions)
+    return _HEAD + ",".join(lines) + _TAIL
 
 
 def backup_files(jobs: Iterable[dict[str, Any]]) -> Iterator[tuple[int, str]]:
-    """A job at a time: the number of its file, from 1, and the text. Each file is small enough to import."""
+    """The same in files that are small enough to import, each piece with its file's number, from 1.
+
+    A piece is at most one job, since the page must not be busy for long.
+    """
     number, count, size = 1, 0, len(_HEAD + _TAIL)
     yield number, _HEAD
     for job in jobs:
