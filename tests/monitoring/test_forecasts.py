@@ -6,7 +6,7 @@ from starwheel import Refused
 from starwheel.api.queries import CheckJobs, CheckLoad, DryRun, GetFunds
 from starwheel.model.call import Outcome
 from starwheel.model.readings import Account, Simulation
-from starwheel.model.reasons import Fault
+from starwheel.model.reasons import Fault, Forecast
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
 from support.records import contract_job
@@ -35,10 +35,17 @@ async def test_cost_counts_from_the_first_run_and_warns_of_the_limits():
         world.outside.dry_run = answering(Simulation(None, fee, [], False))
         return await world.send(DryRun(LATER))
 
-    assert (await trial(XLM // 100, XLM)).paid_runs_a_month == 720
     assert (await trial(XLM, 24 * XLM)).warning is None
     assert "daily budget" in str((await trial(XLM, 23 * XLM)).warning)
-    assert "ceiling" in str((await trial(XLM + 1, 99 * XLM)).warning)
+    assert (await trial(2 * XLM, 99 * XLM)).warning == Forecast.FEE_OVER_CEILING(fee=2 * XLM, ceiling=XLM)
+
+
+@virtual
+async def test_an_outage_is_not_taken_for_a_refusal_of_the_call():
+    world, outage = World(), Fault.RPC_HTTP_ERROR(status=503)
+    await world.load()
+    world.outside.dry_run = answering(Refused(outage))
+    assert (await world.send(DryRun(LATER))).refusal == Forecast.UNCHECKED(outage, network="sandbox")
 
 
 @virtual

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -10,6 +11,10 @@ from playwright.sync_api import expect
 from stellar_sdk import Keypair
 
 from starwheel.model.settings import MAINNET
+from starwheel.schedules import to_iso
+from support.detour import detour, unavailable
+from support.relay import Relay
+from support.waiting import until
 
 PASSPHRASE = "correct horse battery"
 
@@ -143,3 +148,130 @@ def test_alert_urls_are_checked_shown_by_host_and_tried(operator, pretend_mainne
     expect(operator.page.get_by_text("The webhook answered with HTTP 200.")).to_be_visible()
     assert "api-key-123" not in operator.page.content()
     operator.command("set_alerts", heartbeat_url="", webhook_url="")
+
+
+def add_key(operator, name):
+    """Under a passphrase, and funded. Returns its secret."""
+    secret = Keypair.random().secret
+    operator.go("Settings")
+    operator.open_dialog("Add a key")
+    operator.field("Name").fill(name)
+    operator.dialog.get_by_label("Import a secret key").check()
+    operator.fill({"Secret key": secret, "Passphrase": PASSPHRASE, "The same again": PASSPHRASE})
+    operator.submit("Add the key")
+    operator.command("fund", payer={"key": name, "network": "sandbox"})
+    return secret
+
+
+def create_due(operator, name, **fields):
+    return operator.create(name, schedule=to_iso(round(time.time() * 1000)), **fields)
+
+
+def key_item(operator, name):
+    return operator.page.get_by_role("listitem").filter(has=operator.page.get_by_label(f"Funds: {name}"))
+
+
+def test_cancel_while_a_server_is_being_checked_saves_nothing(operator):
+    operator.go("Settings")
+    released = threading.Event()
+    with Relay(operator.server.rpc_url) as relay:
+        relay.before = lambda request: released.wait(30)
+        operator.open_dialog("Add a network")
+        operator.fill({"Name": "slow", "RPC URL": relay.url})
+        operator.click("Check and save")
+        until(lambda: relay.requests)
+        operator.submit("Cancel")
+        released.set()
+        expect(operator.toast).to_contain_text("not saved")
+    assert "slow" not in operator.command("urls")["rpc"]
+
+
+def test_unlocking_says_what_goes_and_a_forgotten_passphrase_is_replaced(operator):
+    secret, dialog = add_key(operator, "forgetful"), operator.dialog
+    operator.click("Lock: forgetful")
+    expect(key_item(operator, "forgetful")).to_contain_text("Locked")
+    create_due(operator, "Waiting", owner="forgetful")
+    operator.open_dialog("Unlock: forgetful")
+    operator.fill({"Passphrase": PASSPHRASE})
+    operator.open_dialog("Unlock")
+    expect(dialog).to_contain_text(re.compile("1 run will go at once.*Waiting", re.S))
+    operator.submit("Go back")
+
+    operator.open_dialog("Forgotten it? Use the backed-up secret")
+    new = "another good passphrase"
+    operator.fill({"Secret key": Keypair.random().secret, "New passphrase": new, "The same again": new})
+    operator.audit()
+    operator.confirm("Restore the key", "Restore the key")
+    expect(operator.field("Secret key")).to_have_accessible_error_message(re.compile("not of the key"))
+    assert operator.states() == {"Waiting": "active"}
+    operator.fill({"Secret key": secret})
+    operator.confirm("Restore the key", "Restore the key")
+    expect(dialog).to_have_count(0)
+    until(lambda: operator.states() == {"Waiting": "done"})
+    operator.click("Lock: forgetful")
+    operator.open_dialog("Unlock: forgetful")
+    operator.fill({"Passphrase": new})
+    operator.submit("Unlock")
+
+
+def test_a_key_without_its_secret_is_restored_and_its_jobs_move_together(operator):
+    pair = Keypair.random()
+    operator.command("register_key", key="absent", address=pair.public_key, scope="any")
+    for name in ("One", "Two"):
+        operator.create(name, owner="absent")
+    operator.go("Settings")
+    operator.open_dialog("Move jobs: absent")
+    operator.field("New signing key").select_option("operator")
+    operator.audit()
+    operator.submit("Move them")
+    expect(operator.toast).to_have_text("Moved 2 jobs to the key 'operator'.")
+    assert {job["owner"] for job in operator.command("export")} == {"operator"}
+
+    operator.open_dialog("Restore: absent")
+    operator.dialog.get_by_label("Store it without a passphrase").check()
+    operator.fill({"Secret key": pair.secret})
+    operator.submit("Restore the key")
+    expect(key_item(operator, "absent")).to_contain_text("No passphrase")
+
+
+def test_the_funds_dialog_shows_what_waits_what_a_budget_releases_and_the_new_balance(operator):
+    add_key(operator, "thrifty")
+    dialog = operator.dialog
+    expect(key_item(operator, "thrifty")).to_contain_text("10,000 XLM on sandbox")
+    operator.command("set_budget", key="thrifty", stroops=1)
+    operator.open_dialog("Funds: thrifty")
+    operator.fill({"How many in all": "2"})
+    operator.confirm("Open channels", "Open them")
+    expect(dialog).to_contain_text(re.compile("Opening the channel accounts has to wait.*daily budget"))
+    operator.audit()
+    operator.fill({"Daily budget for fees, XLM": "5"})
+    operator.open_dialog("Set the budget")
+    expect(dialog).to_contain_text("1 run will go at once.")
+    operator.submit("Raise it")
+    expect(dialog).to_contain_text("It has 2 channel accounts on sandbox.")
+    expect(dialog).not_to_contain_text("Opening the channel accounts")
+    expect(dialog).to_contain_text("Can spend9,998")
+    operator.submit("Done")
+    expect(key_item(operator, "thrifty")).to_contain_text("9,998")
+
+
+def test_an_outage_is_one_notice_about_the_network(operator):
+    with detour(operator, "away") as relay:
+        relay.before = unavailable
+        operator.command("register_key", key="second", address=Keypair.random().public_key, scope="test")
+        for key in ("operator", "second"):
+            operator.create(f"By {key}", network="away", owner=key)
+        expect(operator.attention.get_by_text("The network away cannot be reached.")).to_have_count(1)
+        operator.go("Settings")
+        for key in ("operator", "second"):
+            expect(key_item(operator, key)).to_contain_text("Balance on away unknown")
+        expect(operator.attention.get_by_text("HTTP 503")).to_have_count(1)
+
+
+def test_a_refusal_of_persistent_storage_is_explained(operator):
+    operator.page.add_init_script("StorageManager.prototype.persist = async () => false")
+    operator.create("Precious")
+    operator.open().go("Settings")
+    expect(operator.page.get_by_text("has not promised to keep")).to_be_visible()
+    expect(operator.page.get_by_text("sites to keep active").first).to_be_visible()
+    operator.audit()

@@ -39,6 +39,7 @@ class Editor(SavingDialog):
         super().__init__(page, "editor-dialog")
         self._job = None if copy else job
         self._starts_paused = bool(copy and job and job.state == "paused")
+        self._was_cancelled = bool(job and job.state == "cancelled")  # If so, ticking “Resume” confirms it.
         self._original = job.definition if job else _blank(page)
         if copy:
             taken = {other.definition.name for other in self.state.listed()}
@@ -170,7 +171,7 @@ class Editor(SavingDialog):
 
     async def _change(self, job_id: JobId, fields: Fields) -> str | None:
         saved = await self.edit_job(job_id, self._original, fields)
-        return saved and words.said(saved, self.page.zone)
+        return words.said(saved, self.page.zone) if saved else None
 
     async def _resume(self, job_id: JobId, name: str) -> None:
         """After the save, so that what is said to go at once is what the job now does."""
@@ -179,8 +180,7 @@ class Editor(SavingDialog):
             return
         if not await confirm_release(self.page, Foresee("pause", [job_id]), f"Resume “{name}”?", "Resume"):
             return
-        # The operator has ticked the box for this very job, which is all that a cancelled one asks.
-        [report] = await self.client.send(ActOnJobs("resume", [job_id], confirmed=True))
+        [report] = await self.client.send(ActOnJobs("resume", [job_id], confirmed=self._was_cancelled))
         said = words.said(report.said, self.page.zone)
         self.page.toast(f"Saved. {said}", "ok" if report.changed else "bad")
 

@@ -64,9 +64,8 @@ class ImportDialog(SavingDialog):
 
     async def do_save(self, _: str) -> None:
         new, chosen = self._new, self._chosen
-        networks = {entry.job.payer.network for entry in chosen}
-        if real := sorted(filter(self.state.settings.is_real, networks)):
-            detail = f"Calls on {' and '.join(real)} spend real funds, and an update does not pause a job."
+        if cost := self.real_cost(entry.job for entry in chosen):
+            detail = f"{cost} A job that is active stays so when it is updated."
             if not await self.confirm(f"Update {counted(len(chosen), 'job')}?", detail, "Update", grave=True):
                 return
         added = await self.commit(ImportJobs(new)) if new else []

@@ -3,11 +3,10 @@
 from starwheel.api.commands import AddKey, MoveJobs, ReplaceSecret, UnlockKey
 from starwheel.api.queries import Foresee
 from starwheel.errors import Refused
-from starwheel.model.words import counted, shortened
+from starwheel.model.words import shortened
 from starwheel.strkeys import new_secret
 from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, set_options
-from starwheel.ui.model.consent import real_cost
 from starwheel.ui.screen import Dialog, Page
 
 
@@ -89,26 +88,21 @@ class MoveDialog(SavingDialog):
     def __init__(self, page: Page, name: str) -> None:
         super().__init__(page, "move-dialog")
         self._name = name
-        jobs = [job for job in self.state.listed() if job.definition.payer.key == name and not job.ended]
+        jobs = [job.definition for job in self.state.listed() if job.definition.payer.key == name]
         others = [(other, other) for other in self.state.settings.keys if other != name]
         set_options(
             self.control("to"), [("", "Choose a key" if others else "Add another key first"), *others]
         )
         self.parts["title"].text(f"Move the jobs of “{name}”")
-        hint = f"It will sign and pay for {counted(len(jobs), 'job')}. Contracts see another caller from then on."
-        self.parts["hint"].text(f"{hint} {real_cost(self.state, jobs)}")
+        hint = "It signs and pays for each that is not done or cancelled. Contracts will see another caller."
+        self.parts["hint"].text(f"{hint} {self.real_cost(jobs)}")
 
     async def do_save(self, _: str) -> None:
         name, to = self._name, self.value("to")
         if not to:
             raise Refused("Choose the key that is to sign.", "to")
-        # The new key is free of whatever holds the old one's calls back.
-        can_sign = self.client.home.custody.get(self.state.settings.key(name).address) in (
-            "plain",
-            "unlocked",
-        )
-        foresee = Foresee("budget" if can_sign else "lock", key=name)
-        if await self.confirm_release(foresee, f"Move them to “{to}”?", "Move them"):
+        # Jobs that wait for this key go on under the other, as if this one had been unlocked.
+        if await self.confirm_release(Foresee("lock", key=name), f"Move them to “{to}”?", "Move them"):
             moved = await self.commit(MoveJobs(name, to))
             self.accept()
             self.page.toast(str(moved), "bad" if moved.because else "ok")

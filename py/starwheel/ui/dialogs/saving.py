@@ -1,5 +1,6 @@
 """What the dialogs that change something share: once one is cancelled, it sends and asks nothing more."""
 
+from collections.abc import Iterable
 from typing import TypeVar
 
 from starwheel.api.commands import EditJob
@@ -43,6 +44,10 @@ class SavingDialog(Dialog):
         if not await self.confirm(question, detail, "Change it", grave=True):
             return None
         return await self.commit(EditJob(job_id, fields, was, confirmed=True))
+
+    def real_cost(self, jobs: Iterable[Definition]) -> str:
+        real = sorted(filter(self.state.settings.is_real, {job.payer.network for job in jobs}))
+        return f"Calls on {' and '.join(real)} spend real funds." if real else ""
 
     def refuse(self, error: Refused | StorageFailed) -> None:
         if self.closed.is_set():  # Its fields can no longer be seen.

@@ -148,9 +148,8 @@ class CallForm(ContractForm):
             return
         if function:
             self._set_aside[old] = function, self._json.value
-            self._parts["reading"].text(
-                f"The call to {function} does not fit this contract. It comes back with {shortened(old.contract)}."
-            )
+            way_back = f"It comes back with {shortened(old.contract)}."
+            self._parts["reading"].text(f"The call to {function} does not fit this contract. {way_back}")
         restored, self._json.value = self._set_aside.pop(new, ("", ""))
         self._earlier, self._unreadable = {}, {}
         self._list_functions(restored)

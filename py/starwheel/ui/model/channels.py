@@ -24,7 +24,7 @@ def resizing(state: State, payer: Payer) -> tuple[str, Tone]:
         return "", "ok"
     doing = _DOINGS[job.definition.action.kind]
     if job.state == "failed":
-        return f"{doing} failed. {said(job.result and job.result.cause)}", "bad"
+        return f"{doing} failed. {said(job.result.cause if job.result else None)}", "bad"
     if job.state != "active":
         return f"{doing} is {job.state}. {said(job.note)}".strip(), "warn"
     if job.obstacle:

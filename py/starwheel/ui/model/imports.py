@@ -48,11 +48,10 @@ def arrival(filed: Definition, now: int) -> str:
     trigger, bookmark = filed.trigger, filed.bookmark
     if bookmark is None:
         return "" if trigger.times.next_after(now) else "It arrives cancelled: its time has passed."
-    times = without(bookmark.rhythm or trigger.times, bookmark.skipped)
-    until = now if trigger.end is None else min(now, trigger.end)
-    passed = 0 if bookmark.next > until else 1 + times.count(bookmark.next, until)
+    times, after = without(bookmark.rhythm or trigger.times, bookmark.skipped), max(now, bookmark.next - 1)
+    passed = times.count(bookmark.next - 1, now)
     passed = min(passed, trigger.max_runs or passed)
-    coming = bookmark.next if bookmark.next > now else times.next_after(now)
+    coming = without(trigger.times, bookmark.skipped).next_after(after) or times.next_after(after)
     over = coming is None or passed == trigger.max_runs or (trigger.end is not None and coming > trigger.end)
     since = f"{counted(passed, 'time')} since the export {'counts' if passed == 1 else 'count'} as run."
     return " ".join(filter(None, ["It has no time left." if over else "", since if passed else ""]))
@@ -60,13 +59,10 @@ def arrival(filed: Definition, now: int) -> str:
 
 def outcome(offered: int, arrived: list[JobState], updated: int, refusals: list[str]) -> str:
     """`arrived` has the state of each job that was added, of the new ones that were offered."""
-    paused, ended, taken = (
-        arrived.count("paused"),
-        len(arrived) - arrived.count("paused"),
-        offered - len(arrived),
-    )
+    paused, taken = arrived.count("paused"), offered - len(arrived)
+    ended, them = len(arrived) - paused, "it" if paused == 1 else "them"
     sentences = {
-        f"Imported {counted(paused, 'job')}, paused until you resume {'it' if paused == 1 else 'them'}.": paused,
+        f"Imported {counted(paused, 'job')}, paused until you resume {them}.": paused,
         f"Imported {counted(ended, 'job')} with no time left to run at.": ended,
         f"Left out {counted(taken, 'job')} whose name was taken meanwhile.": taken,
         f"Updated {counted(updated, 'job')}.": updated,

@@ -67,7 +67,9 @@ class SettingsView(View):
         self.page.balances.keep_fresh(
             {*used, *self.page.balances.funds, *(Payer(name, "sandbox") for name in settings.keys)}
         )
-        busy = {job.definition.payer.key for job in self.state.listed() if not job.ended}
+        busy = {
+            job.definition.payer.key for job in self.state.listed() if not job.ended or job.state == "failed"
+        }
         keys = [self._key(name, key, has_jobs=name in busy) for name, key in settings.keys.items()]
         self.parts["fragile"].set(hidden=home.persistent is not False)
         await self.parts["keys"].fill(keys, lambda: map(_key_item, keys))
