@@ -205,7 +205,7 @@ async def test_fees_in_flight_count_toward_the_budget(rig):
         ({"operation": snapshot(-1)}, "args.at"),
         ({"operation": KeepAlive(CONTRACT, {"threshold_days": "soon"})}, "threshold_days"),
         ({"operation": KeepAlive(CONTRACT, {"threshold_days": 40})}, "extend_to_days"),
-        ({"operation": KeepAlive(CONTRACT, {"days": 4})}, "days"),
+        ({"operation": KeepAlive(CONTRACT, {"days": 4})}, "args"),
         ({"operation": OpenChannels(101)}, "count"),
     ],
 )

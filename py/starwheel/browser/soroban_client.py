@@ -13,13 +13,14 @@ from pyodide.ffi import JsException, create_proxy
 
 from starwheel.api.replies import Reply, result_of
 from starwheel.browser.locks import SUBMITTER_LOCK, until_free
+from starwheel.browser.reach import reach
 from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import background, js_object
 from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
 from starwheel.model.codec import from_data, to_data
 from starwheel.model.ids import CallId
 from starwheel.model.readings import Account, Channels, Server, Simulation
-from starwheel.model.reasons import Problem, Reason, reason_of
+from starwheel.model.reasons import Fault, Problem, Reason, reason_of
 from starwheel.monitoring.ports import Inspecting
 from starwheel.ports import new_future
 from starwheel.scheduler.ports import Submitting
@@ -129,7 +130,14 @@ class SorobanClient(Submitting, Inspecting):
         return from_data(await self._ask("channels", [network, address]), Channels)
 
     async def probe(self, url: str) -> Server:
-        return from_data(await self._ask("probe", [url]), Server)
+        try:
+            return from_data(await self._ask("probe", [url]), Server)
+        except Refused as refusal:
+            # Only a page can find out which, and so the worker has named both.
+            is_unclear = reason_of(refusal).code is Fault.RPC_SILENT_OR_CLOSED
+            if is_unclear and (answer := await reach(url)) != "unknown":
+                raise Refused(Fault.RPC_CLOSED_TO_PAGE() if answer else Fault.RPC_SILENT()) from None
+            raise
 
     async def fund(self, network: Endpoint, address: str) -> None:
         await self._ask("fund", [network, address])

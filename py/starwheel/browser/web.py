@@ -11,7 +11,7 @@ _TIMEOUT_MS = 30_000
 
 
 class FetchFailed(OSError):
-    """Not a timeout. No connection and a refusal by CORS look the same, even to `no-cors` under COEP."""
+    """Not a timeout. A failed connection and a refusal by CORS both end so."""
 
 
 def is_foreign(url: str) -> bool:

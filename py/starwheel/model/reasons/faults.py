@@ -9,9 +9,9 @@ class Fault(Code):
 
     # The server is down, lagging or confused. None of these says anything about the call.
     RPC_SILENT = "The RPC server did not answer."
-    RPC_SILENT_OR_CLOSED = (
-        "The RPC server did not answer, or it refuses cross-origin requests (CORS). "
-        "A browser does not tell a page which."
+    RPC_SILENT_OR_CLOSED = "The RPC server did not answer, or it refuses cross-origin requests (CORS)."
+    RPC_CLOSED_TO_PAGE = (
+        "The RPC server is there, but it refuses cross-origin requests (CORS) from this page."
     )
     RPC_HTTP_ERROR = "The RPC server answered with HTTP {status}."
     RPC_COMPLAINED = "The RPC server could not answer {method}: {complaint}"

@@ -1,7 +1,6 @@
 """Opening a key's channel accounts, and closing them."""
 
-from starwheel.errors import Refused
-from starwheel.model.actions import MAX_CHANNELS, CloseChannels, OpenChannels
+from starwheel.model.actions import CloseChannels, OpenChannels, check_channel_count
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.transactions import envelopes
@@ -20,8 +19,7 @@ class OpenChannelsPlanner(Planner[OpenChannels]):
 
     async def plan(self, node: Node) -> Plan:
         count = self._operation.count
-        if not 1 <= count <= MAX_CHANNELS:
-            raise Refused(f"A key can have from 1 to {MAX_CHANNELS} channel accounts.", "count")
+        check_channel_count(count)
         is_open = await self._channel_keys.survey(node, self._address)
         missing = [channel for channel in list(is_open)[:count] if not is_open[channel]]
         operations = [envelopes.create_account(self._address, channel) for channel in missing]

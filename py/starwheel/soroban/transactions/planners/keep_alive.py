@@ -1,11 +1,9 @@
 """Restoring a contract's instance and code, and extending them when they run low."""
 
-from typing import Any
-
 from stellar_sdk import xdr
 
 from starwheel.errors import Refused
-from starwheel.model.actions import KeepAlive
+from starwheel.model.actions import KeepAlive, keep_alive_days
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.replies import Entries
@@ -14,8 +12,6 @@ from starwheel.soroban.transactions.contracts import wasm_hash_of
 from starwheel.soroban.transactions.envelopes import Contents
 from starwheel.soroban.transactions.planners.planner import Plan, Planner
 from starwheel.soroban.transactions.planners.simulation import Simulator
-
-DEFAULT_DAYS = {"threshold_days": 14, "extend_to_days": 30}
 
 _DAY_MS = 86_400_000
 _USUAL_LEDGER_MS = 5_000
@@ -26,7 +22,7 @@ _TIMING = ledger.setting_key(xdr.ConfigSettingID.CONFIG_SETTING_SCP_TIMING)
 class KeepAlivePlanner(Planner[KeepAlive]):
     async def plan(self, node: Node) -> Plan:
         address, contract = self._address, self._operation.contract
-        threshold_days, extend_to_days = _checked_days(self._operation.days)
+        threshold_days, extend_to_days = keep_alive_days(self._operation.days)
         keys = [ledger.instance_key(contract)]
         if wasm_hash := await wasm_hash_of(node, contract):
             keys.append(ledger.code_key(wasm_hash))
@@ -50,18 +46,6 @@ class KeepAlivePlanner(Planner[KeepAlive]):
             return Plan(None, value)
         extend = Contents([envelopes.extend(address, extend_to)], envelopes.footprint(read_only=low))
         return Plan(Contents(extend.operations, (await simulator.simulate(extend)).data), value)
-
-
-def _checked_days(given: dict[str, Any]) -> tuple[float, float]:
-    days = DEFAULT_DAYS | given
-    for name, value in days.items():
-        if name not in DEFAULT_DAYS:
-            raise Refused(f"A keep-alive job takes threshold_days and extend_to_days, not {name}.", name)
-        if type(value) not in (int, float) or not 0 < value <= 36_500:
-            raise Refused(f"{name} must be a number of days above zero.", name)
-    if days["extend_to_days"] <= days["threshold_days"]:
-        raise Refused("extend_to_days must be more than threshold_days.", "extend_to_days")
-    return days["threshold_days"], days["extend_to_days"]
 
 
 def _ledgers_left(found: Entries, key: str) -> int:
