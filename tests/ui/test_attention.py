@@ -5,7 +5,7 @@ import pytest
 from starwheel.model.job import Result
 from starwheel.model.reasons import Fault, Why
 from starwheel.ui.model.attention import needs_attention
-from support.records import HOUR, KEYS, LOCKED, NOW, ended, job, state_of
+from support.builders import HOUR, KEYS, LOCKED, NOW, ended, job, state_of
 
 
 def notices(*jobs, **more):

@@ -8,12 +8,13 @@ from starwheel.api.commands import Report
 from starwheel.api.queries import Prospect
 from starwheel.model.actions import Handler, Invoke
 from starwheel.model.call import Outcome
+from starwheel.model.ids import ByHand, RunId
 from starwheel.model.reasons import Done, Why
-from starwheel.model.run import Tally
+from starwheel.model.run import Run, Tally
 from starwheel.ui.buttons import buttons_for
 from starwheel.ui.model.consent import Consent, Item, leaving_out, runs_without_doubt, times_chosen
 from starwheel.ui.model.reports import summary_of
-from support.records import HOUR, NOW, call, definition, ended, job, state_of
+from support.builders import HOUR, NOW, call, definition, ended, job, state_of
 
 DATED = Invoke("meter", "snapshot", {"day": "{{date}}"})
 HALF_PAID = ended(1, "partial", tally=Tally.of([call(DATED, outcome=Outcome("succeeded"))]))
@@ -74,6 +75,17 @@ def test_retry_names_the_runs_own_times():
         "from Wed 3 Mar 2027, 01:00:00 to Sat 13 Mar 2027, 10:00:00.",
         'meter.snapshot {"day": "2027-01-01"}',
     )
+
+
+def test_retry_warns_of_a_run_by_hand_that_may_have_paid_in_its_place():
+    rent = doing(DATED, last_run=Run(RunId(1, ByHand(NOW)), "app", "Rent", "succeeded"))
+    [item] = consent(rent).retry([ended(1, "failed", NOW - HOUR)]).items
+    assert item.note.endswith("The run by hand on Mon 15 Mar 2027, 13:00:00 may have made up for it already.")
+
+
+def test_run_now_says_when_an_argument_is_still_moving():
+    timed = doing(Invoke("meter", "snapshot", {"at": "{{at}}"}))
+    assert consent(timed).run_one(timed, None).items[0].note.endswith("will be that of your click.")
 
 
 def test_real_funds_are_named_even_if_their_job_is_too_far_down_to_be_listed():

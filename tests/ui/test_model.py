@@ -29,8 +29,8 @@ from starwheel.ui.model.attention import funds_notice, needs_attention
 from starwheel.ui.model.exports import as_csv_file, as_json_file, explorer_link
 from starwheel.ui.model.history import RunList, day_bounds
 from starwheel.ui.model.status import glance_at, job_status, reset_networks
+from support.builders import HOUR, KEYS, LOCKED, NOW, call, definition, ended, job, state_of
 from support.dashboard import finish
-from support.records import HOUR, KEYS, LOCKED, NOW, call, definition, ended, job, state_of
 
 XLM = 10_000_000
 

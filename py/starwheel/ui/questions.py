@@ -29,7 +29,8 @@ class QuestionDialog(Confirmation):
         chip = network_chip(item.network, self.state.settings.is_real(item.network))
         return el(
             "li",
-            el("p", el("strong", item.name), " ", el("span", item.note)),
+            el("strong", item.name),
+            el("p", item.note),
             el("pre", item.call) if item.call else None,
             el("p.muted", f"With the key “{item.key}” on ", chip) if item.key else None,
         )

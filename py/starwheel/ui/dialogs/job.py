@@ -118,7 +118,6 @@ class JobDialog(ShowsRun):
         definition, zone = job.definition, self.page.zone
         trigger, payer, args = definition.trigger, definition.payer, definition.action.columns().args
         limit = "" if trigger.max_runs is None else f" of {trigger.max_runs:,}"
-        unsuccessful = f", {job.unsuccessful:,} of them without success" if job.unsuccessful else ""
         chip = network_chip(payer.network, self.state.settings.is_real(payer.network))
         yield facts(
             ("Does", el("span", el("code", definition.action.summary()), " ", chip)),
@@ -129,7 +128,8 @@ class JobDialog(ShowsRun):
             ("Key", payer.key),
             ("App", definition.app),
             ("Kept", "Only until the page closes: its code cannot be stored." if job.page_only else None),
-            ("Runs", f"{job.runs:,}{limit}{unsuccessful}, and {job.missed:,} missed"),
+            ("Runs", f"{job.runs:,}{limit}, and {job.missed:,} missed"),
+            ("Unsuccessful", f"{job.unsuccessful:,}" if job.unsuccessful else None),
             ("Missed times", _MISSED[definition.policy.missed]),
             ("Fee ceiling", lumens(definition.policy.max_fee)),
         )

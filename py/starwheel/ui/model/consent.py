@@ -15,6 +15,7 @@ from starwheel.model.policy import MAX_BACKLOG
 from starwheel.model.run import Run
 from starwheel.model.state import State
 from starwheel.model.words import counted
+from starwheel.schedules.instants import MINUTE
 from starwheel.ui.model.status import RUN_STATUS, awaits_its_only_time, may_retry, next_fire
 from starwheel.ui.model.words import as_json, moment, named, said
 
@@ -83,7 +84,7 @@ class Consent:
     def run_many(self, jobs: list[JobRecord], left_out: list[JobRecord]) -> Question:
         question = Question(
             f"Run {named(jobs)} now?",
-            "These are extra runs, and the schedules stay as they are.",
+            "Each gets an extra run, and its schedule stays as it is.",
             "Run now",
             [self._by_hand(job) for job in jobs[:MOST_ITEMS]],
             f"{_others(jobs)} {leaving_out(left_out)}".strip(),
@@ -139,11 +140,12 @@ class Consent:
         return _paying(job, times[0], f"For {when}.")
 
     def _by_hand(self, job: JobRecord) -> Item:
-        again = job.coming if job.is_task else None
-        if again is None:
-            return _paying(job, self._now, self._last_run(job))
-        proviso = "" if next_fire(job, self._state) else ", if it is resumed"
-        note = f"{self._last_run(job)} It will run again at its time, {self._moment(again)}{proviso}."
+        note = self._last_run(job)
+        if job.is_task and (again := job.coming):
+            proviso = "" if next_fire(job, self._state) else ", if it is resumed"
+            note += f" It will run again at its time, {self._moment(again)}{proviso}."
+        if _call_at(job, self._now) != _call_at(job, self._now + MINUTE):
+            note += " The time in its arguments will be that of your click."
         return _paying(job, self._now, note)
 
     def _last_run(self, job: JobRecord) -> str:
@@ -159,6 +161,9 @@ class Consent:
             when = "; ".join(map(self._span, runs))
         landed = sum(run.tally.landed for run in runs if run.tally)
         note = f"For {when}." + (f" {counted(landed, 'call')} had landed." if landed else "")
+        last = job.last_run
+        if last and last.by_hand and last.state == "succeeded" and last.at > runs[0].at:
+            note += f" The run by hand on {self._moment(last.at)} may have made up for it already."
         return _paying(job, runs[0].at, note, runs[0].args)
 
     def _span(self, run: Run) -> str:
@@ -210,13 +215,16 @@ def _hindrance(job: JobRecord) -> str:
 
 
 def _paying(job: JobRecord, at: int, note: str, own_args: object = None) -> Item:
-    definition = job.definition
-    action, payer = definition.action, definition.payer
+    payer = job.definition.payer
+    return Item(job.definition.name, note, _call_at(job, at, own_args), payer.key, payer.network)
+
+
+def _call_at(job: JobRecord, at: int, own_args: object = None) -> str:
+    action = job.definition.action
     args = action.columns().args if own_args is None else own_args
     if isinstance(action, Invoke):
-        args = fill(args, at, definition.trigger.timezone)
-    call = f"{action.summary()} {as_json(args)}" if args else action.summary()
-    return Item(definition.name, note, call, payer.key, payer.network)
+        args = fill(args, at, job.definition.trigger.timezone)
+    return f"{action.summary()} {as_json(args)}" if args else action.summary()
 
 
 def _times_retried(runs: list[Run]) -> int:

@@ -70,8 +70,7 @@ def runs_remaining(funds: Funds) -> str:
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
-    # A job that lives only in the page may hold any object.
-    return json.dumps(value, ensure_ascii=False, indent=indent, default=repr, skipkeys=True)
+    return json.dumps(value, ensure_ascii=False, indent=indent)
 
 
 def host_of(url: str) -> str:
