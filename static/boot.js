@@ -2,6 +2,7 @@
 import {
   appUrl, download, downloadPackages, forgoStackSwitching, installPackages, runtimeUrl,
 } from "../worker/packages.js";
+import { crashes, halted, reloadOnFatalError } from "./crash.js";
 
 const settings = JSON.parse(document.querySelector('meta[name="starwheel"]').content);
 
@@ -34,6 +35,10 @@ function obstacle() {
   }
   if (top !== self) return "It holds keys, so it does not run inside another page's frame.";
   if (!globalThis.WebAssembly) return "This browser has WebAssembly turned off.";
+  if (halted()) {
+    return "Python has crashed again and again, and no stored job is to blame. "
+      + "Look for endless recursion in the handlers file, then reload.";
+  }
 }
 
 async function installHandlers(pyodide, { name, bytes }) {
@@ -48,6 +53,7 @@ async function startPython() {
   for (const name of ["pyodide.mjs", "pyodide.asm.mjs"]) import(runtimeUrl(`pyodide/${name}`)).catch(() => {});
   const { hooks } = await import(runtimeUrl("pyscript/core.js"));
   hooks.main.onReady.add(async ({ interpreter, io }) => {
+    reloadOnFatalError(interpreter);
     // PyScript hands an exception from py/main.py to stderr, and goes on.
     io.stderr = (output) => (output instanceof Error ? crash(output) : console.error(output));
     // Not sooner: two interpreters that boot side by side slow each other, and the page can poll meanwhile.
@@ -71,6 +77,7 @@ if (reason) {
     site: { ...settings, handlers: Boolean(settings.handlers) },
     url: appUrl,
     startWorker,
+    crashes,
   };
   // PyScript starts Pyodide in promises that nobody awaits.
   const failBoot = (event) => fail(event.reason?.message ?? event.reason);

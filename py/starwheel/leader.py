@@ -23,7 +23,8 @@ from starwheel.model.ids import JobId
 from starwheel.model.migrations import migrate
 from starwheel.model.readings import Timing
 from starwheel.monitoring.alerts import Alerts
-from starwheel.monitoring.digests import Digests
+from starwheel.monitoring.attendance import Attendance
+from starwheel.monitoring.conditions import Conditions
 from starwheel.monitoring.funds import FundsWatch
 from starwheel.monitoring.health import Health
 from starwheel.monitoring.heartbeat import Heartbeat
@@ -80,7 +81,8 @@ class Leader:
         await migrate(adapters.storage)
         await state.load(adapters.storage)
         leader = cls(adapters, state, apps)
-        await asyncio.gather(leader._recovery.load(adapters.storage), leader._receipts.load(adapters.storage))
+        parts = (leader._recovery, leader._receipts, leader._alerts, leader._conditions)
+        await asyncio.gather(*(part.load(adapters.storage) for part in parts))
         return leader
 
     def __init__(self, adapters: Adapters, state: SchedulerState, apps: Apps) -> None:
@@ -100,9 +102,10 @@ class Leader:
 
         # Monitoring
         health = Health(state, writer, inspector)
-        alerts = Alerts(state, background, health, messenger)
-        report = Digests(background, alerts.deliver).note
-        self._heartbeat = Heartbeat(state, writer, background, health, messenger)
+        self._alerts = alerts = Alerts(state, writer, background, health, messenger)
+        self._conditions = conditions = Conditions(clock, writer, health, alerts.note_news)
+        attendance, report = Attendance(state, writer), alerts.note_run
+        self._heartbeat = Heartbeat(state, background, attendance, health, conditions, messenger)
 
         # The scheduler
         registry = JobRegistry(state, writer)
@@ -154,6 +157,7 @@ class Leader:
         self._apps.link.connection = Connection(
             control, self._invoker, self._apps, lambda: self._adapters.timing().drift
         )
+        self._heartbeat.start()
         self._recovery.resume_runs(self._performers, self._runner, self._planner)
         for job in list(state.jobs.values()):
             self._planner.plan(job)
@@ -161,7 +165,7 @@ class Leader:
         self._background.spawn(self._recovery.take_over_journal())
         self._background.spawn(self._recovery.load_unseen_trouble())
         self._retention.start()
-        self._heartbeat.start()
+        self._alerts.start()
         state.subscribe(self._state_changed)
         self._adapters.broadcast(self._feed.welcome())
         # The first use of cron imports croniter, which is better done now than between two due times.
@@ -196,6 +200,9 @@ class Leader:
     def pause_all(self) -> None:
         self._control.pause_all(True)
 
+    async def save(self) -> None:
+        await self._writer.commit()
+
     def set_unlocked(self, addresses: frozenset[str]) -> None:
         if addresses != self.state.unlocked:
             self.state.unlocked = addresses
@@ -209,6 +216,7 @@ class Leader:
 
     def _state_changed(self) -> None:
         self._feed.notice_problems()
+        self._alerts.notice_webhook()
         self._heartbeat.wake()
 
     def _run_changed(self, job: LiveJob) -> None:

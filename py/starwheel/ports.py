@@ -11,7 +11,9 @@ from starwheel.errors import StorageFailed
 Clock = Callable[[], int]
 
 #: `history` is where format 1 kept its runs. Only the migration reads it.
-Table = Literal["jobs", "claims", "runs", "calls", "settings", "receipts", "journal", "accounts", "history"]
+Table = Literal[
+    "jobs", "claims", "runs", "calls", "settings", "receipts", "alerts", "journal", "accounts", "history"
+]
 
 #: Hears that a transaction has committed, or why it has not.
 Ended = Callable[[StorageFailed | None], None]

@@ -4,7 +4,7 @@ from support.app_tab import PYTHON_DOOR
 from support.server import Server
 
 HANDLERS = f"""{PYTHON_DOOR}
-import asyncio
+import asyncio, functools
 import starwheel
 
 app = starwheel.app("test")
@@ -23,6 +23,23 @@ def hang(job):
     js.console.log("hanging")
     while True:
         pass
+
+@functools.cache
+def bottomless(depth):
+    return bottomless(depth + 1)
+
+@app.handler
+def overflow(job):
+    bottomless(0)
+
+@app.handler
+async def payroll(job, payer, payees):
+    for payee in payees:
+        await job.invoke("native", "transfer", {{"from": payer, "to": payee, "amount": 7}})
+
+@app.handler(resume=True)
+async def resuming_payroll(job, payer, payees):
+    await payroll(job, payer, payees)
 
 @app.on_cron
 def on_cron(event, last):

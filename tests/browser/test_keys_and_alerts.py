@@ -1,12 +1,16 @@
 import json
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from stellar_sdk import StrKey
+import pytest
+from stellar_sdk import Keypair, StrKey
 
 from starwheel.schedules import to_iso
 from support.app_tab import AppTab, funded_key
 from support.records import said
 from support.relay import Relay
+from support.tab import ScriptError
 from support.waiting import until
 
 PASSPHRASE = "correct horse battery"
@@ -101,3 +105,54 @@ def test_failures_reach_the_desktop_and_the_webhook_as_one_alert(server, chromiu
     page.tab.wait_for(f"!{warns}")
     other.tab.close()
     page.tab.wait_for(warns)
+
+
+def test_a_forgotten_passphrase_is_replaced_with_the_secret_from_any_tab(server, chromium):
+    key = funded_key(server)
+    leader = AppTab(chromium.open(server.url))
+    leader.python(f"await client.send(commands.AddKey('treasury', '{key.secret}', 'any', 'long forgotten'))")
+    leader.python("await client.send(commands.LockKey('treasury'))")
+    leader.create("waiting", to_iso(round(time.time()) * 1_000), owner="treasury")
+    leader.command("set_channels", payer={"key": "treasury", "network": "sandbox"}, count=2)
+    follower = AppTab(chromium.open(server.url), "follower")
+
+    def replace(secret):
+        follower.python(f"await client.send(commands.ReplaceSecret('treasury', '{secret}', '{PASSPHRASE}'))")
+
+    with pytest.raises(ScriptError, match="not of the key 'treasury'"):
+        replace(Keypair.random().secret)
+    assert leader.python("sorted(client.home.custody.values())") == ["locked", "plain"]
+    assert leader.python("client.state.settings.keys['treasury'].channels") == {"sandbox": 2}
+    replace(key.secret)
+    until(lambda: leader.python("sorted(client.home.custody.values())") == ["plain", "unlocked"])
+    assert [job["held"] for job in leader.command("list")] == [None]
+
+    leader.python("await client.send(commands.LockKey('treasury'))")
+    with pytest.raises(ScriptError, match="not this key's passphrase"):
+        leader.python("await client.send(commands.UnlockKey('treasury', 'long forgotten'))")
+    leader.python(f"await client.send(commands.UnlockKey('treasury', '{PASSPHRASE}'))")
+
+
+@pytest.mark.parametrize("site", ["server", "unisolated_server"])
+def test_a_webhook_without_cors_is_told_from_one_that_is_down(request, site, chromium):
+    posts = []
+
+    class WithoutCors(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["text"])
+            self.send_response(204)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    def try_webhook():
+        return page.python("(await client.send(commands.SendTestAlert()))[1].code.name")
+
+    page = AppTab(chromium.open(request.getfixturevalue(site).url))
+    with HTTPServer(("127.0.0.1", 0), WithoutCors) as hook:
+        threading.Thread(target=hook.serve_forever, args=[0.05], daemon=True).start()
+        page.command("set_alerts", heartbeat_url="", webhook_url=f"http://127.0.0.1:{hook.server_port}/hook")
+        assert (try_webhook(), posts) == ("UNREAD", ["Starwheel: this is a test alert"])
+        hook.shutdown()
+    assert try_webhook() == "UNREACHABLE"

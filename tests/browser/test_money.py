@@ -92,3 +92,37 @@ def test_a_transfer_moves_its_exact_amount_once_and_never_before_its_time(server
     assert (
         min(request.arrived for request in relay.requests if request.method == "sendTransaction") >= run["at"]
     )
+
+
+@pytest.mark.parametrize("handler", ["payroll", "resuming_payroll"])
+def test_a_payroll_that_is_killed_half_way_goes_on_and_pays_each_once(server, chromium, relay, handler):
+    def paid():
+        balances = (read_contract(server.rpc_url, NATIVE, "balance", scval.to_address(to)) for to in payees)
+        return [balance - funded for balance in balances]
+
+    def lose_the_third_answer(request, _reply):
+        if request.method == "sendTransaction":
+            sent.add(request.body["params"]["transaction"])
+        if len(sent) == 3:
+            raise Lost
+
+    payees, sent = [funded_key(server).public_key for _ in range(5)], set()
+    funded = read_contract(server.rpc_url, NATIVE, "balance", scval.to_address(payees[0]))
+    page = AppTab(chromium.open(server.url))
+    page.use_relay(relay)
+    relay.after = lose_the_third_answer
+    fields = {"name": "pay", "app": "test", "kind": "handler", "function": handler, "network": "relay"}
+    page.command("create", job=fields | {"schedule": soon(), "args": [OPERATOR.public_key, payees]})
+    until(lambda: paid() == [7, 7, 7, 0, 0], what="three payments")
+    chromium.kill()
+    heal(relay)
+
+    page = AppTab(chromium.start().open(server.url))
+    if handler == "payroll":
+        until(lambda: [run for run in page.history("pay") if run["state"] == "interrupted"])
+        until(lambda: page.python("not any(run.unresolved for run in client.state.flagged.values())"))
+        assert paid() == [7, 7, 7, 0, 0]
+        [report] = page.command("retry", runs=page.python("list(map(str, client.state.flagged))"))
+        assert report["changed"], report
+    page.wait_for_runs("pay")
+    assert (paid(), len(page.history("pay"))) == ([7] * 5, 1)

@@ -78,7 +78,9 @@ def test_three_tabs_race_to_add_remove_and_list_and_then_the_leader_crashes(serv
             assert job in [listed["id"] for listed in page.command("list")]
             assert page.python(f"{job} in client.state.jobs")
             if turn % 3:
-                assert page.command("act", action="delete", ids=[job]) == []
+                assert [report["changed"] for report in page.command("act", action="delete", ids=[job])] == [
+                    True
+                ]
             else:
                 kept.append(fields["name"])
         return kept

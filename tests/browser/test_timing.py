@@ -82,6 +82,14 @@ def test_without_isolation_the_page_polls_and_says_so(unisolated_server, either_
         assert any("polling every 200 ms" in line for line in page.tab.console)
 
 
+def test_the_fallback_is_a_warning_on_the_console_and_not_an_error(unisolated_server, chromium):
+    script = (
+        "window.said = []; for (const level of ['warn', 'error']) console[level] = () => said.push(level)"
+    )
+    page = AppTab(chromium.open(unisolated_server.url, script=script))
+    assert page.tab.evaluate("said") == ["warn"]
+
+
 def test_every_cron_case_holds_in_the_browser(server, chromium):
     cases = json.loads((Path(__file__).parents[1] / "schedules/cron_cases.json").read_text(encoding="utf-8"))
     answers = AppTab(chromium.open(server.url)).python(f"""

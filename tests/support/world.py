@@ -134,7 +134,7 @@ class Page:
         self.state = SchedulerState()
         self.storage = Storage(self)
         self.submitter = world.submitter_for(self)
-        self.timers = Timers(world.now, self._ring_by)
+        self.timers = Timers(world.now, lambda: world.now() - world.clock_error, self._ring_by)
         self.apps = Apps()
         self.breadcrumb = [0]
         self._alarm = None
@@ -172,6 +172,7 @@ class Page:
             self._alarm.cancel()
         self._alarm = None
         if not self.dead:
+            self.timers.follow_clock()
             self.timers.tick()
             if (deadline := self.timers.next_deadline()) is not None:
                 self._ring_by(deadline)
@@ -220,9 +221,9 @@ class Outside:
 
     def __init__(self, world):
         self.world = world
-        self.online = self.reachable = True
+        self.reachable = True
         self.notifications, self.posts, self.pings = [], [], 0
-        self.status = 200  # Of the webhook and of the heartbeat URL.
+        self.status = 200  # The `Answer` of the webhook and of the heartbeat URL.
 
     async def probe(self, url):
         if not self.reachable:
@@ -233,8 +234,9 @@ class Outside:
         self.notifications.append((self.world.now() - START, title, body))
         return True
 
-    async def post(self, url, json_body):
-        self.posts.append((self.world.now() - START, json.loads(json_body)))
+    async def post(self, url, body, content_type):
+        decoded = json.loads(body) if content_type == "application/json" else body
+        self.posts.append((self.world.now() - START, decoded))
         return self.status
 
     async def ping(self, url):

@@ -341,3 +341,17 @@ def test_a_callback_that_raises_does_not_lose_the_rest_of_its_batch(page):
     page.schedule(5)
     page.run(5)
     assert page.fired == [("job", START + 5)]
+
+
+def test_a_delay_is_elapsed_time_and_a_deadline_is_not_when_the_clock_goes_back(page):
+    ended, warned = [], []
+    page.timers.on_set_back.append(lambda: warned.append(page.elapsed))
+    page.clock_error = 8 * HOUR
+    page.timers.after(60_000, lambda: ended.append(page.elapsed))
+    page.timers.cancel(page.timers.after(60_000, lambda: ended.append("cancelled")))
+    page.schedule(60_000)
+    page.run(1_000)
+    page.clock_error = 0
+    page.run(HOUR)
+    assert (ended, page.fired) == ([60_000], [])
+    assert len(warned) == 1 and warned[0] <= 10_000 + GRACE_MS

@@ -19,6 +19,8 @@ from starwheel.api.replies import reply_to
 from starwheel.api.requests import LocalCommand, Request, read_request
 from starwheel.api.server.dispatcher import Routes
 from starwheel.apps.registry import APPS
+from starwheel.browser.aftermath import Aftermath
+from starwheel.browser.console import log_to_console
 from starwheel.browser.database import Database
 from starwheel.browser.key_requests import KeyRequests
 from starwheel.browser.keyring import Keyring
@@ -45,10 +47,12 @@ log = logging.getLogger(__name__)
 
 
 class BrowserApp:
-    def __init__(self, database: Database, leaving: Leaving) -> None:
+    def __init__(self, database: Database, leaving: Leaving, aftermath: Aftermath) -> None:
         self.leader: Leader | None = None
         self._database = database
         self._leaving = leaving
+        self._aftermath = aftermath
+        self._persistent: bool | None = None
         self._own = SchedulerState()  # Until this tab leads, it holds only this tab's problems.
         self._timekeeping = Timekeeping()
         self._timers = timers = self._timekeeping.timers
@@ -60,7 +64,7 @@ class BrowserApp:
         self._messenger = PageMessenger()
         self._local: Routes = {
             **KeyRequests(self, self._keyring).routes(),
-            AllowNotifications: lambda _: self._messenger.request_permission(),
+            AllowNotifications: lambda _: self._allow_notifications(),
         }
         self._role: Role = "starting"
         self._has_role = asyncio.Event()
@@ -68,9 +72,13 @@ class BrowserApp:
     @classmethod
     async def open(cls, blocked: Callable[[], object]) -> "BrowserApp":
         """Refused if the stored data cannot be used. `blocked`: an older tab must let go of it first."""
+        log_to_console()
         leaving = Leaving()
         # Once a newer Starwheel is upgrading the data, this code must no longer touch it.
-        return cls(await Database.open(blocked, superseded=leaving.reload), leaving)
+        database = await Database.open(blocked, superseded=leaving.reload)
+        aftermath = Aftermath(database)
+        await aftermath.arrive()
+        return cls(database, leaving, aftermath)
 
     async def start(self, failed: Callable[[Exception], object]) -> None:
         """Returns once this tab leads or follows. Until then, `failed` hears why it could not lead."""
@@ -96,6 +104,7 @@ class BrowserApp:
             notifications=self._messenger.permission,
             custody=self._keyring.custody,
             problems=self._own.problems,
+            persistent=self._persistent,
         )
 
     def subscribe(self, callback: Callable[[], None]) -> None:
@@ -130,6 +139,9 @@ class BrowserApp:
     async def _lead(self) -> None:
         ready = asyncio.gather(self._keyring.open(), self._sandbox.start())
         await self._tabs.wait_to_lead(joined=self._remote.greet)
+        if self._database.is_lost:
+            self._leaving.reload()
+            return
         adapters = Adapters(
             storage=self._database,
             timers=self._timers,
@@ -139,10 +151,14 @@ class BrowserApp:
             inspector=self._soroban,
             messenger=self._messenger,
             broadcast=self._tabs.send,
+            breadcrumb=self._aftermath.breadcrumb,
         )
-        leader = await Leader.open(adapters, self._own, APPS)
+        leader, notes = await asyncio.gather(
+            Leader.open(adapters, self._own, APPS), self._database.read_notes()
+        )
         await ready
         await self._sandbox.install(self._keyring, leader.configuration)
+        await self._aftermath.take_up(leader, notes)
         leader.start(frozenset(self._keyring.unlocked))
         self.leader = leader
         # What the last leader left unanswered goes to this one, under the same ids.
@@ -151,7 +167,14 @@ class BrowserApp:
         self._own.notify()
         # What exists now lives as long as the page. A collection that walked it would make jobs late.
         gc.freeze()
-        js.navigator.storage.persist()
+
+    async def _ask_to_persist(self) -> None:
+        self._persistent = bool(await js.navigator.storage.persist())
+        self._own.notify()
+
+    async def _allow_notifications(self) -> None:
+        await self._messenger.request_permission()
+        background(self._ask_to_persist())  # Chromium keeps the data of a site that may notify.
 
     def _load_handlers(self) -> None:
         if not js.starwheel.site.handlers:
@@ -183,6 +206,7 @@ class BrowserApp:
                 # Only now, so that it does not compete with arming the jobs. A follower has one ready too.
                 self._soroban.start()
                 self._has_role.set()
+                background(self._ask_to_persist())
             self._role = js.document.documentElement.dataset.role = role
 
     def _would_leave_work(self) -> bool:

@@ -19,6 +19,7 @@ from starwheel.ports import Change, Ended, Range, Table, completion, new_future
 NAME = "starwheel"
 
 _KEYS = "keys"  # Holds CryptoKeys and sealed keys, so its records are objects and not text.
+_NOTES = "notes"  # From one page to the next leader. They are this home's, and so outside the port.
 _LABELLED = "runs"  # Its records are {text, labels}, since IndexedDB can index only what an object holds.
 _PAGE_SIZE = 500
 _STRICT = js_object(durability="strict")
@@ -30,13 +31,17 @@ _BALLAST_BYTES = 64 * 1024
 
 
 class Database:
-    def __init__(self, connection: Any, superseded: Callable[[], object]) -> None:
-        self._connection = connection
+    def __init__(self, connection: Any, superseded: Callable[[], object], is_new: bool) -> None:
+        self.connection = connection
+        self.is_new = is_new  # There was no data at all, until it was opened.
+        self.is_lost = False  # The browser has closed or cleared it.
+        self._on_lost: Callable[[], object] = lambda: None
         self._superseded = superseded
         self._waiting: dict[int, Ended] = {}
         self._serials = itertools.count()
         self._on_end = create_proxy(self._ended)  # One proxy for every transaction, so none can leak.
         connection.onversionchange = create_proxy(self._make_way)
+        connection.onclose = create_proxy(self._lose)
 
     @classmethod
     async def open(cls, blocked: Callable[[], object], superseded: Callable[[], object]) -> "Database":
@@ -45,9 +50,15 @@ class Database:
         With the format as its version, IndexedDB keeps older code from opening newer data.
         """
         opened: asyncio.Future[None] = new_future()
-        request = js.indexedDB.open(NAME, FORMAT)
+        request, is_new = js.indexedDB.open(NAME, FORMAT), False
+
+        def upgrade(event: Any) -> None:
+            nonlocal is_new
+            is_new = event.oldVersion == 0
+            _add_missing_tables(request.result)
+
         request.onblocked = create_proxy(lambda _event: blocked())
-        request.onupgradeneeded = create_proxy(lambda _event: _add_missing_tables(request.result))
+        request.onupgradeneeded = create_proxy(upgrade)
         request.onsuccess = request.onerror = create_proxy(lambda _event: opened.set_result(None))
         await opened
         if request.error and request.error.name == "VersionError":
@@ -56,7 +67,10 @@ class Database:
             )
         if request.error:
             raise Refused(f"The browser's storage cannot be opened: {request.error.message}")
-        return cls(request.result, superseded)
+        return cls(request.result, superseded, is_new)
+
+    def when_lost(self, callback: Callable[[], object]) -> None:
+        self._on_lost = callback
 
     async def read(self, table: Table) -> dict[str, str]:
         """In pages, so that a large table never holds the thread for long."""
@@ -92,13 +106,27 @@ class Database:
     def write_key(self, address: str, record: Any) -> Awaitable[None]:
         return completion(partial(self._write, [(_KEYS, address, record)]))
 
-    def _make_way(self, _event: Any) -> None:
-        self._connection.close()
-        self._superseded()
+    async def read_notes(self) -> dict[str, str]:
+        names, notes = await self._read_with_keys(_NOTES)
+        return dict(zip(names, notes, strict=True))
+
+    def write_note(self, name: str, note: str | None) -> Awaitable[None]:
+        return completion(partial(self._write, [(_NOTES, name, note)]))
+
+    def _make_way(self, event: Any) -> None:
+        self.connection.close()
+        if event.newVersion:
+            self._superseded()
+        else:  # It is being deleted.
+            self._lose(event)
+
+    def _lose(self, _event: Any) -> None:
+        self.is_lost = True
+        self._on_lost()
 
     def _table(self, table: str) -> Any:
         try:
-            return self._connection.transaction(table).objectStore(table)
+            return self.connection.transaction(table).objectStore(table)
         except JsException as error:
             raise _failure(error) from None
 
@@ -119,7 +147,7 @@ class Database:
         transaction = None
         try:
             tables = {table for table, _, _ in changes} or {"settings"}
-            transaction = self._connection.transaction(to_js(list(tables)), "readwrite", _STRICT)
+            transaction = self.connection.transaction(to_js(list(tables)), "readwrite", _STRICT)
             stores = {table: transaction.objectStore(table) for table in tables}
             for table, key, record in changes:
                 if record is None:
@@ -152,7 +180,7 @@ class Database:
 
 def _add_missing_tables(connection: Any) -> None:
     """No record is touched here. `migrate` does that, the same way on every storage."""
-    for table in (*get_args(Table), _KEYS):
+    for table in (*get_args(Table), _KEYS, _NOTES):
         if not connection.objectStoreNames.contains(table):
             store = connection.createObjectStore(table)
             if table == _LABELLED:

@@ -4,6 +4,7 @@ from starwheel.api import Client, commands
 from starwheel.api.server.dispatcher import Routes
 from starwheel.browser import webcrypto
 from starwheel.browser.keyring import Keyring, seed_of
+from starwheel.errors import Refused
 
 
 class KeyRequests:
@@ -15,6 +16,7 @@ class KeyRequests:
         return {
             commands.AddKey: self.add,
             commands.RemoveKey: self.remove,
+            commands.ReplaceSecret: self.replace_secret,
             commands.UnlockKey: self.unlock,
             commands.LockKey: self.lock,
         }
@@ -30,6 +32,13 @@ class KeyRequests:
         address = self._address(request.key)
         await self._client.send(commands.UnregisterKey(request.key))
         await self._keyring.remove(address)
+
+    async def replace_secret(self, request: commands.ReplaceSecret) -> None:
+        seed = seed_of(request.secret)
+        address, _ = await webcrypto.import_seed(seed)
+        if address != self._address(request.key):
+            raise Refused(f"That is the secret of {address}, not of the key {request.key!r}.", "secret")
+        await self._keyring.add(seed, request.passphrase)
 
     async def unlock(self, request: commands.UnlockKey) -> None:
         await self._keyring.unlock(self._address(request.key), request.passphrase)

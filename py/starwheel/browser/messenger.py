@@ -5,15 +5,13 @@ from typing import Any
 import js
 
 from starwheel.api.client import Permission
+from starwheel.browser.reach import reach
 from starwheel.browser.web import fetch
 from starwheel.interop import js_object
+from starwheel.monitoring.ports import Answer
 
 
 class PageMessenger:
-    @property
-    def online(self) -> bool:
-        return bool(js.navigator.onLine)
-
     @property
     def permission(self) -> Permission:
         permission: Permission = js.Notification.permission if hasattr(js, "Notification") else "denied"
@@ -28,15 +26,20 @@ class PageMessenger:
             js.Notification.new(title, js_object(body=body, tag="starwheel", renotify=True))
         return self.permission == "granted"
 
-    async def post(self, url: str, json_body: str) -> int | None:
+    async def post(self, url: str, body: str, content_type: str) -> Answer:
         # Declared as JSON it needs a preflight, which not every server answers. As plain text it needs none.
-        as_json = await _status(
-            url, method="POST", body=json_body, headers={"Content-Type": "application/json"}
-        )
-        return as_json or await _status(url, method="POST", body=json_body)
+        if content_type != "text/plain" and (
+            status := await _status(url, method="POST", body=body, headers={"Content-Type": content_type})
+        ):
+            return status
+        before = await reach(url)
+        if status := await _status(url, method="POST", body=body):
+            return status
+        # It has arrived only if the server was there on both sides of it.
+        return await reach(url) if before == "unread" else before
 
-    async def ping(self, url: str) -> int | None:
-        return await _status(url)
+    async def ping(self, url: str) -> Answer:
+        return await _status(url) or await reach(url)
 
 
 async def _status(url: str, **options: Any) -> int | None:

@@ -1,62 +1,158 @@
-"""Delivers digests to the desktop and to the webhook."""
+"""Delivers what there is to tell to the desktop and to the webhook, at most once a minute.
 
-import json
+The outbox is one record, which goes with every write. So storage never holds a change without its alert.
+"""
 
+import asyncio
+from dataclasses import dataclass, field
+
+from starwheel.model.codec import decode, encode
+from starwheel.model.life import TROUBLE
 from starwheel.model.reasons import Problem, Reason
-from starwheel.monitoring.digests import QUIET_MS, Digest
+from starwheel.model.run import Run
+from starwheel.monitoring.answers import has_failed, worded
+from starwheel.monitoring.digests import Digest, News
 from starwheel.monitoring.health import Health
-from starwheel.monitoring.ports import Messenger
+from starwheel.monitoring.letters import letter_for
+from starwheel.monitoring.ports import Answer, Messenger
+from starwheel.ports import Change, Storage
 from starwheel.scheduler.background import Background
+from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.state import SchedulerState
 
-_WEBHOOK_TRIES = 30
+GATHER_MS = 2_000
+QUIET_MS = 60_000  # The least time between two alerts.
+
+#: When nobody can know whether an alert arrived, it goes again after so many minutes, and then no more.
+_RESTS = (10, 60)
+_TEST = "Starwheel: this is a test alert"
+
+
+@dataclass(slots=True)
+class _Outbox:
+    fresh: Digest = field(default_factory=Digest)  # Not yet shown on the desktop.
+    owed: Digest = field(default_factory=Digest)  # Shown there, and not yet taken by the webhook.
+    doubted: list[Digest] = field(default_factory=list)  # Those that may have arrived once, then twice.
+    rest: int = 0  # Minutes until those go again.
+    sent_at: int = 0
+    readable: bool = False  # This webhook has CORS, so its silence means that it is down.
+
+    @property
+    def has_posts(self) -> bool:
+        return bool(self.owed) or any(self.doubted)
 
 
 class Alerts:
     def __init__(
-        self, state: SchedulerState, background: Background, health: Health, messenger: Messenger
+        self,
+        state: SchedulerState,
+        writer: Writer,
+        background: Background,
+        health: Health,
+        messenger: Messenger,
     ) -> None:
         self._state = state
+        self._writer = writer
         self._background = background
         self._health = health
         self._messenger = messenger
+        self._outbox = _Outbox()
+        self._webhook = state.urls.webhook
+        self._timer_set = False
+        self._posting: asyncio.Future[None] | None = None
 
-    def deliver(self, digest: Digest) -> None:
-        self._messenger.notify(digest.title, digest.body)
-        self._start_posting(digest, _WEBHOOK_TRIES)
+    async def load(self, storage: Storage) -> None:
+        if text := await storage.get("alerts", "outbox"):
+            self._outbox = decode(text, _Outbox)
+
+    def start(self) -> None:
+        self._plan()
+
+    def note_run(self, run: Run) -> None:
+        if run.state in TROUBLE or run.state == "asking":
+            self._outbox.fresh.add_run(run)
+            self._changed()
+
+    def note_news(self, news: News) -> None:
+        self._outbox.fresh.add_news(news)
+        self._changed()
+
+    def notice_webhook(self) -> None:
+        """What is known of one URL says nothing of the next, which gets what is still owed."""
+        if self._webhook != self._state.urls.webhook:
+            self._webhook, outbox = self._state.urls.webhook, self._outbox
+            outbox.readable, outbox.rest = False, 0
+            if not self._webhook:
+                outbox.owed, outbox.doubted = Digest(), []
+            self._changed()
+            self._state.set_problem("alerts", None)
 
     async def send_test(self) -> list[Reason]:
-        urls, digest = self._state.urls, Digest("Starwheel: this is a test alert", [])
-        shown = self._messenger.notify(digest.title, digest.body)
-        report = [Problem.NOTIFIED() if shown else Problem.NOT_NOTIFIED()]
-        if urls.webhook:
-            report.append(_answer("webhook", await self._post(digest)))
+        urls = self._state.urls
+        report = [Problem.NOTIFIED() if self._messenger.notify(_TEST, "") else Problem.NOT_NOTIFIED()]
+        if url := urls.webhook:
+            answer = await self._post(url, _TEST, Digest())
+            report.append(worded("webhook", answer))
+            if isinstance(answer, int) and not has_failed(answer) and url == self._webhook:
+                self._outbox.readable = True
+                self._changed()
+                self._state.set_problem("alerts", None)
         if urls.heartbeat and (obstacle := await self._health.obstacle()):
             report.append(Problem.HEARTBEAT_WITHHELD(obstacle))
         elif urls.heartbeat:
-            report.append(_answer("heartbeat URL", await self._messenger.ping(urls.heartbeat)))
+            report.append(worded("heartbeat URL", await self._messenger.ping(urls.heartbeat)))
         return report
 
-    def _start_posting(self, digest: Digest, tries: int) -> None:
-        if self._state.urls.webhook:
-            self._background.spawn(self._keep_posting(digest, tries))
+    def _changed(self) -> None:
+        self._writer.put(Change("alerts", "outbox", encode(self._outbox)))
+        self._plan()
 
-    async def _keep_posting(self, digest: Digest, tries: int) -> None:
-        status = await self._post(digest)
-        refused = status is not None and status >= 400
-        self._state.set_problem("alerts", _answer("webhook", status) if refused else None)
-        # An unreadable answer is usual for a server without CORS, and is no reason to repeat an alert.
-        transient = not self._messenger.online if status is None else status == 429 or status >= 500
-        if transient and tries > 1:
-            self._background.after(QUIET_MS, lambda: self._start_posting(digest, tries - 1))
+    def _plan(self) -> None:
+        outbox = self._outbox
+        if not self._timer_set and (outbox.fresh or outbox.has_posts):
+            self._timer_set = True
+            since = self._background.clock() - outbox.sent_at
+            quiet = QUIET_MS - since if since >= 0 else 0  # Unless the clock has gone back.
+            self._background.after(max(quiet, GATHER_MS), self._flush)
 
-    async def _post(self, digest: Digest) -> int | None:
-        return await self._messenger.post(self._state.urls.webhook, json.dumps(digest.to_json()))
+    def _flush(self) -> None:
+        outbox, self._timer_set = self._outbox, False
+        if (self._posting and not self._posting.done()) or not (outbox.fresh or outbox.has_posts):
+            return  # The end of a post plans the next.
+        fresh, outbox.fresh = outbox.fresh, Digest()
+        outbox.sent_at, outbox.rest = self._background.clock(), max(outbox.rest - 1, 0)
+        if self._webhook:
+            outbox.owed.absorb(fresh)
+        if outbox.owed or (outbox.has_posts and not outbox.rest):
+            self._posting = self._background.spawn(self._deliver(self._webhook))
+        self._changed()
+        if fresh:
+            self._messenger.notify(fresh.title, "\n".join(fresh.lines))
 
+    async def _deliver(self, url: str) -> None:
+        whole = Digest()
+        for digest in (*reversed(self._outbox.doubted), self._outbox.owed):
+            whole.absorb(digest)
+        answer = await self._post(url, whole.title, whole)
+        if url == self._webhook:
+            self._state.set_problem("alerts", self._settle(answer))
+        self._changed()
 
-def _answer(target: str, status: int | None) -> Reason:
-    return (
-        Problem.UNANSWERED(target=target)
-        if status is None
-        else Problem.ANSWERED(target=target, status=status)
-    )
+    def _settle(self, answer: Answer) -> Reason | None:
+        """Strikes out what need not be sent again. Returns what the operator should know."""
+        outbox = self._outbox
+        if answer == "unknown" and outbox.readable:
+            answer = None
+        if has_failed(answer):
+            return Problem.ALERTS_KEPT(worded("webhook", answer))
+        sent, outbox.owed, outbox.doubted = [outbox.owed, *outbox.doubted], Digest(), []
+        outbox.readable |= isinstance(answer, int)
+        # From a webhook with CORS, an answer without it may be a gateway's error.
+        if isinstance(answer, int) or (answer == "unread" and not outbox.readable):
+            return None
+        outbox.doubted = sent[: len(_RESTS)]
+        outbox.rest = next((rest for rest, digest in zip(_RESTS, sent, strict=False) if digest), 0)
+        return Problem.ALERTS_IN_DOUBT(worded("webhook", answer), tries=len(_RESTS) + 1)
+
+    async def _post(self, url: str, title: str, digest: Digest) -> Answer:
+        return await self._messenger.post(url, *letter_for(url, title, digest))

@@ -1,69 +1,102 @@
-"""Gathers troubled runs into digests, so that 1,000 failures are not 1,000 alerts."""
+"""Sums up what there is to tell, so that 1,000 failures are one alert, and one small record."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
 
-from starwheel.model.ids import RunId
-from starwheel.model.life import TROUBLE
 from starwheel.model.run import Run
-from starwheel.scheduler.background import Background
 from starwheel.schedules import to_iso
 
-GATHER_MS = 2_000
-QUIET_MS = 60_000  # The least time between two digests.
-_RUNS_LISTED = 10
+_LISTED = 10
+_CAUSE_LENGTH = 300
 
-_WORDS = {"unknown": "with an unknown outcome", "asking": "waiting for a decision"}
+_WORDS = {"partial": "partly done", "unknown": "with an unknown outcome", "asking": "waiting for a decision"}
 
 
-class Digest(NamedTuple):
-    title: str
-    runs: list[dict[str, Any]]  # The first few. Never arguments or URLs: a digest leaves the browser.
+@dataclass(frozen=True, slots=True)
+class ListedRun:
+    app: str
+    job: str
+    at: str
+    state: str
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    """A condition has begun, or is over."""
+
+    at: str
+    over: bool
+    cause: str
+    jobs: list[str]  # The first few that it stops. None, if it is the whole scheduler's.
+    count: int
 
     @property
-    def body(self) -> str:
-        return "\n".join(f"{run['job']}: {run['cause']}" for run in self.runs)
+    def line(self) -> str:
+        others = f" and {self.count - len(self.jobs):,} more" if self.count > len(self.jobs) else ""
+        subject = f"{', '.join(self.jobs)}{others}: " if self.jobs else ""
+        return f"{'No longer so: ' if self.over else ''}{subject}{self.cause}"
 
-    def to_json(self) -> dict[str, Any]:
-        return {"text": f"{self.title}\n{self.body}".strip(), "runs": self.runs}
+
+@dataclass(slots=True)
+class Digest:
+    """Never arguments or URLs: it leaves the browser."""
+
+    counts: dict[str, int] = field(default_factory=dict)  # Of due times, by their run's state.
+    runs: list[ListedRun] = field(default_factory=list)
+    conditions: list[News] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.counts or self.conditions)
+
+    @property
+    def title(self) -> str:
+        runs = ", ".join(f"{count:,} {_WORDS.get(state, state)}" for state, count in self.counts.items())
+        if not self.conditions:
+            return f"Starwheel runs: {runs}"
+        headline = "a problem is over" if all(news.over for news in self.conditions) else "jobs cannot run"
+        return f"Starwheel: {headline}" + (f". Runs: {runs}" if runs else "")
+
+    @property
+    def lines(self) -> list[str]:
+        return [news.line for news in self.conditions] + [f"{run.job}: {run.cause}" for run in self.runs]
+
+    def add_run(self, run: Run) -> None:
+        self._count(run.state, run.count)
+        if self._make_room(run.app, run.name):
+            self.runs.append(ListedRun(run.app, run.name, to_iso(run.at), run.state, brief(run.cause or "")))
+
+    def add_news(self, news: News) -> None:
+        """Only the latest word on each condition is kept. For room, what is over goes first."""
+        kept = [old for old in self.conditions if (old.cause, old.jobs) != (news.cause, news.jobs)] + [news]
+        if len(kept) > _LISTED:
+            kept.remove(next((old for old in kept if old.over), kept[0]))
+        self.conditions = kept
+
+    def absorb(self, later: "Digest") -> None:
+        for state, count in later.counts.items():
+            self._count(state, count)
+        for run in later.runs:
+            if self._make_room(run.app, run.job):
+                self.runs.append(run)
+        for news in later.conditions:
+            self.add_news(news)
+
+    def _count(self, state: str, count: int) -> None:
+        self.counts[state] = self.counts.get(state, 0) + count
+
+    def _make_room(self, app: str, job: str) -> bool:
+        """A job that fails each second gives up a place to one that is not named yet."""
+        if len(self.runs) < _LISTED:
+            return True
+        places = Counter((run.app, run.job) for run in self.runs)
+        repeats = [index for index, run in enumerate(self.runs) if places[run.app, run.job] > 1]
+        if (app, job) in places or not repeats:
+            return False
+        del self.runs[repeats[-1]]
+        return True
 
 
-class Digests:
-    def __init__(self, background: Background, deliver: Callable[[Digest], None]) -> None:
-        self._background = background
-        self._deliver = deliver
-        self._gathered: dict[RunId, Run] = {}
-        self._timer_set = False
-
-    def note(self, run: Run) -> None:
-        if run.state in TROUBLE or run.state == "asking":
-            self._gathered[run.id] = replace(run)  # As it is now: a question changes when it is answered.
-            self._look_again(GATHER_MS)
-
-    def _look_again(self, delay_ms: int) -> None:
-        if not self._timer_set:
-            self._timer_set = True
-            self._background.after(delay_ms, self._flush)
-
-    def _flush(self) -> None:
-        runs, self._gathered, self._timer_set = list(self._gathered.values()), {}, False
-        if not runs:
-            return
-        self._look_again(QUIET_MS)
-        counts: Counter[str] = Counter()
-        for run in runs:
-            counts[_WORDS.get(run.state, run.state)] += run.count
-        summary = ", ".join(f"{count:,} {words}" for words, count in counts.items())
-        listed = [
-            {
-                "app": run.app,
-                "job": run.name,
-                "at": to_iso(run.at),
-                "state": run.state,
-                "cause": str(run.cause or "")[:200],
-            }
-            for run in runs[:_RUNS_LISTED]
-        ]
-        self._deliver(Digest(f"Starwheel runs: {summary}", listed))
+def brief(cause: object) -> str:
+    """On one line, so that a handler's error cannot pass for another job's."""
+    return " ".join(str(cause).split())[:_CAUSE_LENGTH]

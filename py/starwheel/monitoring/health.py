@@ -1,11 +1,23 @@
-"""Whether the scheduler could really run its jobs."""
+"""The one definition of health: every job that the operator expects to run can run."""
+
+import asyncio
+from contextlib import suppress
+from typing import NamedTuple
 
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.readings import Server
 from starwheel.model.reasons import Problem, Reason, reason_of
+from starwheel.model.reasons.problems import OF_TELLING
 from starwheel.monitoring.ports import Inspecting
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.state import SchedulerState
+
+_NETWORK = "network "  # With its name, the source of a network's problem.
+
+
+class Obstacle(NamedTuple):
+    reason: Reason
+    job: str = ""  # The name of the job that it stops, unless it is a problem of the whole scheduler.
 
 
 class Health:
@@ -14,18 +26,29 @@ class Health:
         self._writer = writer
         self._inspector = inspector
 
+    def obstacles(self) -> dict[str, Obstacle]:
+        """By subject. They are what the page shows: the state's problems, and each job's obstacle."""
+        problems, jobs = self._state.problems.items(), self._state.listed()
+        found = {source: Obstacle(problem) for source, problem in problems if source not in OF_TELLING}
+        for job in jobs:
+            if reason := job.obstacle:
+                found[f"job {job.id}"] = Obstacle(reason, job.definition.name)
+        return found
+
     async def obstacle(self) -> Reason | None:
-        """Why it could not, now."""
-        try:
-            await self._writer.commit()
-            problems = [problem for source, problem in self._state.problems.items() if source != "alerts"]
-            if faults := problems + [job.held for job in self._state.active() if job.held]:
-                return faults[0]
-            for network in {payer.network for payer in self._state.payers()}:
-                await self.check_network(network)
-        except (Refused, StorageFailed) as error:
-            return reason_of(error)
-        return None
+        """The first, after a fresh look at the storage and the networks."""
+        faults = await self._look()
+        known = (
+            each.reason for subject, each in self.obstacles().items() if not subject.startswith(_NETWORK)
+        )
+        return next(known, None) or next(iter(faults.values()), None)
+
+    async def refresh(self) -> None:
+        """Brings the state's problems up to date. With nobody outside to tell, the page is left idle."""
+        state = self._state
+        faults = await self._look() if state.urls.heartbeat or state.urls.webhook else {}
+        for source in [*faults, *(source for source in state.problems if source.startswith(_NETWORK))]:
+            state.set_problem(source, faults.get(source))
 
     async def check_network(self, name: str) -> Server:
         network = self._state.endpoint(name)
@@ -33,3 +56,25 @@ class Health:
         if server.passphrase != network.passphrase:
             raise Refused(Problem.SERVER_ELSEWHERE(network=name))
         return server
+
+    async def _look(self) -> dict[str, Reason]:
+        """The networks' problems, by source."""
+        with suppress(StorageFailed):  # The writer makes that a problem itself.
+            await self._writer.commit()
+        networks = sorted(self._networks_in_use())
+        faults = await asyncio.gather(*map(self._fault_of, networks))
+        return {_NETWORK + name: fault for name, fault in zip(networks, faults, strict=True) if fault}
+
+    def _networks_in_use(self) -> set[str]:
+        """A handler may never call at all, so it counts only if its last run did."""
+        callers = (job for job in self._state.active() if job.last_run and job.last_run.tally)
+        return {
+            payer.network for payer in (*self._state.payers(), *(job.definition.payer for job in callers))
+        }
+
+    async def _fault_of(self, network: str) -> Reason | None:
+        try:
+            await self.check_network(network)
+        except Refused as refusal:
+            return Problem.NETWORK_UNUSABLE(reason_of(refusal), network=network)
+        return None

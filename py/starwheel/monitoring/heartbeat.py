@@ -1,80 +1,77 @@
-"""Once a minute the leader notes that it is alive and, if it is healthy, says so outside."""
+"""Once a minute the leader notes that it is alive, reviews its health and, if it is well, says so outside."""
 
 import asyncio
 from functools import partial
 
-from starwheel.model.reasons import Problem
+from starwheel.monitoring.answers import has_failed, worded
+from starwheel.monitoring.attendance import Attendance
+from starwheel.monitoring.conditions import Conditions
 from starwheel.monitoring.health import Health
 from starwheel.monitoring.ports import Messenger
 from starwheel.scheduler.background import Background
-from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.state import SchedulerState
 
 BEAT_MS = 60_000
-_GAP_MS = 2 * BEAT_MS
 
 
 class Heartbeat:
     def __init__(
         self,
         state: SchedulerState,
-        writer: Writer,
         background: Background,
+        attendance: Attendance,
         health: Health,
+        conditions: Conditions,
         messenger: Messenger,
     ) -> None:
         self._state = state
-        self._writer = writer
         self._background = background
+        self._attendance = attendance
         self._health = health
+        self._conditions = conditions
         self._messenger = messenger
+        self._url = state.urls.heartbeat
         self._beating = False
-        self._ping: asyncio.Future[None] | None = None
+        self._check: asyncio.Future[None] | None = None
 
     def start(self) -> None:
-        self._beat(self._background.clock())
+        """Before any job catches up, which would hide when it last ran."""
+        clock = self._background.clock
+        self._background.when_clock_goes_back(lambda: self._attendance.check_clock(clock()))
+        self._beat(clock())
 
     def wake(self) -> None:
         """The state has changed, so it may be needed again."""
+        if self._url != self._state.urls.heartbeat:
+            self._url = self._state.urls.heartbeat
+            self._state.set_problem("heartbeat", None)
         if not self._beating and self._is_needed():
             self._beat(self._background.clock())
 
     def _is_needed(self) -> bool:
-        """With nothing to run and nobody to tell, the wheel is left to sleep."""
+        """With nothing to run and nothing to tell, the wheel is left to sleep."""
         has_jobs = any(job.state == "active" for job in self._state.jobs.values())
-        return has_jobs or bool(self._state.urls.heartbeat)
+        return has_jobs or bool(self._url) or self._conditions.unsettled
 
     def _beat(self, due: int) -> None:
         now = self._background.clock()
         self._beating = self._is_needed()
-        self._note_alive(now)
-        self._check_clock(now)
-        if not self._beating:
-            return
-        # Counted from the last beat, so that it coincides with a wake-up that the wheel makes anyway.
-        following = due + BEAT_MS if 0 <= now - due < BEAT_MS else now + BEAT_MS
-        self._background.at(following, partial(self._beat, following))
-        url = self._state.urls.heartbeat
-        if url and (self._ping is None or self._ping.done()):
-            self._ping = self._background.spawn(self._ping_if_healthy(url))
+        if self._beating:
+            # Counted from the last beat, so that it coincides with a wake-up that the wheel makes anyway.
+            following = due + BEAT_MS if 0 <= now - due < BEAT_MS else now + BEAT_MS
+            self._background.after(following - self._background.clock(), partial(self._beat, following))
+        self._attendance.note(now, staying=self._beating)
+        if self._check is None or self._check.done():
+            self._check = self._background.spawn(self._check_health())
+        else:
+            self._conditions.review()  # A server that hangs must not keep other news back.
+        self._attendance.check_clock(now)
 
-    def _note_alive(self, now: int) -> None:
-        state = self._state
-        if state.alive and now - state.alive > _GAP_MS:
-            state.settings.gap = (state.alive, now)
-            self._writer.save_setting("settings")
-        if self._beating or state.alive:
-            state.alive = now if self._beating else None
-            self._writer.save_setting("alive")
-
-    def _check_clock(self, now: int) -> None:
-        """No time runs twice, so a clock that was far ahead and has been corrected silences jobs."""
-        ran = (job.last_run for job in self._state.active() if job.last_run)
-        latest = max((run.last_at for run in ran if run.state != "skipped"), default=now)
-        self._state.set_problem(
-            "clock", Problem.CLOCK_WENT_BACK(until=latest) if latest - now > _GAP_MS else None
-        )
-
-    async def _ping_if_healthy(self, url: str) -> None:
-        if not await self._health.obstacle():
-            await self._messenger.ping(url)
+    async def _check_health(self) -> None:
+        await self._health.refresh()
+        self._conditions.review()
+        if (url := self._url) and not self._health.obstacles():
+            answer = await self._messenger.ping(url)
+            if url == self._url:
+                problem = worded("heartbeat URL", answer) if has_failed(answer) else None
+                self._state.set_problem("heartbeat", problem)

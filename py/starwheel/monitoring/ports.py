@@ -1,9 +1,13 @@
 """What monitoring asks of the world: a look at a network, and ways to reach the operator."""
 
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from starwheel.model.call import Endpoint, Order
 from starwheel.model.readings import Account, Channels, Server, Simulation
+
+#: The HTTP status, or None if the server was not reached. A page may not read the answer of a server without
+#: CORS: "unread" if it can tell that there was one, and "unknown" if it cannot.
+Answer = int | Literal["unread", "unknown"] | None
 
 
 class Inspecting(Protocol):
@@ -19,13 +23,8 @@ class Inspecting(Protocol):
 
 
 class Messenger(Protocol):
-    """`post` and `ping` give the HTTP status, or None if no answer could be read."""
-
-    @property
-    def online(self) -> bool: ...
-
     def notify(self, title: str, body: str) -> bool:
         """Show it on the desktop. False if that is not allowed."""
 
-    async def post(self, url: str, json_body: str) -> int | None: ...
-    async def ping(self, url: str) -> int | None: ...
+    async def post(self, url: str, body: str, content_type: str) -> Answer: ...
+    async def ping(self, url: str) -> Answer: ...

@@ -25,16 +25,16 @@ class Background:
             task.cancel()
         return task
 
-    def at(self, deadline: int, callback: Callable[[], object]) -> None:
-        def fire(_: None) -> None:
+    def after(self, delay_ms: int, callback: Callable[[], object]) -> None:
+        def fire() -> None:
             self._tokens.discard(token)
             callback()
 
         if not self._stopped:
-            self._tokens.add(token := self._timers.schedule(deadline, fire, None))
+            self._tokens.add(token := self._timers.after(delay_ms, fire))
 
-    def after(self, delay_ms: int, callback: Callable[[], object]) -> None:
-        self.at(self.clock() + delay_ms, callback)
+    def when_clock_goes_back(self, callback: Callable[[], object]) -> None:
+        self._timers.on_set_back.append(lambda: self._stopped or callback())
 
     def stop(self) -> None:
         self._stopped = True

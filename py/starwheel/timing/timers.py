@@ -15,6 +15,7 @@ from starwheel.timing.link import WorkerLink
 from starwheel.timing.wheel import Wheel, slot_of
 
 POLL_MS = 200
+_SET_BACK_MS = 100  # A smaller difference between the two clocks is not worth a new arming.
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -23,10 +24,13 @@ log = logging.getLogger(__name__)
 class Timers:
     """Timers on the worker's wheel or, while there is no worker, on one that `tick` polls."""
 
-    def __init__(self, clock: Clock, watch: Callable[[int], object]) -> None:
+    def __init__(self, clock: Clock, monotonic: Callable[[], float], watch: Callable[[int], object]) -> None:
         """`watch` hears of each new deadline, and sees to it that `tick` or `fire` is called in time."""
         self.clock = clock
+        self.on_set_back: list[Callable[[], object]] = []  # Called when the clock goes back under a delay.
+        self._monotonic = monotonic
         self._watch = watch
+        self._delays: dict[int, float] = {}  # When each ends, in monotonic time.
         self._batches: list[tuple[list[Any], Callable[[list[Any]], object]]] = []
         self._wheel: Wheel | WorkerLink = Wheel()
         self._pending: dict[int, tuple[int, Callable[[Any], object], Any]] = {}
@@ -40,7 +44,30 @@ class Timers:
         return token
 
     def after(self, delay_ms: int, callback: Callable[[], object]) -> int:
-        return self.schedule(self.clock() + delay_ms, lambda call: call(), callback)
+        """In elapsed time. A clock that leaps ahead ends it sooner, since that may have been a suspend."""
+
+        def end(_: None) -> None:
+            del self._delays[token]
+            callback()
+
+        token = self.schedule(self.clock() + delay_ms, end, None)
+        self._delays[token] = self._monotonic() + delay_ms
+        return token
+
+    def follow_clock(self) -> None:
+        """If the clock has been set back, give each delay the deadline at which it really ends."""
+        elapsed = self._monotonic()  # First, so that a hold-up between the readings makes no delay shorter.
+        drift, set_back = self.clock() - elapsed, False
+        for token, end in self._delays.items():
+            deadline, callback, argument = self._pending[token]
+            if deadline - (sooner := round(end + drift)) > _SET_BACK_MS:
+                self._pending[token], set_back = (sooner, callback, argument), True
+                self._wheel.remove(token)
+                self._wheel.add(token, sooner)
+                self._watch(sooner)
+        if set_back:
+            for listener in self.on_set_back:
+                listener()
 
     def batching(self, take: Callable[[list[T]], object]) -> Callable[[T], None]:
         """A callback that gathers the arguments of timers that fire together, for one call of `take`."""
@@ -50,6 +77,7 @@ class Timers:
 
     def cancel(self, token: int) -> None:
         if self._pending.pop(token, None):
+            self._delays.pop(token, None)
             self._wheel.remove(token)
 
     def tick(self) -> None:

@@ -37,7 +37,7 @@ class Platform(Protocol):
 
 class TimerWatchdog:
     def __init__(self, clock: Clock, platform: Platform) -> None:
-        self.timers = Timers(clock, self._watch)
+        self.timers = Timers(clock, platform.monotonic, self._watch)
         self.link: WorkerLink | None = None
         self.drift = 0
         self.replacements = 0
@@ -70,6 +70,7 @@ class TimerWatchdog:
     def on_alarm(self) -> None:
         self._alarm_at = None
         self.measure_drift()
+        self.timers.follow_clock()  # It may have gone ahead and back since the drift was last measured.
         deadline = self.timers.next_deadline()
         if deadline is None:
             self._probed_at = None
@@ -98,6 +99,7 @@ class TimerWatchdog:
         # A thread that was held up between the two readings has measured only that.
         if abs(drift - self.drift) >= JUMP_MS and self.timers.clock() - wall <= 1:
             self.drift = drift
+            self.timers.follow_clock()
             self.recalibrate()
 
     def recalibrate(self) -> None:

@@ -64,7 +64,7 @@ class ReportRequests:
         return await self._preflight.overload(request.trigger, request.payer, request.replacing)
 
     def check_jobs(self, request: queries.CheckJobs) -> list[Reason | None]:
-        return [self._preflight.lack(job) for job in request.jobs]
+        return [self._preflight.flaw(job) for job in request.jobs]
 
     async def funds(self, request: queries.GetFunds) -> Funds:
         return await self._funds.check(request.payer)

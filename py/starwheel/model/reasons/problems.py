@@ -2,6 +2,9 @@ from enum import unique
 
 from starwheel.model.reasons.reason import Code
 
+#: The sources of problems that keep the operator from being told, and no job from running.
+OF_TELLING = ("alerts", "heartbeat")
+
 
 @unique
 class Problem(Code):
@@ -17,6 +20,13 @@ class Problem(Code):
         "To go on sooner, duplicate them and delete the originals."
     )
     SERVER_ELSEWHERE = "The RPC server of {network} is on another network."
+    NETWORK_UNUSABLE = "Jobs cannot reach the network {network}. {because}"
+    AWAITS_DECISION = "Its time was missed, and it waits for your decision."
+    DATA_CLEARED = (
+        "This site's data was cleared, and with it the record of what has been paid, so all jobs are paused. "
+        "The start-up code has made its jobs afresh: delete those that have run already, "
+        "import your backup, and then resume."
+    )
     OTHER_PROTOCOL = "The jobs are run by another version of Starwheel. Reload the older page."
 
     # A key's funds, each with its advice.
@@ -44,7 +54,15 @@ class Problem(Code):
     NOTIFIED = "A desktop notification was shown."
     NOT_NOTIFIED = "Desktop notifications are not allowed."
     ANSWERED = "The {target} answered with HTTP {status}."
-    UNANSWERED = (
-        "The {target} gave no answer that the browser may read. Check at the other end whether it arrived."
+    UNREACHABLE = "The {target} could not be reached."
+    UNREAD = (
+        "The {target} was reached, but the browser may not read its answer (it sends no CORS headers). "
+        "Check at the other end that it was accepted."
     )
+    UNANSWERED = (
+        "The {target} gave no answer that the browser may read: it is down, or it sends no CORS headers. "
+        "Check at the other end whether it arrived."
+    )
+    ALERTS_KEPT = "{because} Its alerts are kept, and tried again each minute."
+    ALERTS_IN_DOUBT = "{because} To be safe, each alert is sent {tries} times."
     HEARTBEAT_WITHHELD = "The heartbeat is withheld. {because}"
