@@ -114,7 +114,7 @@ async def test_a_command_that_its_leader_died_over_happens_once(commits):
     await world.run(SECOND)
     assert world.page.dead and not skipping.done()
     await world.load()
-    assert (await skipping, world.job(1).next_at) == ([], START + 2 * HOUR)
+    assert ((await skipping)[0].changed, world.job(1).next_at) == (True, START + 2 * HOUR)
 
 
 @virtual
@@ -180,7 +180,7 @@ async def test_a_receipt_does_not_commit_with_another_jobs_claim_and_without_its
     await world.run(450)
     client.loses = lambda text: False
     await world.load()
-    assert (await cancelling, world.job(1).state) == ([], "cancelled")
+    assert ((await cancelling)[0].changed, world.job(1).state) == (True, "cancelled")
 
 
 @virtual
@@ -190,7 +190,7 @@ async def test_a_snapshot_waits_for_the_trouble_that_a_new_leader_is_still_readi
         return await MemoryStorage.scan(storage, *arguments)
 
     world, client = await followed("every 1m")
-    world.answer = lambda order: Outcome("failed")
+    world.answer = lambda order: Outcome("failed", fee=1)
     await world.run(HOUR)
     monkeypatch.setattr(Storage, "scan", slow)
     await world.load()

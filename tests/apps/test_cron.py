@@ -91,7 +91,8 @@ async def test_an_overdue_entry_is_sent_and_rescheduled():
     world, a, _ = await two_apps()
     a.add("* * * * * *", "tick", True)
     await world.jump(5_500)
-    assert (len(world.events), a.ls()[0].next_at.second) == (5, 6)
+    assert (len(world.events), a.ls()[0].next_at.second) == (1, 6)
+    assert world.history() == [(SECOND, "missed", 4), (5 * SECOND, "succeeded", 1)]
 
 
 @virtual

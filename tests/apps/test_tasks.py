@@ -199,7 +199,7 @@ async def test_running_a_failed_task_by_hand_revives_it_in_its_old_phase():
     task = world.app.task(START, daily)
     await world.run(DAY + 5 * HOUR)
     world.mended = True
-    await world.act("run_now", 1)
+    await world.act("run_now", 1, confirmed=True)
     await world.run(SECOND)
     assert (task.at(), task.err().code) == (NEW_YEAR + timedelta(days=2), 0)
     assert [state for _, state, _ in world.history()] == ["failed", "missed", "succeeded"]
@@ -227,7 +227,7 @@ async def test_cancel_wins_while_the_claim_is_being_written():
     world = await world_with(work)
     task = world.app.task(START + MINUTE, work)
     await world.run(SECOND)
-    world.clock_error += MINUTE
+    world.clock_error += MINUTE - SECOND
     world.page.wake()
     assert world.job(1).run, "claimed, and waiting for the commit"
     task.cancel()
@@ -390,7 +390,10 @@ async def test_the_timeout_counts_the_handlers_own_time_and_not_its_calls():
     world = await world_with(work)
     task = world.app.task(START, work, timeout_ms=SECOND)
     await world.run(MINUTE)
-    assert task.err().message == "Timed out after 1 s. 1 of its 1 calls landed."
+    assert (
+        task.err().message
+        == "Timed out after 1 s. 1 call had landed by then, and it may have had more to make."
+    )
     assert [run["ended"] - START for run in world.records.values()] == [6 * SECOND]
 
 

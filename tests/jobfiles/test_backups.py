@@ -4,6 +4,7 @@ import argparse
 import json
 from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
 
 import pytest
 
@@ -94,3 +95,12 @@ def test_a_damaged_bookmark_is_refused(damage):
         BadJobFile, match=r"^Job 1, field bookmark: The bookmark is not as Starwheel exported it"
     ):
         read_jobs(json.dumps({"format": 1, "jobs": [job]}).encode())
+
+
+def test_a_released_backup_opens_with_what_is_refused_in_new_input():
+    payout, _, keep_alive, _ = json.loads((Path(__file__).parent / "fixtures/backup-v1.json").read_text())[
+        "jobs"
+    ]
+    jobs = [payout | {"timezone": "EST"}, keep_alive | {"args": {"days": 3}}]
+    first, second = read_jobs(json.dumps({"format": 1, "jobs": jobs}).encode())
+    assert (first.trigger.timezone, second.action.days) == ("-05:00", {"days": 3})

@@ -58,8 +58,9 @@ def test_text_in_a_reason_stays_text():
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_of_job_has_one_performer_and_is_stored_whole_even_beside_an_unknown_field(kind):
     assert sum(KINDS[kind] in performer.performs for performer in PERFORMERS) == 1
+    args = {"count": 2} if kind == "open_channels" else {}
     definition = read_definition(
-        {"name": "a", "schedule": "@daily", "kind": kind, "contract": "m", "function": "f"}
+        {"name": "a", "schedule": "@daily", "kind": kind, "contract": "m", "function": "f", "args": args}
     )
     text = encode(JobRecord(1, definition, 5, last_run=Run(RunId(1, Due(2)), "app", "a")))
     job = decode(json.dumps(json.loads(text) | {"colour": "red"}), JobRecord)

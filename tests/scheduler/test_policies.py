@@ -15,7 +15,7 @@ from starwheel.scheduler.persistence import retention
 from starwheel.schedules import to_iso
 from support.world import DAY, HOUR, MINUTE, OPERATOR, SECOND, START, World, virtual
 
-FAILS = Outcome("failed", cause=Why.TEXT(text="TooEarly"))
+FAILS = Outcome("failed", cause=Fault.CONTRACT_REFUSED(number=1))
 
 
 async def world_with(schedule, **fields):
@@ -108,7 +108,7 @@ async def test_a_clock_set_back_repeats_nothing():
     await world.run(2 * HOUR + MINUTE)
     await world.jump(-2 * HOUR)
     await world.load()
-    await world.command("edit", id=1, fields={"schedule": "every 30m"})
+    await world.command("edit", id=1, fields={"schedule": "every 30m"}, confirmed=True)
     await world.run(3 * HOUR)
     assert sent(world) == [minutes * MINUTE for minutes in (60, 120, 150, 180)]
 
@@ -170,7 +170,7 @@ async def test_an_edit_while_due_neither_loses_nor_doubles_the_run(claimed):
     world.clock_error += HOUR
     if claimed:
         world.page.wake()
-    await world.command("edit", id=1, fields={"schedule": "every 30m"})
+    await world.command("edit", id=1, fields={"schedule": "every 30m"}, confirmed=True)
     world.page.wake()
     await world.run(31 * MINUTE)
     assert sent(world) == [HOUR, 90 * MINUTE]
@@ -211,6 +211,9 @@ async def test_stopping_a_job_discards_its_prepared_call_and_withdraws_its_unsen
     await world.act(action, 1)
     await world.run(DAY)
     assert (world.sent, world.journal) == ([], {})
+    if action == "pause":
+        assert (world.job(1).backlog, world.history()) == ([START + HOUR] * (moment > 0), [])
+        return
     assert world.history() == ([(HOUR, "skipped", 1)] if moment > 0 else [])
 
 
@@ -250,7 +253,7 @@ async def test_a_reset_network_pauses_all_its_jobs_with_the_reason():
 
 @virtual
 async def test_an_unknown_outcome_is_never_retried_nor_evicted_until_resolved(monkeypatch):
-    monkeypatch.setattr(retention, "KEPT_ON_EACH_SHELF", 5)
+    monkeypatch.setattr(retention, "KEPT", dict.fromkeys(retention.KEPT, 5))
     world = await world_with(to_iso(START + SECOND))
     world.answer = lambda call: Outcome("unknown", cause=Why.TEXT(text="History has expired."))
     await world.run(MINUTE)
@@ -390,9 +393,9 @@ async def test_a_burst_of_rearms_is_saved_without_waiting_for_other_writes():
     assert [job.next_at for job in page.state.listed()] == [START + SECOND + DAY] * 200
 
 
-@pytest.mark.parametrize(("mishap", "state"), [("freeze", "missed"), ("pause", "skipped")])
+@pytest.mark.parametrize("mishap", ["freeze", "pause"])
 @virtual
-async def test_a_task_called_off_between_its_claim_and_its_start_keeps_its_rhythm(mishap, state):
+async def test_a_task_called_off_between_its_claim_and_its_start_keeps_its_rhythm(mishap):
     def hourly(job):
         job.again_in("hours", 1)
 
@@ -406,4 +409,4 @@ async def test_a_task_called_off_between_its_claim_and_its_start_keeps_its_rhyth
     await world.run(MINUTE)
     await world.act("resume", task.id())
     await world.run(HOUR)
-    assert world.history() == [(HOUR, "succeeded", 1), (2 * HOUR, state, 1), (3 * HOUR, "succeeded", 1)]
+    assert world.history() == [(HOUR, "succeeded", 1), (2 * HOUR, "missed", 1), (3 * HOUR, "succeeded", 1)]

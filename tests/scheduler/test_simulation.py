@@ -178,7 +178,11 @@ class Simulation:
                 for run_id in (f"{job}@{at}", f"{job}@{at}m")
                 if run_id in world.records or run_id in open_runs
             ]
-            ran = [i for i in ids if i in open_runs or world.records[i]["state"] != "missed"]
+            ran = [
+                i
+                for i in ids
+                if i in open_runs or "started" in world.records[i] or world.records[i]["state"] != "missed"
+            ]
             assert times <= len(ran), f"job {job} ran {times} times at {at}, with {len(ran)} records"
         assert all(wall >= at for _, at, wall in self.starts), "a run was early"
         started = {(job, at) for job, at, _ in self.starts}
@@ -203,9 +207,7 @@ class Simulation:
                 assert len(times) == run["count"], f"a wrong count in {run}"
                 accounted.update(times)
         goes_on = job and job.state == "active" and job.next_at is not None
-        waits_for_itself = (
-            goes_on and job.run and not job.definition.trigger.schedule.startswith(("every", "0 "))
-        )
+        waits_for_itself = goes_on and job.run and (job.is_task or job.run.catch_up or job.run.by_hand)
         last = (
             max([first, *accounted, now if goes_on and not waits_for_itself else 0])
             if accounted or not goes_on

@@ -2,48 +2,14 @@
 
 import asyncio
 import contextlib
-from collections import Counter
-from dataclasses import replace
 
 import pytest
 
 from starwheel import Refused
 from starwheel.schedules import to_iso
-from starwheel.soroban.submission.submitter import Submitter
-from support.model_network import CONTRACT, NETWORK, ModelKeys, ModelNetwork
-from support.world import DAY, HOUR, MINUTE, SECOND, START, World, virtual
-
-
-class Wire:
-    """Stands where fetch is."""
-
-    def __init__(self, page):
-        self.page, self.world = page, page.world
-
-    async def post(self, url, body):
-        if self.page.dead:
-            await asyncio.Event().wait()
-        if url in self.world.down:
-            return 503, ""
-        return await self.world.model.post(url, body)
-
-
-class NetworkedWorld(World):
-    def submitter_for(self, page):
-        return Submitter(Wire(page), self.keys, page.storage, self.now)
-
-    def __init__(self, *handlers):
-        super().__init__(lambda apps: [apps.app("test").handler(handler) for handler in handlers])
-        self.keys, self.model, self.down = ModelKeys(), ModelNetwork(self.now), set()
-        self.operator, self.aliases = self.keys.add(b"operator"), {"meter": CONTRACT}
-        self.network = replace(NETWORK, name="sandbox")
-        self.model.create_account(self.operator)
-
-    def task(self, handler, *args, **options):
-        return self.page.apps.app("test").task(self.now(), handler, args, **options)
-
-    def states(self):
-        return Counter(state for _, state, _ in self.history())
+from support.model_network import CONTRACT, NETWORK
+from support.networked import NetworkedWorld
+from support.world import DAY, HOUR, MINUTE, SECOND, START, virtual
 
 
 async def snapshot(job, number):
@@ -78,7 +44,9 @@ async def test_a_retry_loop_around_wait_for_cannot_pay_twice():
     task = world.task(impatient)
     await world.run(10 * MINUTE)
     assert len(world.model.landings) == 1
-    assert task.err().message.endswith("It may land twice. 1 of its 1 calls landed.")
+    assert task.err().message.endswith(
+        "It may land twice. 1 call had landed by then, and it may have had more to make."
+    )
 
 
 @virtual
@@ -117,7 +85,7 @@ async def test_a_claimed_call_that_could_not_be_sent_follows_the_missed_policy(p
 
 
 @virtual
-async def test_a_queued_call_cannot_be_edited_and_a_pause_that_costs_it_its_run_is_trouble():
+async def test_a_queued_call_cannot_be_edited_and_a_pause_only_puts_it_off():
     world = NetworkedWorld()
     await world.load()
     for number in range(3):
@@ -127,7 +95,12 @@ async def test_a_queued_call_cannot_be_edited_and_a_pause_that_costs_it_its_run_
         await world.command("edit", id=3, fields={"args": {"meter": "m", "at": 9}})
     await world.command("pause_all", paused=True)
     await world.run(5 * MINUTE)
-    assert (world.states(), len(world.model.landings)) == ({"succeeded": 1, "missed": 2}, 1)
+    assert (world.states(), len(world.model.landings)) == ({"succeeded": 1}, 1)
+    await world.command("edit", id=3, fields={"args": {"meter": "m", "at": 9}})
+    await world.command("pause_all", paused=False)
+    await world.run(5 * MINUTE)
+    assert (world.states(), len(world.model.landings)) == ({"succeeded": 3}, 3)
+    assert world.records[f"3@{START}"]["calls"][0]["args"]["at"] == 9
 
 
 @virtual
@@ -142,7 +115,10 @@ async def test_a_half_paid_run_says_so():
     await world.run(SECOND)
     await world.act("pause", 1)
     await world.run(5 * MINUTE)
-    assert task.err().message == "The job was paused. 1 of its 2 calls landed."
+    assert (
+        task.err().message
+        == "The job was paused. 1 call had landed by then, and it may have had more to make."
+    )
 
 
 @virtual

@@ -116,7 +116,7 @@ class CheckLoad(Query[Reason | None], name="check_load"):
 
 
 class CheckJobs(Query[list[Reason | None]], name="check_jobs"):
-    """For each job, what the settings lack that it needs."""
+    """For each job, why its action would be refused now."""
 
     jobs: list[Definition]
 

@@ -1,10 +1,11 @@
 """Apps: the namespaces through which the operator's own code uses the one scheduler."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, overload
 
 from starwheel.apps.cron import Cron
 from starwheel.apps.job import Job, handle_on
@@ -17,7 +18,7 @@ from starwheel.model.ids import JobId
 from starwheel.model.policy import MISSED_AFTER_MS
 from starwheel.scheduler.control import NOW_MS
 from starwheel.scheduler.live import Closure, LiveJob
-from starwheel.scheduler.signatures import checked, name_of
+from starwheel.scheduler.signatures import checked, name_of, shown
 from starwheel.schedules import to_datetime, to_instant, to_iso, zone_name
 
 F = TypeVar("F", bound=Closure)
@@ -59,16 +60,33 @@ class App:
         self.name = name
         self.cron = Cron(name, link)
         self.handlers: dict[str, Closure] = {}
+        self.resuming: set[str] = set()
         self.start_handlers: list[Closure] = []
         self._link = link
 
-    def handler(self, function: F) -> F:
-        """Register a function by its name, so that its jobs are stored and survive a reload."""
+    @overload
+    def handler(self, function: F) -> F: ...
+    @overload
+    def handler(self, *, resume: bool) -> Callable[[F], F]: ...
+    def handler(self, function: Closure | None = None, *, resume: bool = False) -> Closure:
+        """Register a function by its name, so that its jobs are stored and survive a reload.
+
+        With `resume`, a run that a crash cut off is replayed by itself, as Retry would.
+        """
+        if not isinstance(resume, bool):
+            raise Refused(f"resume must be True or False, not {resume!r}.")
+        if function is None:
+            return partial(self._register, resume=resume)
+        return self._register(function, resume=resume)
+
+    def _register(self, function: Closure, *, resume: bool) -> Closure:
         name = name_of(function)
         if not name.isidentifier() or self.handlers.setdefault(name, function) is not function:
             raise Refused(
                 f"A handler is stored by its name, so {name!r} must be a name used once in the app."
             )
+        if resume:
+            self.resuming.add(name)
         self._link.handlers_changed()
         return function
 
@@ -158,12 +176,14 @@ class App:
             "start": None if interval_ms is None else at,
             "timezone": zone_name(start.tzinfo) if isinstance(start, datetime) and start.tzinfo else "UTC",
         }
-        definition = replace(read_definition(fields | options), action=Handler(function, values))
+        definition = replace(
+            read_definition(fields | options), action=Handler(function, values if stored else shown(values))
+        )
 
         def create() -> LiveJob:
             if at < control.clock() - NOW_MS:
                 raise Refused(f"The start, {to_iso(at)}, has passed. It must be now or later.", "start")
-            return control.create(definition, None if stored else closure)
+            return control.create(definition) if stored else control.create(definition, closure, values)
 
         if stored and (startup := starting()):
             # The zone is left out: `datetime.now().astimezone()` changes it twice a year.

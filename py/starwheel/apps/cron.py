@@ -12,7 +12,7 @@ from starwheel.errors import Refused
 from starwheel.model.actions import CronEvent
 from starwheel.model.fields import amended, read_definition
 from starwheel.scheduler.live import LiveJob
-from starwheel.schedules import mkcron, to_datetime, to_iso
+from starwheel.schedules import checked_zone, mkcron, to_datetime, to_iso
 
 
 class Event(NamedTuple):
@@ -37,7 +37,7 @@ class Cron:
 
     def add(self, when: str, tag: str, retrigger: bool = True, timezone: str = "UTC") -> None:
         """Adding an entry again updates it, and keeps its next time."""
-        control, when = self._link.control, _tidy(when)
+        control, when, timezone = self._link.control, _tidy(when), checked_zone(timezone)
         name = f"{tag} at {when}"
         job = control.registry.named(self._app, name)
         if job and job.ended and not starting():

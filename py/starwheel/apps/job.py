@@ -2,6 +2,7 @@
 """`Job`: an app's handle on one of its jobs."""
 
 import json
+import re
 from collections.abc import Coroutine, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -15,10 +16,12 @@ from starwheel.scheduler.actions.handler import action_of, args_of, closure_of
 from starwheel.scheduler.invoker import Receipt
 from starwheel.scheduler.live import Closure, LiveJob, LiveRun
 from starwheel.scheduler.runner import activity
-from starwheel.scheduler.signatures import checked, padded
+from starwheel.scheduler.signatures import checked, padded, shown
 from starwheel.schedules import Steps, to_datetime, to_instant
 
 MIN_REARM_MS = 60_000
+
+_STEP = r"(?!\d+\Z)[^\x00-\x1f\ud800-\udfff]{1,200}"  # Digits alone are the positions of unnamed steps.
 
 
 class Result(NamedTuple):
@@ -77,7 +80,15 @@ class Job:
         job, closure = self._job, self.closure()
         if closure is None:
             raise Refused(f"The handler {action_of(job).name!r} is gone.")
-        self._control.change(job, amended(job.definition, args=checked(closure, args, not job.page_only)))
+        values, run = checked(closure, args, stored=not job.page_only), job.run
+        if job.page_only:
+            job.closure_args, values = values, shown(values)
+        elif run and activity.get() is run:
+            if run.args is None:
+                run.args = action_of(job).args  # A replay must begin as this run did.
+            elif run.round and run.at != job.last_due:
+                return  # Later runs have had their say since.
+        self._control.change(job, amended(job.definition, args=values))
 
     def set_owner(self, owner: str) -> None:
         if owner not in self._control.state.settings.keys:
@@ -107,14 +118,16 @@ class Job:
         self._control.rearm(job, at, steps)
 
     def invoke(
-        self, contract: str, function: str, args: Mapping[str, Any] | None = None
+        self, contract: str, function: str, args: Mapping[str, Any] | None = None, *, step: str | None = None
     ) -> Coroutine[Any, Any, Receipt]:
         """Call a contract, at most once, and wait until it is confirmed. Raises `CallFailed` otherwise."""
         run = self._own_run("invoke")
         if not isinstance(args or {}, Mapping):
             raise Refused("A contract's arguments are given by name, in a dict.", "args")
+        if step is not None and not (isinstance(step, str) and re.fullmatch(_STEP, step)):
+            raise Refused("A step is a line of text, of up to 200 characters and not only digits.", "step")
         asked = Invoke(contract, function, _for_contract(dict(args or {})))
-        return self._connection.invoker.invoke(self._job, run, asked)
+        return self._connection.invoker.invoke(self._job, run, asked, step)
 
     @property
     def _job(self) -> LiveJob:

@@ -30,6 +30,9 @@ class Apps:
     def handler(self, app: str, name: str) -> Closure | None:
         return self.by_name[app].handlers.get(name) if app in self.by_name else None
 
+    def resumes(self, app: str, name: str) -> bool:
+        return app in self.by_name and name in self.by_name[app].resuming
+
     def handle(self, job: LiveJob) -> Job:
         return handle_on(job, self.link)
 

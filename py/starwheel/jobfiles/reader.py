@@ -9,8 +9,10 @@ from starwheel.errors import Refused
 from starwheel.jobfiles.backup import MAX_FILE_BYTES, backup_entries, is_as_exported
 from starwheel.jobfiles.problems import BadJobFile, Problem
 from starwheel.jobfiles.table import Table
+from starwheel.model.actions import KeepAlive, OpenChannels
 from starwheel.model.definition import DEFAULT_APP, MAX_JOBS, Definition
-from starwheel.model.fields import READABLE, Reading
+from starwheel.model.fields import FIELDS, READABLE, Reading
+from starwheel.schedules import plain_zone
 from starwheel.schedules.wording import quoted
 
 MAX_TYPED_BYTES = 10_000_000  # For any file but an export.
@@ -24,13 +26,23 @@ def read_jobs(data: bytes) -> list[Definition]:
     try:
         text = _text(data)
         if _JSON_START.match(text):
-            return _read_all(enumerate(backup_entries(text), 1), Reading, "job")
+            return _read_all(enumerate(backup_entries(text), 1), _read_entry, "job")
         table = Table(text)
         return _read_all(table.rows(), table.read, "row")
     except BadJobFile:
         raise
     except Refused as refusal:
         raise BadJobFile([Problem(str(refusal))]) from None
+
+
+def _read_entry(entry: Any) -> Reading:
+    """An export of 0.1.0 has every field and no bookmark. It opens with all that a job could then hold."""
+    if not isinstance(entry, dict) or entry.keys() != set(FIELDS) or not isinstance(entry["timezone"], str):
+        return Reading(entry)
+    reading = Reading(entry | {"timezone": plain_zone(entry["timezone"])})
+    if entry["kind"] in (KeepAlive.kind, OpenChannels.kind) and isinstance(reading.values.get("args"), dict):
+        reading.refusals.pop("args", None)  # Its runs refuse them, as they did then.
+    return reading
 
 
 def _text(data: bytes) -> str:

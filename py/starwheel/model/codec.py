@@ -17,8 +17,7 @@ from starwheel.model.reasons import Code
 
 T = TypeVar("T")
 
-# Only a job that lives as long as the page can hold arguments that are not JSON, and those are only shown.
-dumps: Callable[[Any], str] = json.JSONEncoder(separators=(",", ":"), default=repr, skipkeys=True).encode
+dumps: Callable[[Any], str] = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def to_data(value: Any, kind: Any = None) -> Any:

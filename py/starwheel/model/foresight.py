@@ -3,12 +3,14 @@
 Pure decisions. The scheduler carries them out, and the dashboard's questions are made of them.
 """
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from starwheel.model.definition import Definition
 from starwheel.model.job import JobRecord
 from starwheel.model.policy import MAX_BACKLOG, MISSED_AFTER_MS
 from starwheel.model.reasons import Doubt, Fault, Reason
+from starwheel.model.run import Run
 from starwheel.schedules import Schedule, without
 
 Lifting = Literal["pause", "pause_all", "lock", "budget"]
@@ -51,13 +53,26 @@ def outdated(job: JobRecord, now: int, *, newer_is_due: bool) -> list[int]:
     return [at for at in catch_ups if now - at >= MISSED_AFTER_MS] if policy == "skip" else []
 
 
+def stale_at(job: JobRecord, run: Run) -> int | None:
+    """From when a closed tab would no longer have run this time. A call that waits goes by the same rule."""
+    policy = job.definition.policy.missed
+    chosen = run.by_hand or run.round or (policy == "ask" and (run.lateness or 0) >= MISSED_AFTER_MS)
+    if chosen or policy == "all" or not job.definition.action.always_calls:
+        return None
+    following = job.timetable.next_after(run.at)
+    limits = [following] if following is not None and following == job.within_end(following) else []
+    return min(limits + [run.at + MISSED_AFTER_MS] * (policy != "latest"), default=None)
+
+
 def due_at_once(job: JobRecord, now: int, *, was_paused: bool) -> list[int]:
     """The times that it would run now, if nothing held it back. Those of a pause never run."""
-    coming = job.coming
+    coming, run = job.coming, job.run
+    waiting = [run.at] if run and run.waits_for else []
+    if run and waiting and (stale := stale_at(job, run)) is not None and stale <= now:
+        job, coming, waiting = replace(job, runs=job.runs - 1), run.at, []
     overdue = not was_paused and coming is not None and coming <= now
     running = catch_up(job, coming, now)[1] if overdue and coming is not None else []
     dropped = outdated(job, now, newer_is_due=overdue)
-    waiting = [job.run.at] if job.run and job.run.waits_for else []
     return [*waiting, *(at for at in job.backlog if at not in dropped), *running]
 
 
@@ -76,6 +91,8 @@ def doubt_about_edit(job: JobRecord, new: Definition, now: int) -> Reason | None
         and new.policy.max_fee > job.definition.policy.max_fee
     ):
         return Doubt.RELEASES(name=new.name)
+    if job.run and job.is_task:
+        return None  # It cannot be given another time at all.
     last, was, limit = job.run or job.last_run, job.coming, new.trigger.max_runs
     has_run = job.runs > len(job.backlog) or (last is not None and last.by_hand)
     coming = without(new.trigger.times, job.skipped).next_after(max(now, job.last_due))

@@ -7,7 +7,7 @@ from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JOB_LIFE, JobEvent, JobState
-from starwheel.model.reasons import Reason, Why
+from starwheel.model.reasons import Problem, Reason, Why
 from starwheel.model.run import Run
 from starwheel.schedules import Schedule, Steps, without
 
@@ -96,7 +96,8 @@ class JobRecord:
         if self.run and (trouble := self.run.waits_for or (self.run.state == "running" and self.run.cause)):
             return trouble
         if self.state == "active":
-            return self.held
+            undecided = self.questions and not (self.run or self.backlog) and self.next_at is None
+            return self.held or (Problem.AWAITS_DECISION() if undecided else None)
         if self.state == "failed" and not self.acknowledged:
             return Why.STOPPED(self.result.cause if self.result else None)
         return self.note if self.stopped_by_fault and not self.acknowledged else None

@@ -38,6 +38,11 @@ class Configuration:
 
     def remove_network(self, name: str) -> None:
         self._refuse_if_used(name, lambda payer, _: payer.network == name)
+        for key, held in self._settings.keys.items():
+            if held.channels.get(name):
+                raise Refused(
+                    f"The key {key!r} has channel accounts there. Close them first, to get their lumens back."
+                )
         for by_network in (self._settings.passphrases, self._settings.aliases, self._state.urls.rpc):
             by_network.pop(name, None)
         self._save()
@@ -74,6 +79,7 @@ class Configuration:
     def set_budget(self, key: str, stroops: int) -> None:
         self._settings.key(key).daily_budget = stroops
         self._save()
+        self._control.reconsider()
 
     def set_channels(self, payer: Payer, count: int) -> None:
         self._settings.key_of(payer).channels[payer.network] = count
@@ -95,11 +101,12 @@ class Configuration:
         known = Endpoint("sandbox", self._state.urls.of("sandbox"), settings.passphrases.get("sandbox", ""))
         if known != network:
             self._put_network(network)
-        if (
-            "operator" not in settings.keys
-            or not aliases.keys() <= settings.aliases.get("sandbox", {}).keys()
-        ):
-            settings.aliases["sandbox"] = aliases | settings.aliases.get("sandbox", {})
+        new = {
+            alias: contract for alias, contract in aliases.items() if alias not in settings.offered_aliases
+        }
+        if new or "operator" not in settings.keys:
+            settings.offered_aliases += new
+            settings.aliases["sandbox"] = new | settings.aliases.get("sandbox", {})
             settings.keys.setdefault("operator", Key(operator, "sandbox"))
             self._save()
 

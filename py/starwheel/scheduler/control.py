@@ -1,16 +1,18 @@
 """Everything that the operator or an app can do to a job."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from starwheel.errors import Refused
 from starwheel.model.definition import Definition
+from starwheel.model.foresight import is_retimed
 from starwheel.model.ids import ByHand, CallId
-from starwheel.model.job import Result
 from starwheel.model.life import JobEvent, RunEvent
 from starwheel.model.reasons import Reason, Why
 from starwheel.ports import Clock
 from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.backups import restore
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import Closure, LiveJob
 from starwheel.scheduler.persistence.writer import Writer
@@ -18,11 +20,14 @@ from starwheel.scheduler.planner import Planner
 from starwheel.scheduler.registry import JobRegistry
 from starwheel.scheduler.results import LooseEnds
 from starwheel.scheduler.runner import activity
+from starwheel.scheduler.settlement import Settlement
 from starwheel.scheduler.state import SchedulerState
 from starwheel.schedules import Steps
 
 #: A start this far in the past counts as now.
 NOW_MS = 5_000
+
+MAX_SKIPPED = 100
 
 
 class Control:
@@ -34,6 +39,7 @@ class Control:
         registry: JobRegistry,
         accounting: Accounting,
         loose_ends: LooseEnds,
+        settlement: Settlement,
         planner: Planner,
         performers: Performers,
         invoker: Invoker,
@@ -44,16 +50,26 @@ class Control:
         self._writer = writer
         self._accounting = accounting
         self._loose_ends = loose_ends
+        self._settlement = settlement
         self._planner = planner
         self._performers = performers
         self._invoker = invoker
 
-    def create(self, definition: Definition, closure: Closure | None = None) -> LiveJob:
+    def create(
+        self, definition: Definition, closure: Closure | None = None, args: Sequence[Any] = ()
+    ) -> LiveJob:
+        """With a closure, and the arguments for it, the job lives only as long as the page."""
+        self.registry.check_room()
+        return self.create_beyond_limit(definition, closure, args)
+
+    def create_beyond_limit(
+        self, definition: Definition, closure: Closure | None = None, args: Sequence[Any] = ()
+    ) -> LiveJob:
         next_at = self._first_time(definition)
         if next_at is None:
             raise Refused("That time has passed. Choose now or later.", "schedule")
         job = self.registry.add(definition, next_at)
-        job.closure, job.page_only = closure, closure is not None
+        job.closure, job.closure_args, job.page_only = closure, args, closure is not None
         self._planner.review(job)
         return job
 
@@ -62,7 +78,9 @@ class Control:
         new = {(d.app, d.name): d for d in definitions if not self.registry.named(d.app, d.name)}
         self.registry.check_room(len(new))
         jobs = [self.registry.add(definition, self._first_time(definition)) for definition in new.values()]
-        for job in jobs:
+        for job, definition in zip(jobs, new.values(), strict=True):
+            if definition.bookmark:
+                restore(job, definition.bookmark, self.clock())
             if job.next_at is None:
                 self.registry.move(job, JobEvent.CANCEL, Why.IMPORTED_TOO_LATE())
             else:
@@ -71,13 +89,11 @@ class Control:
         return jobs
 
     def edit(self, job: LiveJob, definition: Definition) -> None:
-        old, new, now = job.definition.trigger, definition.trigger, self.clock()
-        retimed = (new.schedule, new.start) != (old.schedule, old.start)
-        retimed |= new.timezone != old.timezone and not job.steps
-        next_at = new.times.next_after(max(now, job.last_due))
+        times, now, retimed = definition.trigger.times, self.clock(), is_retimed(job, definition)
+        next_at = times.next_after(max(now, job.last_due))
         if retimed and next_at is None:
             raise Refused("That time has passed. Choose a later one.", "schedule")
-        if retimed and job.run and job.is_task:
+        if retimed and job.is_task and (job.run or job.retries):
             raise Refused(
                 "It is running now, so a new time would be a second run. Wait for it to end.", "schedule"
             )
@@ -90,9 +106,10 @@ class Control:
             job.steps = None
         self.registry.redefine(job, definition)
         if job.state != "cancelled" and (retimed or job.next_at is None):
-            job.next_at = new.times.next_after(max(now, job.last_due))
+            job.next_at = times.next_after(max(now, job.last_due))
         if revives:
             self.registry.move(job, JobEvent.REVIVE)
+        self._invoker.amend(job)
         self._planner.review(job)
 
     def change(self, job: LiveJob, definition: Definition) -> None:
@@ -102,7 +119,10 @@ class Control:
 
     def rearm(self, job: LiveJob, at: int, steps: Steps) -> None:
         assert job.run
-        if job.state == "cancelled" or (job.run.by_hand and job.state != "failed"):
+        run = job.run
+        run.rearmed = True
+        is_extra = run.by_hand or (run.round > 0 and not job.decides_next_time(run))
+        if job.state == "cancelled" or (is_extra and job.state != "failed"):
             return  # A cancel wins, and an extra run leaves the schedule alone.
         if job.is_task:
             job.steps = steps
@@ -119,9 +139,19 @@ class Control:
 
     def pause(self, job: LiveJob, note: Reason | None = None) -> None:
         if job.can(JobEvent.PAUSE):
+            self._set_aside(job)
             self.registry.move(job, JobEvent.PAUSE, note)
             self._stop(job, note or Why.PAUSED())
             self._planner.review(job)
+
+    def hold_back(self, job: LiveJob) -> None:
+        """Its code has crashed the last leader."""
+        self.pause(job, Why.CRASHED())
+        self._stop(job, Why.CRASHED())
+
+    def acknowledge(self, job: LiveJob) -> None:
+        job.acknowledged = True
+        self._writer.save(job)
 
     def resume(self, job: LiveJob) -> None:
         if job.state == "cancelled":
@@ -138,6 +168,8 @@ class Control:
     def pause_all(self, paused: bool) -> None:
         if paused == self.state.settings.paused_all:
             return
+        for job in self.state.live() if paused else ():
+            self._set_aside(job)
         self.state.settings.paused_all = paused
         self._writer.save_setting("settings")
         for job in list(self.state.jobs.values()):
@@ -153,49 +185,65 @@ class Control:
             if calls and job.definition.payer.network == network:
                 self.pause(job, cause)
 
-    def run_now(self, job: LiveJob) -> None:
+    def check_can_run_now(self, job: LiveJob) -> None:
         obstacle: object
-        if job.run:
-            obstacle = "It is running already."
+        if job.run or job.retries or (job.backlog and job.is_task):
+            obstacle = "It is running already." if job.run else "A run of it is waiting to go."
+        elif job.questions and job.is_task:
+            obstacle = "Decide first whether its missed time still runs."
         elif any(run_id.job == job.id for run_id in self.state.unresolved):
             obstacle = "Resolve its unknown outcome first."
         else:
             obstacle = self._performers.obstacle(job)
         if obstacle:
             raise Refused(f"{job.definition.name!r} cannot run now. {obstacle}")
+
+    def run_now(self, job: LiveJob) -> None:
         self._planner.begin(job, job.new_run(ByHand(self.clock())))
         self._planner.review(job)
 
-    def skip_next(self, job: LiveJob) -> None:
+    def skip_next(self, job: LiveJob) -> int:
+        """Returns the time that it has skipped."""
         job.advance()
-        if job.next_at is None or job.timetable.next_after(job.next_at) is None:
+        at = job.next_at
+        if at is not None and at <= self.clock() and self._is_paused(job):
+            at = job.timetable.next_after(self.clock())
+        following = None if at is None else job.timetable.next_after(at)
+        if at is None or following is None or following > job.within_end(following):
             raise Refused(f"{job.definition.name!r} has no later time to skip to. Cancel it instead.")
+        if len(job.skipped) >= MAX_SKIPPED:
+            raise Refused(f"{job.definition.name!r} has {MAX_SKIPPED} times skipped. Pause it instead.")
         if self._is_paused(job):
             self._skip_pause(job)
-        self._accounting.skip_through(job, job.next_at or 0, Why.SKIPPED_BY_HAND())
+        self._accounting.skip_next(job, at)
         self._planner.review(job)
+        return at
 
-    def decide(self, job: LiveJob, at: int, how_many: int) -> None:
+    def decide(self, job: LiveJob, at: int, how_many: int) -> tuple[int, int]:
+        """Returns how many of the question's times will run, and how many will not."""
         question = next((question for question in job.questions if question.at == at), None)
         if question is None:
             raise Refused("That has been decided already.")
-        self._accounting.answer(job, question, how_many, Why.DECLINED())
+        asked = question.count
+        running = self._accounting.answer(job, question, how_many, Why.DECLINED())
         self._planner.review(job)
+        return running, asked - running
 
     def resolve(self, call_id: CallId, landed: bool) -> None:
         run = self._loose_ends.resolve(call_id, landed)
         job = self.state.jobs.get(run.job)
-        if job is None or job.last_run is None or job.last_run.id != run.id:
+        if job is None:
             return
-        job.last_run = run
-        if not run.unresolved:
-            job.result = Result(run.code, run.cause)
-            if job.state == "failed" and landed and job.definition.action.always_calls:
-                self.registry.move(job, JobEvent.FINISH)
-        self._writer.save(job)
+        if job.last_run and job.last_run.id == run.id:
+            job.last_run = run
+        if run.state == "succeeded" and not run.by_hand:
+            job.unsuccessful = max(job.unsuccessful - 1, 0)
+        if not (run.unresolved or job.run):
+            self._settlement.conclude(job, run)
+        self._planner.review(job)
 
     def cancel(self, job: LiveJob) -> None:
-        if job.can(JobEvent.CANCEL) and (job.run or job.state not in ("done", "cancelled")):
+        if job.can(JobEvent.CANCEL) and (job.run or job.retries or job.state not in ("done", "cancelled")):
             self._wind_up(job, JobEvent.CANCEL, Why.CANCELLED())
 
     def delete(self, job: LiveJob) -> None:
@@ -204,6 +252,7 @@ class Control:
     def reconsider(self) -> None:
         """A key or a setting has changed, which may hold jobs back or let them go."""
         for job in self.state.live():
+            self._invoker.amend(job)
             self._planner.plan(job)
 
     def _first_time(self, definition: Definition) -> int | None:
@@ -220,8 +269,13 @@ class Control:
             self._drop_pending(job, Why.MOVED())
         elif self._is_paused(job):
             self._accounting.skip_through(job, self.clock(), Why.PAUSED())
-        while job.next_at is not None and job.next_at <= self.clock():
-            self._accounting.take_overdue(job)
+        else:
+            self._accounting.set_aside(job)
+
+    def _set_aside(self, job: LiveJob) -> None:
+        """Only the times that come during a pause are lost to it."""
+        if job.state == "active" and not self.state.settings.paused_all:
+            self._accounting.set_aside(job)
 
     def _skip_pause(self, job: LiveJob) -> None:
         """Times that passed during a pause do not run. If that would end the job, ask first."""
@@ -233,7 +287,7 @@ class Control:
 
     def _stop(self, job: LiveJob, cause: Reason) -> None:
         """Call off whatever of the job is on its way."""
-        self._accounting.drop_backlog(job, cause)
+        job.retries.clear()
         # A handler that ends its own job still means to finish the run that it is in.
         if job.run and activity.get() is not job.run:
             self._invoker.withdraw(job.run, cause)

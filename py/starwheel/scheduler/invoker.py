@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 from starwheel.errors import CallFailed, Refused
 from starwheel.model.actions import Invoke
 from starwheel.model.call import Call, Order, Outcome, Progress
+from starwheel.model.foresight import stale_at
 from starwheel.model.ids import CallId, JobId
-from starwheel.model.reasons import Reason
+from starwheel.model.reasons import Reason, Why
+from starwheel.scheduler import replay
 from starwheel.scheduler.background import Background
 from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.orders import order_for, resolver_for
@@ -47,6 +49,9 @@ class Invoker:
         self._background = background
         self._staged = staged
         self._ended = ended
+        self._following: dict[
+            CallId, asyncio.Future[Outcome]
+        ] = {}  # Handlers' calls that have no outcome yet.
 
     async def make(self, job: LiveJob, run: LiveRun, call: Call) -> Receipt:
         """Make a run's only call, or go on with it. The run's claim stands for it, so it is sent at once."""
@@ -54,44 +59,60 @@ class Invoker:
             await self.opened.wait()
             return _receipt(call.outcome)
         order = order_for(self._state, call, job.definition.policy)
-        if not run.calls:
-            run.add(call)
-            self._save(job, call)
+        if call.id not in run.open_calls:
+            self._add(job, run, call)
         return _receipt(await self._follow(job, run, call, order))
 
-    def invoke(self, job: LiveJob, run: LiveRun, asked: Invoke) -> Coroutine[Any, Any, Receipt]:
+    def invoke(
+        self, job: LiveJob, run: LiveRun, asked: Invoke, step: str | None
+    ) -> Coroutine[Any, Any, Receipt]:
         """A handler's call. It is made and recorded whether or not the handler stays to hear the outcome."""
-        payer, position = job.definition.payer, len(run.calls)
+        payer, step = job.definition.payer, step or str(len(run.asked))
         operation = Invoke(resolver_for(self._state, payer)(asked.contract), asked.function, asked.args)
-        call = Call(CallId(run.id, str(position)), position, operation, payer, self._background.clock())
+        recorded = replay.recorded_call(run, step, operation)
+        if recorded and not replay.is_made_again(run, recorded):
+            run.asked.add(step)
+            return self._hear(job, run, recorded)
+        position = recorded.position if recorded else len(run.calls)
+        call = Call(
+            CallId(run.id, step), position, operation, payer, self._background.clock(), round=run.round
+        )
         order = order_for(self._state, call, job.definition.policy)
-        if any(
-            other.operation == operation and other.status not in ("failed", "withdrawn")
-            for other in run.doubted
-        ):
+        if any(other.operation == operation and not other.had_no_effect for other in run.doubted):
             raise Refused(
                 "This run made the same call before and did not learn its outcome. It may land twice."
             )
-        run.add(call)
-        return self._hear(
-            job, run, call, self._background.spawn(self._follow_when_saved(job, run, call, order))
-        )
+        run.asked.add(step)
+        self._add(job, run, call)
+        self._pursue(call, self._follow_when_saved(job, run, call, order))
+        return self._hear(job, run, call)
 
     def resume(self, job: LiveJob, run: LiveRun) -> None:
         """Finish the calls that a handler had made when it was cut off."""
         for call in run.open_calls.values():
-            order = order_for(self._state, call, job.definition.policy)
-            self._background.spawn(self._follow(job, run, call, order))
+            self._pursue(
+                call, self._follow(job, run, call, order_for(self._state, call, job.definition.policy))
+            )
+
+    def amend(self, job: LiveJob) -> None:
+        """The limits of its calls may have changed."""
+        for call in job.run.open_calls.values() if job.run else ():
+            self._submitter.amend(order_for(self._state, call, job.definition.policy))
 
     def note_progress(self, progress: Progress) -> None:
         """A stage is only shown. Were it stored, a queue would rewrite all its calls at every ledger."""
         job = self._state.jobs.get(progress.id.run.job)
         if job and job.run and (call := job.run.open_calls.get(progress.id)):
-            call.stage = progress.stage
+            call.stage, call.waits_for = progress.stage, progress.waits_for
             if progress.hash not in ("", call.hash):
                 call.hash = progress.hash
                 self._save(job, call)
+            if call.waits_for and call.stale_at is None and (at := stale_at(job, job.run)) is not None:
+                call.stale_at = at
+                self._save(job, call)
+                self.amend(job)
             self._show_stage(job, job.run)
+            self._note_waiting(job, job.run, call)
 
     def withdraw(self, run: LiveRun, cause: Reason) -> None:
         """Send nothing more for this run. What is already out is followed to its end."""
@@ -104,6 +125,12 @@ class Invoker:
         for call in run.calls:
             if job.page_only:
                 self._writer.save_call(call)
+            self._writer.when_saved(job.id, partial(self._submitter.acknowledge, call.id))
+
+    def forget(self, job: LiveJob, run: LiveRun) -> None:
+        """The run has had no effect and leaves no record, so that its time can run afresh."""
+        for call in run.calls:
+            self._writer.drop_call(call)
             self._writer.when_saved(job.id, partial(self._submitter.acknowledge, call.id))
 
     def _save(self, job: LiveJob, call: Call) -> None:
@@ -121,26 +148,47 @@ class Invoker:
             self._staged(job.id)
             self._state.notify()
 
-    async def _hear(self, job: LiveJob, run: LiveRun, call: Call, following: Awaitable[Outcome]) -> Receipt:
+    def _note_waiting(self, job: LiveJob, run: LiveRun, call: Call) -> None:
+        if not (call.waits_for or run.waits_for):
+            return
+        cause = call.waits_for or next(
+            (each.waits_for for each in run.open_calls.values() if each.waits_for), None
+        )
+        if (cause and cause.code) is not (run.waits_for and run.waits_for.code):
+            run.waits_for, run.waited = cause, cause or run.waits_for
+            self._writer.save(job)
+
+    def _note_failing(self, job: LiveJob, run: LiveRun, outcome: Outcome) -> None:
+        """A handler that tries again and again must not pass for one that is at work."""
+        run.failed_in_row = 0 if outcome.status == "succeeded" else run.failed_in_row + 1
+        failing = run.failed_in_row >= max(job.definition.policy.max_failures, 2)
+        if run.state == "running" and failing != bool(run.cause):
+            run.cause = Why.KEEPS_FAILING(outcome.cause) if failing else None
+            self._writer.save(job)
+
+    def _add(self, job: LiveJob, run: LiveRun, call: Call) -> None:
+        if call.id.step in run.by_step:
+            run.make_again(call)
+        else:
+            run.add(call)
+        self._save(job, call)
+
+    def _pursue(self, call: Call, following: Awaitable[Outcome]) -> None:
+        self._following[call.id] = self._background.spawn(following)
+
+    async def _hear(self, job: LiveJob, run: LiveRun, call: Call) -> Receipt:
         try:
-            outcome = await asyncio.shield(following)
+            return _receipt(call.outcome or await asyncio.shield(self._following[call.id]))
         except asyncio.CancelledError:
             call.abandoned = True
             run.doubted.append(call)
-            self._submitter.withdraw(call.id)
-            self._note_heard(job, run, call)
+            if call.outcome is None:
+                self._submitter.withdraw(call.id)
+                self._save(job, call)
             raise
-        self._note_heard(job, run, call)
-        return _receipt(outcome)
-
-    def _note_heard(self, job: LiveJob, run: LiveRun, call: Call) -> None:
-        call.heard = True
-        if job.run is run:  # Otherwise the run has been judged, and it no longer matters.
-            self._save(job, call)
 
     async def _follow_when_saved(self, job: LiveJob, run: LiveRun, call: Call, order: Order) -> Outcome:
         """The call must be on record, and a re-arm and the job's id must be safe, before any money moves."""
-        self._save(job, call)
         await self._writer.saved(job.id)
         return await self._follow(job, run, call, order)
 
@@ -149,10 +197,13 @@ class Invoker:
         outcome = await self._submitter.submit(order, bool(run.stopped or call.abandoned))
         call.end(outcome)
         del run.open_calls[call.id]
+        self._following.pop(call.id, None)
         if outcome.status == "unknown":
             run.doubted.append(call)
         self._save(job, call)
         self._show_stage(job, run)
+        self._note_waiting(job, run, call)
+        self._note_failing(job, run, outcome)
         self._ended(job, call)
         return outcome
 

@@ -1,6 +1,6 @@
 """What the leader adds to a job and to a run while it holds them. None of it is stored with them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from starwheel.model.call import Call
 from starwheel.model.ids import CallId, Occasion, RunId
 from starwheel.model.job import JobRecord
+from starwheel.model.reasons import Reason
 from starwheel.model.run import Run, Tally
 
 Closure = Callable[..., Any]
@@ -21,15 +22,39 @@ class LiveRun(Run):
     calls: list[Call] = field(init=False, default_factory=list)
     open_calls: dict[CallId, Call] = field(init=False, default_factory=dict)  # Those with no outcome yet.
     doubted: list[Call] = field(init=False, default_factory=list)  # The action never learned their outcome.
+    by_step: dict[str, Call] = field(init=False, default_factory=dict)
+    asked: set[str] = field(
+        init=False, default_factory=set
+    )  # The steps that its code has come to, this time.
+    diverged: Reason | None = field(
+        init=False, default=None
+    )  # Its code has asked for another call than before.
+    failed_in_row: int = field(init=False, default=0)  # Of its calls.
+    overtime: bool = field(init=False, default=False)  # Its timeout has passed during a call.
+    waited: Reason | None = field(init=False, default=None)  # The last thing that it had to wait for.
+    rearmed: bool = field(init=False, default=False)
 
     @property
     def is_over(self) -> bool:
         return self.state != "running" and not self.open_calls
 
+    @property
+    def is_extra(self) -> bool:
+        """It is not on time for the schedule, and so must not cost the schedule its next run."""
+        return self.by_hand or self.catch_up or self.round > 0 or self.resumes > 0
+
     def add(self, call: Call) -> None:
         self.calls.append(call)
+        self.by_step[call.id.step] = call
         if call.outcome is None:
             self.open_calls[call.id] = call
+        elif call.outcome.status == "unknown":
+            self.doubted.append(call)
+
+    def make_again(self, call: Call) -> None:
+        """`call` takes the place of the one at its step, which had no effect."""
+        call.earlier_fees = self.calls[call.position].fee
+        self.calls[call.position] = self.by_step[call.id.step] = self.open_calls[call.id] = call
 
     def as_record(self) -> Run:
         record = Run(*_stored_fields(self))
@@ -44,14 +69,35 @@ class LiveRun(Run):
 @dataclass(slots=True, eq=False)
 class LiveJob(JobRecord):
     run: LiveRun | None = None
-    closure: Closure | None = field(init=False, default=None)  # What a page-only job calls.
+    closure: Closure | None = field(init=False, default=None)  # What a page-only job calls,
+    closure_args: Sequence[Any] = field(
+        init=False, default=()
+    )  # and with what. Its definition only shows them.
     saved_due: int | None = field(init=False, default=None)  # `last_due` as committed, once the job is.
     upcoming: LiveRun | None = field(init=False, default=None)  # The run that is on the wheel,
     timer: int = field(init=False, default=0)  # and its token.
     handle: Any = field(init=False, default=None)  # What its app knows it by.
+    deferred: bool = field(
+        init=False, default=False
+    )  # A time has come, and waits for the run under way to end.
+    kept_back: Reason | None = field(init=False, default=None)  # Why its overdue times did not run.
+    last_recorded: Run | None = field(init=False, default=None)  # Unlike `last_run`, it can be a skip.
+
+    @property
+    def series(self) -> str:
+        """Code can make any number of short-lived jobs, so those share a bound in the history."""
+        action = self.definition.action
+        short_lived = self.page_only or (not action.always_calls and self.is_task and not self.steps)
+        return f"{self.definition.app} {action.columns().function}" if short_lived else str(self.id)
+
+    def decides_next_time(self, run: Run) -> bool:
+        """Whether a retry of this run has a say in when the job runs next."""
+        return self.steps is not None and not run.by_hand and run.at == self.last_due and not self.ended
 
     def advance(self) -> None:
         self.next_at = self.coming
+        if self.skipped and self.skipped[0] <= self.last_due:
+            self.skipped = [at for at in self.skipped if at > self.last_due]
 
     def new_run(self, occasion: Occasion) -> LiveRun:
         return LiveRun(RunId(self.id, occasion), self.definition.app, self.definition.name)

@@ -3,6 +3,7 @@
 from functools import partial
 
 from starwheel.model.actions import Operation, Resolver
+from starwheel.model.arguments import names_in
 from starwheel.model.call import Call, Order
 from starwheel.model.definition import Definition
 from starwheel.model.ids import CallId, RunId
@@ -40,4 +41,6 @@ def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
         approved=policy.approved,
         channels=key.channels.get(network.name, 0),
         start_by=policy.start_by(call.due),
+        stale_at=call.stale_at,
+        names=names_in(call.operation.columns().args, state.settings, network.name),
     )

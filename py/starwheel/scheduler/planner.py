@@ -6,10 +6,11 @@ Whatever changes a job calls `review`, which brings everything else in line with
 """
 
 import asyncio
+from collections.abc import Callable
 
 from starwheel.model.ids import Due
-from starwheel.model.policy import MISSED_AFTER_MS
-from starwheel.scheduler.accounting import Accounting
+from starwheel.model.reasons import Why
+from starwheel.scheduler.accounting import PROMPT_MS, Accounting
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.persistence.writer import Writer
@@ -33,7 +34,10 @@ class Planner:
         performers: Performers,
         preparer: Preparer,
         runner: Runner,
+        retry: Callable[[LiveJob], None],
     ) -> None:
+        """`retry` begins the first of a job's retries, once it has been read."""
+        self._retry = retry
         self._timers = timers
         self._slices = slices
         self._writer = writer
@@ -58,15 +62,23 @@ class Planner:
         if held != job.held:
             job.held = held
             self._writer.save(job)
+        if held and held.code is not Why.ALL_PAUSED:
+            job.kept_back = held
         free = job.state == "active" and not held and not self._stopped
-        if free and job.backlog and not job.run and job.backlog[0] <= self._timers.clock():
-            self.begin(job, job.new_run(Due(job.backlog.pop(0))))
+        if job.retries and self.can_begin(job):
+            self._retry(job)
+        elif free and not job.run:
+            self._begin_next(job)
         self._arm(job, _next_look(job) if free else None)
         if not job.run and job.state == "deleted":
             self._registry.remove(job)
-        elif not (job.run or job.has_more or job.ended):
+        elif not (job.run or job.has_more or job.retries or job.ended):
             self._settlement.conclude_unrun(job)
             self.review(job)
+
+    def can_begin(self, job: LiveJob) -> bool:
+        """For a run that the operator has asked for, which the job's own pause does not hold back."""
+        return not (job.run or self._stopped or self._performers.obstacle(job))
 
     def begin(self, job: LiveJob, run: LiveRun) -> None:
         """Start a run that does not come straight from the wheel."""
@@ -88,6 +100,21 @@ class Planner:
         for job in jobs:
             self._arm(job, None)
 
+    def _begin_next(self, job: LiveJob) -> None:
+        now = self._timers.clock()
+        overdue = job.next_at is not None and job.next_at <= now
+        if overdue and (job.deferred or job.backlog):
+            self._accounting.take_overdue(job)
+            self._writer.save(job)
+        if job.backlog and self._accounting.drop_outdated(job, newer_is_due=False):
+            self._writer.save(job)
+        if job.backlog and job.backlog[0] <= now:
+            run = job.new_run(Due(job.backlog.pop(0)))
+            run.catch_up = run.at <= job.catch_up_until
+            self.begin(job, run)
+        if job.run or not overdue:
+            job.deferred, job.kept_back = False, None
+
     def _arm(self, job: LiveJob, at: int | None) -> None:
         if job.upcoming and job.upcoming.at != at:
             self._timers.cancel(job.timer)
@@ -102,13 +129,13 @@ class Planner:
         self._preparer.follow(job)
 
     def _take_batch(self, due: list[tuple[LiveJob, LiveRun, int]]) -> None:
-        missed_before = self._timers.clock() - MISSED_AFTER_MS
+        overdue = self._timers.clock() - PROMPT_MS
         ready, irregular = [], []
         for job, run, at in due:
             if job.upcoming is not run:  # Changed by an earlier timer of this batch.
                 continue
             job.upcoming = None
-            if job.run or job.backlog or at <= missed_before:
+            if job.run or job.backlog or at <= overdue:
                 irregular.append(job)
             else:
                 job.run, job.last_due = run, at
@@ -129,5 +156,8 @@ class Planner:
 
 def _next_look(job: LiveJob) -> int | None:
     if job.run:
-        return None if job.is_task else job.next_at  # A task's re-arm takes effect when its run has ended.
+        # A task's re-arm takes effect when its run has ended.
+        return None if job.deferred or job.is_task else job.next_at
+    if job.retries:
+        return None
     return job.backlog[0] if job.backlog else job.next_at  # A backlog waits only if the clock has gone back.

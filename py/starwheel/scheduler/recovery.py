@@ -5,15 +5,17 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.call import Call, Order
-from starwheel.model.ids import Due, RunId
+from starwheel.model.ids import CallId, Due, RunId
 from starwheel.model.life import RunEvent
 from starwheel.model.reasons import Why
 from starwheel.model.settings import Payer
 from starwheel.ports import Clock, Storage
 from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.actions.performer import Performer
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.persistence.history import History
@@ -23,6 +25,9 @@ from starwheel.scheduler.ports import Submitting
 from starwheel.scheduler.results import LooseEnds, judge
 from starwheel.scheduler.runner import Runner
 from starwheel.scheduler.state import SchedulerState
+
+#: Beyond one for each call that it has made. A handler that is what crashes the page must not do so for ever.
+_MAX_REPLAYS = 3
 
 
 class Recovery:
@@ -51,7 +56,7 @@ class Recovery:
 
     async def load_unseen_trouble(self) -> None:
         with suppress(StorageFailed):  # The writer reports that.
-            async for run in self._history.on_shelf("trouble", self._state.settings.dismissed_until):
+            async for run in self._history.unseen_trouble(self._state.settings.dismissed_until):
                 self._state.note_run(run)
         self._state.complete.set()
         self._state.notify()
@@ -59,7 +64,7 @@ class Recovery:
     def resume_runs(self, performers: Performers, runner: Runner, planner: Planner) -> None:
         for job in list(self._state.jobs.values()):
             if run := job.run:
-                self._resume(job, run, performers, runner)
+                self._resume(job, run, performers.of(job.definition), runner, planner)
                 planner.run_changed(job)
 
     async def take_over_journal(self) -> None:
@@ -93,15 +98,27 @@ class Recovery:
             self._state.note_run(record)
             self._loose_ends.keep(await self._history.load_calls(LiveRun.of(record)), record)
 
-    def _resume(self, job: LiveJob, run: LiveRun, performers: Performers, runner: Runner) -> None:
-        if run.state == "running" and (rest := performers.of(job.definition).resume(job, run)):
-            run.started = run.started or run.at  # A claim is written at the due time.
+    def _resume(
+        self, job: LiveJob, run: LiveRun, performer: Performer[Any], runner: Runner, planner: Planner
+    ) -> None:
+        cut_off = run.state == "running"
+        if cut_off:
+            run.resumes, run.cause = run.resumes + 1, None
+        if cut_off and (rest := performer.resume(job, run)):
+            run.started = run.started or (self._clock() if run.round or run.catch_up else run.at)
             runner.follow(job, run, rest)
         else:
-            if run.state == "running":
+            self._invoker.resume(job, run)
+            if (
+                cut_off
+                and performer.replays(job)
+                and not run.stopped
+                and run.resumes <= _MAX_REPLAYS + len(run.calls)
+            ):
+                planner.begin(job, run)
+            elif cut_off:
                 run.apply(RunEvent.CUT_OFF, Why.CUT_OFF())
                 run.code = 1
-            self._invoker.resume(job, run)
         if not run.is_over:
             self._resumed.add(run.id)
 
@@ -114,7 +131,12 @@ class Recovery:
             self._loose_ends.file(run)
             await asyncio.gather(*(self._follow_stray(run, order) for order in unfinished))
         for order in orders:
-            self._writer.when_saved(run_id.job, partial(self._submitter.acknowledge, order.id))
+            self._writer.when_saved(run_id.job, partial(self._acknowledge, order.id))
+
+    def _acknowledge(self, call_id: CallId) -> None:
+        job = self._state.jobs.get(call_id.run.job)
+        if not (job and job.run and job.run.id == call_id.run):  # A retry may be making that call again.
+            self._submitter.acknowledge(call_id)
 
     async def _follow_stray(self, run: LiveRun, order: Order) -> None:
         with suppress(Refused):  # The network's URL may have changed since, or it may be gone.
@@ -140,6 +162,6 @@ class Recovery:
         return [order for order in orders if order.id in run.open_calls]
 
     def _stand_in(self, run_id: RunId) -> LiveRun:
-        run = LiveRun(run_id, "", f"task:{run_id.job}", ended=self._clock())
+        run = LiveRun(run_id, "", f"task:{run_id.job}", ended=self._clock(), cut_short=True, series="gone")
         run.apply(RunEvent.CUT_OFF, Why.CUT_OFF())
         return run

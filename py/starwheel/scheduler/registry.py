@@ -1,6 +1,7 @@
 """Which jobs exist: their ids, names and states, their limit, and what start-up code has already made."""
 
 import itertools
+from dataclasses import replace
 
 from starwheel.errors import Refused
 from starwheel.model.definition import MAX_JOBS, Definition
@@ -52,10 +53,10 @@ class JobRegistry:
             self.check_room()
 
     def add(self, definition: Definition, next_at: int | None) -> LiveJob:
+        """The caller has checked that there is room, or needs none."""
         self.check_name(definition)
-        self.check_room()
         state = self._state
-        job = LiveJob(JobId(state.next_id), definition, next_at)
+        job = LiveJob(JobId(state.next_id), _as_kept(definition), next_at)
         state.next_id += 1
         self._writer.save_setting("next_id")
         state.jobs[job.id] = self._by_name[definition.app, definition.name] = job
@@ -73,7 +74,7 @@ class JobRegistry:
     def redefine(self, job: LiveJob, definition: Definition) -> None:
         del self._by_name[job.definition.app, job.definition.name]
         self._by_name[definition.app, definition.name] = job
-        job.definition = definition
+        job.definition = _as_kept(definition)
 
     def move(self, job: LiveJob, event: JobEvent, note: Reason | None = None) -> None:
         """The one way in which a job's state changes."""
@@ -112,3 +113,7 @@ class JobRegistry:
             del self._by_startup_key[job.startup_key]
             self._state.finished.append(job.startup_key)
             self._writer.save_setting("finished")
+
+
+def _as_kept(definition: Definition) -> Definition:
+    return replace(definition, bookmark=None) if definition.bookmark else definition

@@ -17,15 +17,27 @@ from starwheel.scheduler.state import SchedulerState
 def judge(run: LiveRun) -> None:
     """`run.state` says how the action ended. The calls have the last word, since they move the money."""
     unknown = [call for call in run.calls if call.status == "unknown"]
-    unheard = [call for call in run.calls if call.status != "succeeded" and not call.heard]
-    landed = sum(call.status == "succeeded" for call in run.calls)
+    failed = [call for call in run.calls if call.had_no_effect and not _is_called_off_by_its_code(call)]
     if unknown:
         _blame(run, unknown[0], RunEvent.CALL_UNKNOWN)
         return
-    if run.state == "succeeded" and unheard:
-        _blame(run, unheard[0], RunEvent.CALL_FAILED)
+    if run.state == "succeeded" and run.diverged:
+        run.apply(RunEvent.CALL_FAILED, run.diverged)
+        run.code, run.cut_short = 1, True
+    elif run.state == "succeeded" and failed:
+        _blame(run, failed[0], RunEvent.CALL_FAILED)
+    _note_landings(run)
+
+
+def _is_called_off_by_its_code(call: Call) -> bool:
+    return call.abandoned and call.status == "withdrawn"
+
+
+def _note_landings(run: LiveRun) -> None:
+    landed = sum(call.status == "succeeded" for call in run.calls)
     if run.state != "succeeded" and landed:
-        run.apply(RunEvent.SOME_LANDED, Why.PARTLY_LANDED(run.cause, landed=landed, calls=len(run.calls)))
+        code = Why.CUT_SHORT if run.cut_short else Why.PARTLY_LANDED
+        run.apply(RunEvent.SOME_LANDED, code(run.cause, landed=landed, calls=len(run.calls)))
 
 
 def _blame(run: LiveRun, call: Call, event: RunEvent) -> None:
@@ -45,7 +57,7 @@ class LooseEnds:
     def keep(self, run: LiveRun, record: Run) -> None:
         """Hold on to the run and its calls, for as long as its record is unresolved."""
         if record.unresolved:
-            run.ended, self._state.unresolved[run.id] = record.ended, run
+            run.ended, run.series, self._state.unresolved[run.id] = record.ended, record.series, run
         elif self._state.unresolved:
             self._state.unresolved.pop(run.id, None)
 
@@ -68,7 +80,8 @@ class LooseEnds:
         call.end(replace(call.outcome, status="succeeded" if landed else "failed", cause=finding))
         self._writer.save_call(call)
         if not any(call.unresolved for call in run.calls):
-            all_landed = all(call.status == "succeeded" for call in run.calls)
-            run.apply(RunEvent.ALL_LANDED if all_landed else RunEvent.CALL_FAILED, finding)
-            run.code = int(not all_landed)
+            complete = not run.cut_short and all(call.status == "succeeded" for call in run.calls)
+            run.apply(RunEvent.ALL_LANDED if complete else RunEvent.CALL_FAILED, finding)
+            run.code = int(not complete)
+            _note_landings(run)
         return self.file(run)

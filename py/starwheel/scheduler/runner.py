@@ -14,6 +14,7 @@ from starwheel.model.life import RunEvent
 from starwheel.model.policy import MISSED_AFTER_MS
 from starwheel.model.reasons import MAX_TEXT_LENGTH, Reason, Why, reason_of
 from starwheel.model.settings import Payer
+from starwheel.scheduler.breadcrumb import Breadcrumb, traced
 from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.slices import Slices
 from starwheel.scheduler.state import SchedulerState
@@ -37,6 +38,7 @@ class Runner:
         slices: Slices,
         spawn: Spawn,
         state: SchedulerState,
+        breadcrumb: Breadcrumb,
         changed: Callable[[LiveJob], None],
     ) -> None:
         """`changed` is called in a slice: after a run has started, after its action ends, and at its end."""
@@ -45,6 +47,7 @@ class Runner:
         self._slices = slices
         self._spawn = spawn
         self._state = state
+        self._breadcrumb = breadcrumb
         self._changed = changed
         self._tasks: dict[LiveRun, asyncio.Task[None]] = {}
         self._timeouts: dict[LiveRun, int] = {}
@@ -85,8 +88,9 @@ class Runner:
         assert run and run.entry
         if (run.stopped or now - run.id.occasion.at >= MISSED_AFTER_MS) and _calls_off(job, run):
             return
-        run.started = now
+        run.started = run.started or now
         activity.set(run)
+        self._breadcrumb[0] = job.id
         try:
             result = run.entry()
             if result is not None and inspect.isawaitable(result):
@@ -95,6 +99,7 @@ class Runner:
                 run.apply(_RETURN)
         except BaseException as error:  # Even `sys.exit()` in a handler affects only its job.
             _fail(run, error)
+        self._breadcrumb[0] = 0
 
     def _tidy(self, job: LiveJob) -> None:
         if (run := job.run) and (run.started is not None or run.state != "running"):
@@ -105,13 +110,16 @@ class Runner:
         """Unless it ends the run, a call leaves the job as it was. Saving that would be a write for each."""
         if job.run and job.run.is_over:
             self._tidy(job)
-        elif job.run and job.run.started is not None:
+        elif job.run and job.run.started is not None and job.run.failed_in_row < 2:
             self._restart_timeout(job, job.run)
+        elif job.run and job.run.overtime:
+            self._give_up(job, job.run)
 
     def _restart_timeout(self, job: LiveJob, run: LiveRun) -> None:
-        """The timeout is for the handler's own work. It restarts after each call, since those queue."""
+        """It is for the handler's own work, so it restarts after each call, unless they keep failing."""
         timeout_ms = job.definition.policy.timeout_ms
         self._timers.cancel(self._timeouts.pop(run, 0))
+        run.overtime = False
         if run.state != "running":
             self._tasks.pop(run, None)
         elif timeout_ms and not job.definition.action.always_calls:
@@ -119,7 +127,7 @@ class Runner:
 
     async def _await(self, job: LiveJob, run: LiveRun, work: Awaitable[Any]) -> None:
         try:
-            await work
+            await traced(work, self._breadcrumb, job.id)
             _end(run, _RETURN)
         except GeneratorExit:
             raise
@@ -129,8 +137,13 @@ class Runner:
             self._slices.each(self._tidy, [job])
 
     def _time_out(self, job: LiveJob) -> None:
-        run = job.run
-        if run and run.state == "running" and not run.open_calls:
+        if run := job.run:
+            run.overtime = True
+            if not run.open_calls:
+                self._give_up(job, run)
+
+    def _give_up(self, job: LiveJob, run: LiveRun) -> None:
+        if run.state == "running":
             run.code = 1
             run.apply(RunEvent.RAISE, Why.TIMED_OUT(seconds=(job.definition.policy.timeout_ms or 0) / 1000))
             self._tasks.pop(run).cancel()
@@ -140,7 +153,11 @@ class Runner:
 def _calls_off(job: LiveJob, run: LiveRun) -> bool:
     if run.stopped:
         run.apply(RunEvent.SKIP, run.stopped)
-    elif job.definition.policy.missed == "skip" and run.at == job.next_at and not job.page_only:
+    elif (
+        job.definition.policy.missed == "skip"
+        and run.at == job.next_at
+        and not (job.page_only or run.is_extra)
+    ):
         run.apply(RunEvent.MISS, Why.CLAIMED_TOO_LATE())
     return run.state != "running"
 

@@ -1,6 +1,8 @@
 """Fits a task's arguments to its handler: surplus ones are refused, missing ones are None."""
 
 import inspect
+import json
+import reprlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -30,6 +32,18 @@ def checked(closure: Callable[..., Any], args: object, stored: bool) -> list[Any
     if most is not None and len(args) >= most:
         raise Refused(f"{name} takes {most - 1} argument(s) after the job, but got {len(args)}.", "args")
     return checked_args(list(args)) if stored else list(args)
+
+
+def shown(args: Sequence[Any]) -> list[Any]:
+    """As JSON values. A page-only job's arguments can be any objects, even ones that refer to themselves."""
+    return [_shown(value) for value in args]
+
+
+def _shown(value: Any) -> Any:
+    try:
+        return checked_args(json.loads(json.dumps(value, default=reprlib.repr, skipkeys=True)))
+    except Exception:
+        return f"<{type(value).__name__}>"
 
 
 def padded(closure: Callable[..., Any], args: Sequence[Any]) -> list[Any]:

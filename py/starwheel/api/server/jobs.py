@@ -3,23 +3,28 @@
 import inspect
 import json
 from collections.abc import Callable
-from dataclasses import replace
 
 from starwheel.api import commands, queries
-from starwheel.api.queries import HandlerInfo, JobSummary
+from starwheel.api.commands import Report
+from starwheel.api.queries import HandlerInfo, JobSummary, Prospect
+from starwheel.api.server.acts import Acts
 from starwheel.api.server.dispatcher import Routes
 from starwheel.apps.registry import Apps
 from starwheel.errors import Refused
 from starwheel.model.actions import CloseChannels, OpenChannels
 from starwheel.model.definition import Definition
-from starwheel.model.fields import Fields, read_definition, write_definition
+from starwheel.model.fields import Fields, amended, read_definition, write_definition
+from starwheel.model.foresight import doubt_about_edit, due_at_once
 from starwheel.model.ids import JobId
 from starwheel.model.policy import MAX_BACKLOG
+from starwheel.model.reasons import Done, Fault, Reason, Why, reason_of
 from starwheel.model.trigger import Trigger
 from starwheel.monitoring.preflight import Preflight
 from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.backups import remainder
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.live import LiveJob
+from starwheel.scheduler.retries import Retries
 from starwheel.schedules import to_iso
 
 _OWN_APP = "starwheel"
@@ -27,20 +32,16 @@ _RUNS_CHOSEN: dict[commands.Choice, int] = {"skip": 0, "latest": 1, "all": MAX_B
 
 
 class JobRequests:
-    def __init__(self, control: Control, performers: Performers, preflight: Preflight, apps: Apps) -> None:
+    def __init__(
+        self, control: Control, performers: Performers, retries: Retries, preflight: Preflight, apps: Apps
+    ) -> None:
         self._control = control
         self._state = control.state
         self._performers = performers
         self._preflight = preflight
         self._apps = apps
-        self._acts: dict[commands.Act, Callable[[LiveJob], None]] = {
-            "pause": control.pause,
-            "resume": self._resume,
-            "run_now": control.run_now,
-            "skip_next": control.skip_next,
-            "cancel": control.cancel,
-            "delete": control.delete,
-        }
+        self._acts = Acts(control, preflight)
+        self._retries = retries
 
     def routes(self) -> Routes:
         return {
@@ -48,6 +49,9 @@ class JobRequests:
             commands.EditJob: self.edit,
             commands.ImportJobs: self.import_jobs,
             commands.ActOnJobs: self.act,
+            commands.Retry: self.retry,
+            commands.MoveJobs: self.move,
+            queries.Foresee: self.foresee,
             commands.Decide: self.decide,
             commands.Resolve: self.resolve,
             commands.PauseAll: self.pause_all,
@@ -60,7 +64,7 @@ class JobRequests:
     def create(self, request: commands.CreateJob) -> JobId:
         return self._control.create(self._checked(request.job)).id
 
-    def edit(self, request: commands.EditJob) -> None:
+    def edit(self, request: commands.EditJob) -> Reason:
         job = self._job(request.id)
         old = job.definition
         if job.page_only:
@@ -70,33 +74,77 @@ class JobRequests:
         new = read_definition(write_definition(old) | request.fields)
         if (new.app, new.action.kind) != (old.app, old.action.kind):
             raise Refused("A job cannot change its app or its kind. Make a new one.", "kind")
-        waiting = job.run and not all(call.hash for call in job.run.open_calls.values())
-        if waiting and _call_terms(new) != _call_terms(old):
-            raise Refused(
-                "A call of this job is waiting its turn, and would go out unchanged. Pause the job first."
-            )
-        self._control.edit(job, self._checked(new))
+        new = self._checked(new)
+        if _call_terms(new) != _call_terms(old):
+            _refuse_if_a_call_waits(job)
+        if not request.confirmed and (doubt := doubt_about_edit(job, new, self._control.clock())):
+            raise Refused(doubt)
+        self._control.edit(job, new)
+        return Done.SAVED_STOPPED(name=new.name, state=job.state) if job.ended else Done.SAVED(name=new.name)
+
+    def move(self, request: commands.MoveJobs) -> Reason:
+        settings = self._state.settings
+        address, _ = settings.key(request.key).address, settings.key(request.to)
+        jobs = [
+            job
+            for job in self._state.live()
+            if job.definition.payer.key == request.key and job.definition.app != _OWN_APP
+            if job.state not in ("done", "cancelled")
+        ]
+        if not jobs or request.key == request.to:
+            raise Refused(f"There is no job to move from {request.key!r} to {request.to!r}.", "to")
+        moved = [amended(job.definition, owner=request.to) for job in jobs]
+        for job, definition in zip(jobs, moved, strict=True):
+            _refuse_if_a_call_waits(job)
+            if lack := self._preflight.lack(definition):
+                raise Refused(f"{definition.name!r} could not run. {lack}", "to")
+        for job, definition in zip(jobs, moved, strict=True):
+            self._control.change(job, definition)
+        said = Done.MOVED(jobs=len(jobs), key=request.to)
+        arguments = (json.dumps(definition.action.columns().args) for definition in moved)
+        naming = sum(address in text or json.dumps(request.key) in text for text in arguments)
+        return Done.MOVED_BUT_NAMED(said, jobs=naming) if naming else said
 
     def import_jobs(self, request: commands.ImportJobs) -> list[JobId]:
         return [job.id for job in self._control.import_paused(request.jobs)]
 
-    def act(self, request: commands.ActOnJobs) -> list[str]:
-        refusals = []
+    def act(self, request: commands.ActOnJobs) -> list[Report]:
+        reports = []
         for job_id in request.ids:
             try:
-                self._acts[request.action](self._job(job_id))
+                reports.append(Report(job_id, True, self._acts.carry_out(self._job(job_id), request)))
             except Refused as refusal:
-                refusals.append(str(refusal))
-        return refusals
+                reports.append(Report(job_id, False, reason_of(refusal)))
+        return reports
 
-    def decide(self, request: commands.Decide) -> None:
-        self._control.decide(self._job(request.id), request.at, _RUNS_CHOSEN[request.choice])
+    async def retry(self, request: commands.Retry) -> list[Report]:
+        reports = []
+        for run_id in request.runs:
+            try:
+                reports.append(Report(run_id.job, True, await self._retries.request(run_id)))
+            except Refused as refusal:
+                reports.append(Report(run_id.job, False, reason_of(refusal)))
+        return reports
+
+    def decide(self, request: commands.Decide) -> Reason:
+        job = self._job(request.id)
+        runs, missed = self._control.decide(job, request.at, _RUNS_CHOSEN[request.choice])
+        code = Done.DECIDED if job.state == "active" and not job.held else Done.DECIDED_BUT_HELD
+        return (code if runs else Done.DECLINED)(name=job.definition.name, runs=runs, missed=missed)
+
+    def foresee(self, request: queries.Foresee) -> list[Prospect]:
+        now, was_paused = self._control.clock(), request.lifting in ("pause", "pause_all")
+        released = (job for job in self._state.live() if self._is_released(job, request))
+        prospects = (Prospect(job.id, due_at_once(job, now, was_paused=was_paused)) for job in released)
+        return [prospect for prospect in prospects if prospect.times]
 
     def resolve(self, request: commands.Resolve) -> None:
         self._control.resolve(request.call_id, request.landed)
 
-    def pause_all(self, request: commands.PauseAll) -> None:
+    def pause_all(self, request: commands.PauseAll) -> bool:
+        changes = request.paused != self._state.settings.paused_all
         self._control.pause_all(request.paused)
+        return changes
 
     def resize_channels(self, request: commands.ResizeChannels) -> JobId:
         if self._state.settings.paused_all:
@@ -107,7 +155,7 @@ class JobRequests:
             _OWN_APP, f"{verb} channel accounts of {payer.key} on {payer.network}"
         )
         job = Definition(name, Trigger(to_iso(self._control.clock())), action, payer=payer, app=_OWN_APP)
-        return self._control.create(self._checked(job)).id
+        return self._control.create_beyond_limit(self._checked(job)).id  # They help most at the limit.
 
     def list_jobs(self, _: queries.ListJobs) -> list[JobSummary]:
         return [
@@ -125,11 +173,7 @@ class JobRequests:
         ]
 
     def export(self, _: queries.ExportJobs) -> list[Fields]:
-        return [
-            write_definition(_remainder(job, at))
-            for job in self._state.live()
-            if not job.page_only and (at := job.coming) is not None
-        ]
+        return [write_definition(rest) for job in self._state.live() if (rest := remainder(job))]
 
     def list_handlers(self, _: queries.ListHandlers) -> list[HandlerInfo]:
         return [
@@ -138,10 +182,18 @@ class JobRequests:
             for name, function in app.handlers.items()
         ]
 
-    def _resume(self, job: LiveJob) -> None:
-        if lack := self._preflight.lack(job.definition):
-            raise Refused(f"{job.definition.name!r} could not run. {lack}")
-        self._control.resume(job)
+    def _is_released(self, job: LiveJob, request: queries.Foresee) -> bool:
+        waits_for = job.run.waits_for if job.run else None
+        its_key = job.definition.payer.key == request.key
+        match request.lifting:
+            case "pause":
+                return job.state == "paused" and job.id in request.jobs and not self._performers.obstacle(job)
+            case "pause_all":
+                return job.state == "active" and not self._performers.obstacle(job, despite_pause=True)
+            case "lock":
+                return its_key and bool(waits_for or (job.held and job.held.code is Why.KEY_LOCKED))
+            case "budget":
+                return its_key and bool(waits_for and waits_for.find(Fault.FEE_OVER_BUDGET))
 
     def _checked(self, definition: Definition) -> Definition:
         return self._performers.of(definition).checked(definition)
@@ -154,14 +206,15 @@ class JobRequests:
 
 
 def _call_terms(job: Definition) -> object:
-    return job.action, job.payer, job.policy.max_fee, job.policy.approved
+    return job.action, job.payer, job.policy.approved
 
 
-def _remainder(job: LiveJob, next_at: int) -> Definition:
-    trigger = job.definition.trigger
-    schedule = to_iso(next_at) if job.is_task else trigger.schedule
-    max_runs = None if trigger.max_runs is None else job.runs_left
-    return replace(job.definition, trigger=replace(trigger, schedule=schedule, max_runs=max_runs))
+def _refuse_if_a_call_waits(job: LiveJob) -> None:
+    if job.run and any(call.waits_for or not call.hash for call in job.run.open_calls.values()):
+        raise Refused(
+            f"A call of {job.definition.name!r} is waiting its turn, and would go out unchanged. "
+            "Pause the job first."
+        )
 
 
 def _signature(function: Callable[..., object]) -> str:

@@ -5,6 +5,7 @@ Programs look at a reason's code and data, never at its sentence.
 
 from starwheel.model.reasons.answers import Done, Doubt
 from starwheel.model.reasons.faults import Fault
+from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.reasons.problems import Problem
 from starwheel.model.reasons.reason import Code, Reason
 from starwheel.model.reasons.stages import Stage
@@ -16,6 +17,7 @@ __all__ = [
     "Done",
     "Doubt",
     "Fault",
+    "Forecast",
     "Problem",
     "Reason",
     "Stage",

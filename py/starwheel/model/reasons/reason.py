@@ -25,23 +25,28 @@ class Reason:
     because: "Reason | None" = None
 
     def __str__(self) -> str:
-        return _SENTENCES.format(self.code.value, because=self.because or "", **self.data).strip()
+        return self.worded(to_iso)
+
+    def worded(self, instant: Callable[[int], str]) -> str:
+        """With its times spelled another way, such as in the reader's zone."""
+        because = self.because.worded(instant) if self.because else ""
+        return _Sentences(instant).format(self.code.value, because=because, **self.data).strip()
 
     def find(self, *codes: Code) -> "Reason | None":
         """This reason or the nearest one behind it, if it has one of the codes."""
         return self if self.code in codes else self.because and self.because.find(*codes)
 
 
-_STYLES: dict[str, Callable[[int], str]] = {"xlm": xlm, "lumens": lumens, "duration": duration, "iso": to_iso}
+_STYLES: dict[str, Callable[[int], str]] = {"xlm": xlm, "lumens": lumens, "duration": duration}
 
 
 class _Sentences(Formatter):
-    """Adds the styles above, and `{n:count run}` for "1 run" and "2 runs"."""
+    """Adds the styles above, `{at:iso}` for a time, and `{n:count run}` for "1 run" and "2 runs"."""
+
+    def __init__(self, instant: Callable[[int], str]) -> None:
+        self._styles = _STYLES | {"iso": instant}
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if format_spec.startswith("count "):
             return counted(value, format_spec.removeprefix("count "))
-        return _STYLES[format_spec](value) if format_spec in _STYLES else format(value, format_spec)
-
-
-_SENTENCES = _Sentences()
+        return self._styles[format_spec](value) if format_spec in self._styles else format(value, format_spec)

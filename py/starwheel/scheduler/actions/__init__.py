@@ -29,10 +29,10 @@ class Performers:
     def of(self, definition: Definition) -> Performer[Any]:
         return self._by_kind[type(definition.action)]
 
-    def obstacle(self, job: LiveJob) -> Reason | None:
+    def obstacle(self, job: LiveJob, *, despite_pause: bool = False) -> Reason | None:
         """Why the job cannot run at present."""
         definition, settings = job.definition, self._state.settings
-        if settings.paused_all:
+        if settings.paused_all and not despite_pause:
             return Why.ALL_PAUSED()
         if obstacle := self.of(definition).obstacle(job):
             return obstacle

@@ -14,6 +14,7 @@ from starwheel.scheduler.actions.performer import Performer
 from starwheel.scheduler.invoker import Receipt
 from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.orders import only_call, order_for, resolver_for
+from starwheel.scheduler.replay import is_made_again
 
 
 class CallPerformer(Performer[Operation]):
@@ -34,7 +35,10 @@ class CallPerformer(Performer[Operation]):
         return order_for(state, only_call(state, definition, run_id, run_id.occasion.at), definition.policy)
 
     async def _call(self, job: LiveJob, run: LiveRun) -> Receipt:
-        # A run that starts late on purpose, by the operator's decision, is due from then.
-        due = run.started if run.started and run.started - run.at >= MISSED_AFTER_MS else run.at
-        call = run.calls[0] if run.calls else only_call(self._means.state, job.definition, run.id, due)
+        call = run.calls[0] if run.calls else None
+        if call is None or is_made_again(run, call):  # A retry makes it as the job is now, mended.
+            # A run that starts late on purpose, by the operator's decision, is due from then.
+            due = run.started if run.started and run.started - run.at >= MISSED_AFTER_MS else run.at
+            call = only_call(self._means.state, job.definition, run.id, due)
+            call.round = run.round
         return await self._means.invoker.make(job, run, call)

@@ -1,4 +1,4 @@
-"""A job that calls a function of its app. That code is never repeated after a crash."""
+"""A job that calls a function of its app. After a crash, that code is replayed only if it asks to be."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -23,7 +23,7 @@ class HandlerPerformer(Performer[Handler]):
     def entry(self, job: LiveJob, run: LiveRun) -> Callable[[], Any]:
         closure = closure_of(job, self._means.code)
         assert closure is not None
-        return partial(closure, self._means.code.handle(job), *padded(closure, args_of(job)))
+        return partial(closure, self._means.code.handle(job), *padded(closure, args_of(job, run)))
 
     def checked(self, definition: Definition) -> Definition:
         action = self._action(definition)
@@ -31,6 +31,9 @@ class HandlerPerformer(Performer[Handler]):
         if closure is None:
             raise Refused(f"The app {definition.app!r} has no handler {action.name!r}.", "function")
         return replace(definition, action=replace(action, args=checked(closure, action.args, stored=True)))
+
+    def replays(self, job: LiveJob) -> bool:
+        return self._means.code.resumes(job.definition.app, action_of(job).name)
 
     def obstacle(self, job: LiveJob) -> Reason | None:
         if closure_of(job, self._means.code) is not None:
@@ -47,6 +50,8 @@ def closure_of(job: LiveJob, code: AppCode) -> Closure | None:
     return job.closure if job.page_only else code.handler(job.definition.app, action_of(job).name)
 
 
-def args_of(job: LiveJob) -> list[Any]:
+def args_of(job: LiveJob, run: LiveRun | None = None) -> list[Any]:
     """A stored job's arguments change only through `set_args`, or a reload would change them back."""
-    return action_of(job).args if job.page_only else deepcopy(action_of(job).args)
+    if job.page_only:
+        return list(job.closure_args)
+    return deepcopy(action_of(job).args if run is None or run.args is None else run.args)

@@ -25,6 +25,9 @@ class AppCode(Protocol):
 
     def handler(self, app: str, name: str) -> Closure | None: ...
 
+    def resumes(self, app: str, name: str) -> bool:
+        """Whether that handler is to be replayed after a crash."""
+
     def handle(self, job: LiveJob) -> object:
         """What a handler gets as its job."""
 
@@ -69,6 +72,10 @@ class Performer(ABC, Generic[A]):
     def resume(self, job: LiveJob, run: LiveRun) -> Awaitable[Any] | None:
         """The rest of a run that a crash cut off. With none, it is recorded as interrupted."""
         return None
+
+    def replays(self, job: LiveJob) -> bool:
+        """Whether such a run is begun again instead, with its recorded calls handed back to it."""
+        return False
 
     def order(self, definition: Definition, run_id: RunId) -> Order:
         """The call that a run would make at its time."""

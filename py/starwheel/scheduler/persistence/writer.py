@@ -86,6 +86,12 @@ class Writer:
         encode = partial(tables.call_change, run_id, call.position, call)
         self._mark(run_id.job, "calls", call.id, _Mark(encode, call))
 
+    def drop_call(self, call: Call) -> None:
+        run_id = call.id.run
+        self._mark(
+            run_id.job, "calls", call.id, _Mark(partial(tables.call_change, run_id, call.position, None))
+        )
+
     def save_run(self, run: Run) -> None:
         """Put a run in the history. Its job must be saved in the same turn, if it has changed."""
         self._state.note_run(run)
