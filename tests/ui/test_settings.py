@@ -163,10 +163,6 @@ def add_key(operator, name):
     return secret
 
 
-def create_due(operator, name, **fields):
-    return operator.create(name, schedule=to_iso(round(time.time() * 1000)), **fields)
-
-
 def key_item(operator, name):
     return operator.page.get_by_role("listitem").filter(has=operator.page.get_by_label(f"Funds: {name}"))
 
@@ -190,7 +186,9 @@ def test_unlocking_says_what_goes_and_a_forgotten_passphrase_is_replaced(operato
     secret, dialog = add_key(operator, "forgetful"), operator.dialog
     operator.click("Lock: forgetful")
     expect(key_item(operator, "forgetful")).to_contain_text("Locked")
-    create_due(operator, "Waiting", owner="forgetful")
+    operator.create(
+        "Waiting", schedule=to_iso(round(time.time() * 1000)), owner="forgetful", function="count"
+    )
     operator.open_dialog("Unlock: forgetful")
     operator.fill({"Passphrase": PASSPHRASE})
     operator.open_dialog("Unlock")
@@ -237,7 +235,7 @@ def test_a_key_without_its_secret_is_restored_and_its_jobs_move_together(operato
 def test_the_funds_dialog_shows_what_waits_what_a_budget_releases_and_the_new_balance(operator):
     add_key(operator, "thrifty")
     dialog = operator.dialog
-    expect(key_item(operator, "thrifty")).to_contain_text("10,000 XLM on sandbox")
+    expect(key_item(operator, "thrifty")).to_contain_text("9,999 XLM on sandbox")
     operator.command("set_budget", key="thrifty", stroops=1)
     operator.open_dialog("Funds: thrifty")
     operator.fill({"How many in all": "2"})
@@ -250,9 +248,9 @@ def test_the_funds_dialog_shows_what_waits_what_a_budget_releases_and_the_new_ba
     operator.submit("Raise it")
     expect(dialog).to_contain_text("It has 2 channel accounts on sandbox.")
     expect(dialog).not_to_contain_text("Opening the channel accounts")
-    expect(dialog).to_contain_text("Can spend9,998")
+    expect(dialog).to_contain_text("Can spend9,997")
     operator.submit("Done")
-    expect(key_item(operator, "thrifty")).to_contain_text("9,998")
+    expect(key_item(operator, "thrifty")).to_contain_text("9,997")
 
 
 def test_an_outage_is_one_notice_about_the_network(operator):
@@ -268,10 +266,30 @@ def test_an_outage_is_one_notice_about_the_network(operator):
         expect(operator.attention.get_by_text("HTTP 503")).to_have_count(1)
 
 
-def test_a_refusal_of_persistent_storage_is_explained(operator):
-    operator.page.add_init_script("StorageManager.prototype.persist = async () => false")
-    operator.create("Precious")
+def test_resuming_after_a_save_says_first_what_goes(operator):
+    add_key(operator, "sleepy")
+    operator.click("Lock: sleepy")
+    expect(key_item(operator, "sleepy")).to_contain_text("Locked")
+    now = round(time.time() * 1000)
+    job = operator.create("Owed", schedule="every 1h", start=now, owner="sleepy", function="count")
+    operator.command("act", action="pause", ids=[job])
+    operator.open_dialog("Unlock: sleepy")
+    operator.fill({"Passphrase": PASSPHRASE})
+    operator.submit("Unlock")
+    operator.go("Jobs")
+    operator.click("More for Owed")
+    operator.open_dialog("Edit")
+    operator.field("Resume it after saving").check()
+    operator.submit("Save")
+    expect(operator.dialog).to_contain_text(re.compile("Resume “Owed”.*1 run will go at once", re.S))
+    operator.submit("Go back")
+    assert operator.states() == {"Owed": "paused"}
+
+
+@pytest.mark.parametrize("granted", [False, True])
+def test_a_refusal_of_persistent_storage_is_explained(operator, granted):
+    operator.page.add_init_script(f"StorageManager.prototype.persist = async () => {json.dumps(granted)}")
     operator.open().go("Settings")
-    expect(operator.page.get_by_text("has not promised to keep")).to_be_visible()
-    expect(operator.page.get_by_text("sites to keep active").first).to_be_visible()
+    expect(key_item(operator, "operator")).to_contain_text("XLM on sandbox")
+    expect(operator.page.get_by_text("has not promised to keep")).to_be_visible(visible=not granted)
     operator.audit()

@@ -44,7 +44,10 @@ class Balances:
         for known in (self.funds, self.faults, self._asked):
             for payer in [payer for payer in known if not self._can_ask(payer)]:
                 del known[payer]
-        self._in_use = self._client.state.payers()
+        in_use = self._client.state.payers()
+        for payer in in_use - self._in_use:
+            self._asked.pop(payer, None)
+        self._in_use = in_use
         for payer in self._in_use:
             # Trouble is looked at more often, so that its notice does not outlive it for long.
             funds = self.funds.get(payer)

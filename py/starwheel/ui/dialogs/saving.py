@@ -40,8 +40,9 @@ class SavingDialog(Dialog):
             doubt = reason_of(refusal)
             if not isinstance(doubt.code, Doubt):
                 raise
-        question, detail = f"Change “{seen.name}” all the same?", said(doubt, self.page.zone)
-        if not await self.confirm(question, detail, "Change it", grave=True):
+        zone = fields.get("timezone", seen.trigger.timezone)  # That in which its schedule is written.
+        detail = said(doubt, zone) + (f" These times are in {zone}." if "next" in doubt.data else "")
+        if not await self.confirm(f"Change “{seen.name}” all the same?", detail, "Change it", grave=True):
             return None
         return await self.commit(EditJob(job_id, fields, was, confirmed=True))
 

@@ -64,9 +64,8 @@ class SettingsView(View):
         settings, home, urls = self.state.settings, self.client.home, self._urls
         used = {job.definition.payer for job in self.state.listed() if job.definition.action.always_calls}
         # Only the sandbox is asked about a key that has nothing to do there.
-        self.page.balances.keep_fresh(
-            {*used, *self.page.balances.funds, *(Payer(name, "sandbox") for name in settings.keys)}
-        )
+        balances, on_sandbox = self.page.balances, (Payer(name, "sandbox") for name in settings.keys)
+        balances.keep_fresh({*used, *balances.funds, *balances.faults, *on_sandbox})
         busy = {
             job.definition.payer.key for job in self.state.listed() if not job.ended or job.state == "failed"
         }
@@ -205,10 +204,11 @@ def _network_item(network: _NetworkRow) -> Element:
 
 
 def _key_item(key: _KeyRow) -> Element:
-    name, lock, built_in = key.name, None, key.scope == "sandbox"
+    name, lock = key.name, None
+    built_in, backed_up = key.scope == "sandbox", key.scope == "any"
     if key.custody is None:
         state = badge("Its secret is not in this browser", "bad")
-        lock = None if built_in else button("Restore", "replace_secret", name, "small.primary", about=name)
+        lock = button("Restore", "replace_secret", name, "small.primary", about=name) if backed_up else None
     elif key.custody == "plain":
         state = el("span.muted", "No passphrase")
     elif key.custody == "unlocked":
