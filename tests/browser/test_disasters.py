@@ -1,5 +1,7 @@
 """Python dies under the page, or the site's data is cleared under it."""
 
+import time
+
 import pytest
 
 from support.app_tab import PYTHON_DOOR, AppTab
@@ -84,7 +86,8 @@ def test_after_its_data_is_cleared_it_comes_back_paused(paying_server, chromium,
     if next_leader == "itself":
         page.reload()
     else:
-        page.tab.wait_for("indexedDB.databases().then((all) => all.length)")
+        time.sleep(1)  # A look at the tables before the page has made them anew would make them itself.
+        page.tab.wait_for("indexedDB.databases().then((all) => all.some(({name}) => name === 'starwheel'))")
         until(lambda: page.table("notes"), what="the note")
         page.tab.close()
         page = spare or AppTab(chromium.open(url))

@@ -1,5 +1,6 @@
 """What a page that has met with disaster leaves for the next leader, and what that one does about it."""
 
+import asyncio
 from array import array
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,6 +17,7 @@ from starwheel.model.reasons import Problem
 _CRASHED = "crashed"  # The note that static/crash.js writes: the id of the job whose code was running.
 _CLEARED = "cleared"
 _HAS_HAD_DATA = "starwheel"  # As the window's name, which outlasts a reload and a clearing of all site data.
+_LOOKS_S = (0.1, 0.5, 2, 10)  # While the clearing lasts, an opening fails, or is cleared too.
 
 
 class Aftermath:
@@ -59,10 +61,12 @@ class Aftermath:
 
     async def _look_again(self) -> None:
         """At once, since the next to lead may be a new tab, which knows of no earlier data."""
-        with suppress(Refused, StorageFailed):
-            successor = await Database.open(blocked=lambda: None, superseded=lambda: None)
-            await _note_if_cleared(successor)
-            successor.connection.close()
+        for wait_s in _LOOKS_S:
+            await asyncio.sleep(wait_s)
+            with suppress(Refused, StorageFailed):
+                successor = await Database.open(blocked=lambda: None, superseded=lambda: None)
+                await _note_if_cleared(successor)
+                successor.connection.close()
 
 
 async def _note_if_cleared(database: Database) -> None:
