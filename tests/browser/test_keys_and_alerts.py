@@ -91,6 +91,7 @@ def test_failures_reach_the_desktop_and_the_webhook_as_one_alert(server, chromiu
         assert alert["text"].startswith("Starwheel runs: 20 failed")
         assert page.tab.evaluate("shown") == ["Starwheel runs: 20 failed"]
 
+        page.command("act", action="acknowledge", ids=[job["id"] for job in page.command("list")])
         page.create("held", "every 1 day")
         page.command("pause_all", paused=True)
         assert page.python("list(map(str, await client.send(commands.SendTestAlert())))") == [

@@ -42,8 +42,8 @@ def test_no_due_time_is_lost_to_a_reload_a_freeze_or_a_killed_browser(server, ch
     time.sleep(3)
     page.tab.resume()
     assert_ticks_on_with_every_time_accounted_for(page)
-    during = [run for run in page.history("tick") if 500 < run["at"] - frozen_at < 1_000]
-    assert during and all(run["started"] > frozen_at + 2_500 for run in during), "it really was frozen"
+    [during] = [run for run in page.history("tick") if run["at"] < frozen_at + 1_500 < run.get("until", 0)]
+    assert during["state"] == "missed", "it really was frozen"
 
     page.python("app.task(now() + 200, hang, name='hang').id()")
     until(lambda: "hanging" in page.tab.console, what="the handler")

@@ -8,7 +8,7 @@ OF_TELLING = ("alerts", "heartbeat")
 
 @unique
 class Problem(Code):
-    """What is wrong, or will be, with more than one run: the scheduler, a key's funds, the alerts."""
+    """What is wrong with more than one run: the scheduler, a network, the alerts."""
 
     STORAGE = "Nothing can be saved, so no stored job will start: {error}"
     NOT_STARTED = "The scheduler could not start, so nothing runs: {error}"
@@ -28,27 +28,6 @@ class Problem(Code):
         "import your backup, and then resume."
     )
     OTHER_PROTOCOL = "The jobs are run by another version of Starwheel. Reload the older page."
-
-    # A key's funds, each with its advice.
-    NO_ACCOUNT = "The key “{key}” has no account on {network}."
-    FUND_IT = "Its calls fail until it is funded."
-    LOW_FUNDS = "The key “{key}” is running low on {network}."
-    CAN_SPEND = "It can spend {spendable:lumens}."
-    CAN_RUN = "It can spend {spendable:lumens}, which is about {runs:count run}."
-    BUDGET_USED = "The key “{key}” has used its daily budget on {network}."
-    RAISE_BUDGET = "Its calls fail until midnight UTC, unless you raise it above {budget:lumens}."
-
-    # A job that is about to be saved.
-    FEE_OVER_CEILING = "The fee is above this job's ceiling of {ceiling:lumens}, so it would not be sent."
-    DAY_OVER_BUDGET = "A day of this costs {cost:lumens}, above the key's daily budget of {budget:lumens}."
-    TOO_MANY_CALLS = (
-        "The jobs on the key “{key}” need {calls:,} calls an hour, and it can make about {capacity:,}. "
-        "Give it {channels} channel accounts in Settings."
-    )
-    TOO_MANY_AT_ONCE = (
-        "{calls:,} calls on the key “{key}” are due at this instant, so the last waits about "
-        "{wait:duration}. Channel accounts, in Settings, let them go side by side."
-    )
 
     # What became of an alert. `target` is "webhook" or "heartbeat URL".
     NOTIFIED = "A desktop notification was shown."
