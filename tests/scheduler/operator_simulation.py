@@ -49,7 +49,7 @@ class Plan:
     period: int
     named: set = field(default_factory=set)  # Besides its schedule: by Run now, or by a new time.
     skipped: set = field(default_factory=set)
-    made_up: int = 0  # Missed times that were retried, beyond `max_runs` if need be.
+    made_up: int = 0  # Times that the operator has agreed to retry despite a doubt.
     repeats: int = 0  # How often the operator has agreed to pay a one-off again.
     by_hand: set = field(default_factory=set)
 
@@ -287,7 +287,9 @@ class Simulation:
         reports = await self.world.send(commands.Retry([RunId.parse(run["id"]) for run in runs]))
         for run, report in zip(runs, reports, strict=True):
             self.seen["retried"] += report.changed
-            self.plans[run["name"]].made_up += run["count"] * (report.changed and run["state"] == "missed")
+            if isinstance(report.said.code, Doubt) and self.chance.random() < 0.5:
+                [again] = await self.world.send(commands.Retry([RunId.parse(run["id"])], confirmed=True))
+                self.plans[run["name"]].made_up += run["count"] * again.changed
 
     async def decide(self):
         for job in self.state.listed():
@@ -330,7 +332,7 @@ class Simulation:
             await self.world.run(7 * SECOND)
 
     def check_accounts(self):
-        """Every time that was due has landed whole, or is on record with a cause that is not a passing one."""
+        """Every time that was due has landed whole, or is on record. None has failed for a passing cause."""
         runs = defaultdict(list)
         for run in self.world.records.values():
             runs[run["name"]].append(run)

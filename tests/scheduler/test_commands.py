@@ -6,7 +6,8 @@ import pytest
 
 from starwheel import Refused, strkeys
 from starwheel.api.commands import ActOnJobs, EditJob, MoveJobs
-from starwheel.model.reasons import Done, Doubt, reason_of
+from starwheel.model.call import Outcome
+from starwheel.model.reasons import Done, Doubt, Fault, reason_of
 from starwheel.model.settings import Payer
 from starwheel.schedules import to_iso
 from support.world import DAY, HOUR, METER, MINUTE, OPERATOR, SECOND, START, World, virtual
@@ -183,3 +184,24 @@ async def test_an_argument_that_refers_to_itself_is_passed_on_and_stops_no_savin
     assert world.job(1).definition.action.args == ["<list>", 1]
     await world.run(MINUTE)
     assert (seen[0] is loop, list(world.tables["jobs"]), world.faults) == (True, ["2"], [])
+
+
+@virtual
+async def test_giving_a_held_job_another_key_says_first_what_would_go():
+    world = await world_with("every 1h", missed="all")
+    await world.load(unlocked=())
+    await world.command("register_key", key="new", address=strkeys.encode("G", b"n" * 32), scope="test")
+    await world.run(2 * HOUR + MINUTE)
+    with pytest.raises(Refused, match="has 2 runs waiting for a locked key"):
+        await world.send(EditJob(1, {"owner": "new"}))
+
+
+@virtual
+async def test_a_job_whose_call_cannot_be_made_at_all_is_not_paused_and_not_healthy():
+    world = await world_with("every 1h")
+    world.answer = lambda order: Outcome("failed", cause=Fault.NO_CONTRACT(contract="C", network="sandbox"))
+    for mend in (lambda: world.act("acknowledge", 1), lambda: world.send(EditJob(1, {"function": "other"}))):
+        await world.run(5 * HOUR + MINUTE)
+        assert (world.job(1).state, bool(world.job(1).obstacle.find(Fault.NO_CONTRACT))) == ("active", True)
+        await mend()
+        assert world.job(1).obstacle is None

@@ -193,3 +193,42 @@ async def test_a_job_that_ends_short_of_its_runs_says_so_until_that_is_made_up()
     await world.command("retry", runs=[f"1@{START + 2 * HOUR}"])
     await world.run(MINUTE)
     assert (world.job(1).state, paid(world)) == ("done", [3_600, 7_200, 10_800])
+
+
+@pytest.mark.parametrize(("policy", "minutes_paid"), [("latest", [40]), ("all", [10, 20, 30, 40])])
+@virtual
+async def test_a_pause_during_an_outage_leaves_the_missed_policy_in_charge(policy, minutes_paid):
+    world = await world_with("*/10 * * * *", missed=policy)
+    await world.run(9 * MINUTE)
+    await pause_in_an_outage(world, 36 * MINUTE)
+    await world.run(2 * MINUTE)
+    assert paid(world) == [60 * minute for minute in minutes_paid]
+
+
+@pytest.mark.parametrize(
+    ("resume", "hours_paid", "others"), [(True, [0, 1, 2, 3], []), (False, [0, 2, 3], ["missed"])]
+)
+@virtual
+async def test_a_task_whose_waiting_call_is_paused_keeps_its_rhythm(resume, hours_paid, others):
+    async def hourly(job):
+        await job.invoke("meter", "snapshot", {"meter": "m", "at": int(job.at().timestamp() * 1000)})
+        job.again_in("hours", 1)
+
+    world = NetworkedWorld(hourly)
+    await world.load()
+    world.task(hourly)
+    world.page.apps.app("test").handler(resume=resume)(hourly)
+    await world.run(59 * MINUTE)
+    await pause_in_an_outage(world, 5 * MINUTE)
+    await world.run(2 * HOUR)
+    assert [(at - paid(world)[0]) // 3_600 for at in paid(world)] == hours_paid
+    assert [state for _, state, _ in accounts(world)] == others
+
+
+async def pause_in_an_outage(world, after):
+    world.set_outage(True)
+    await world.run(after)
+    await world.command("pause_all", paused=True)
+    await world.run(MINUTE)
+    world.set_outage(False)
+    await world.command("pause_all", paused=False)

@@ -6,49 +6,11 @@ from contextlib import suppress
 import pytest
 
 from starwheel import CallFailed, Refused
-from starwheel.api.commands import Retry
 from starwheel.model.call import Outcome
-from starwheel.model.ids import Due, RunId
-from starwheel.model.reasons import Fault, Why
+from starwheel.model.reasons import Why
+from support.payroll import PEOPLE, Payroll, pay, pay_those_who_can_be
 from support.virtual import run_virtual
-from support.world import DAY, HOUR, MINUTE, SECOND, START, World, virtual
-
-PAID, REFUSED = Outcome("succeeded", 100, "ab"), Outcome("failed", 7, cause=Fault.CONTRACT_REFUSED(number=1))
-PEOPLE = [f"person {number}" for number in range(25)]
-
-
-class Payroll(World):
-    def __init__(self, handler, resume=False):
-        super().__init__(lambda apps: apps.app("a").handler(resume=resume)(handler))
-        self.handler, self.paid, self.refuses = handler, [], set()
-        self.answer = self._answer
-
-    def _answer(self, order):
-        if order.operation.args.get("to") in self.refuses:
-            return REFUSED
-        self.paid.append(order.operation.args.get("to"))
-        return PAID
-
-    async def begin_with(self, *args, **options):
-        page = await self.load()
-        page.apps.app("a").task(START, self.handler, args, **options)
-        return self
-
-    async def retry(self, at=START, wait=HOUR):
-        [report] = await self.send(Retry([RunId(1, Due(at))]))
-        await self.run(wait)
-        return report
-
-
-async def pay(job, people):
-    for person in people:
-        await job.invoke("meter", "transfer", {"to": person})
-
-
-async def pay_those_who_can_be(job, people):
-    for person in people:
-        with suppress(CallFailed):
-            await job.invoke("meter", "transfer", {"to": person}, step=person)
+from support.world import DAY, HOUR, MINUTE, SECOND, START, virtual
 
 
 @virtual
@@ -110,43 +72,46 @@ async def test_a_caught_failure_makes_a_run_partly_done_and_counts_towards_a_pau
 @pytest.mark.parametrize("catches", [False, True])
 @virtual
 async def test_a_replay_that_asks_for_another_call_stops_and_says_so(catches):
-    async def careless(job, people):
+    async def careless(job):
         for person in people:
             with suppress(*[Refused] * catches):
                 await job.invoke("meter", "transfer", {"to": person})
 
-    world = Payroll(careless)
+    world, people = Payroll(careless), PEOPLE[:3]
     world.refuses = {PEOPLE[1]}
-    await world.begin_with(PEOPLE[:3])
+    await world.begin_with()
     await world.run(MINUTE)
     world.refuses = set()
-    await world.command("edit", id=1, fields={"args": [PEOPLE[2::-1]]})
+    people.reverse()
     await world.retry()
     assert (world.paid, world.job(1).last_run.cause.find(Why.DIVERGED).data["step"]) == ([PEOPLE[0]], "0")
 
 
 @virtual
 async def test_named_steps_can_be_reordered_and_none_can_be_used_twice():
-    world = Payroll(pay_those_who_can_be)
+    async def from_elsewhere(job):
+        await pay_those_who_can_be(job, people)
+
+    world, people = Payroll(from_elsewhere), PEOPLE[:3]
     world.refuses = {PEOPLE[1]}
-    await world.begin_with(PEOPLE[:3])
+    await world.begin_with()
     await world.run(MINUTE)
-    world.refuses = set()
-    await world.command("edit", id=1, fields={"args": [[*PEOPLE[3::-1], PEOPLE[3]]]})
+    world.refuses, people = set(), [*PEOPLE[3::-1], PEOPLE[3]]
     await world.retry()
     assert sorted(world.paid) == PEOPLE[:4]
     assert "has had a step 'person 3' already" in str(world.job(1).last_run.cause)
     assert world.job(1).last_run.tally.fee == 407
 
 
+@pytest.mark.parametrize("steps", [(None, None), ("first try", "second try")])
 @virtual
-async def test_a_failed_call_that_the_handler_made_up_for_is_not_made_again():
+async def test_a_failed_call_that_the_handler_made_up_for_is_not_made_again(steps):
     async def persistent(job):
         try:
-            await job.invoke("meter", "transfer", {"to": "x"})
+            await job.invoke("meter", "transfer", {"to": "x"}, step=steps[0])
         except CallFailed:
             world.refuses.clear()
-            await job.invoke("meter", "transfer", {"to": "x"})
+            await job.invoke("meter", "transfer", {"to": "x"}, step=steps[1])
 
     world = Payroll(persistent)
     world.refuses = {"x"}

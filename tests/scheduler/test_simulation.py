@@ -291,7 +291,7 @@ def _acknowledge_at_once(follow):
     [
         (Recovery, "_apply_claims", _no_claims),
         (Writer, "claim", lambda writer, jobs, start: start(jobs)),
-        (Accounting, "drop_backlog", lambda accounting, job, cause: job.backlog.clear()),
+        (Accounting, "set_aside", lambda accounting, job: job.backlog.clear()),
         (Timers, "schedule", _fire_early(Timers.schedule)),
         (Invoker, "_follow", _acknowledge_at_once(Invoker._follow)),
     ],

@@ -106,6 +106,21 @@ def test_retry_is_reached_from_a_run_a_selection_the_history_and_needs_attention
         assert landed(operator, meter, 1, 2) == [1, 1]
 
 
+def test_a_retry_that_may_pay_twice_is_asked_about_a_second_time(operator):
+    job = operator.create(
+        "once", app="shop", kind="handler", function="pay_two", args=["once"], schedule=soon(3_600)
+    )
+    operator.command("act", action="run_now", ids=[job])
+    for answer, second_call in (("Go back", 0), ("Retry anyway", 1)):
+        expect(operator.row("once")).to_contain_text("Partly done")
+        operator.open_dialog("Retry")
+        operator.submit("Retry")
+        expect(operator.dialog).to_contain_text("“once” is meant to run once")
+        operator.submit(answer)
+        expect(operator.row("once")).to_contain_text("Succeeded" if second_call else "Partly done")
+        assert landed(operator, "once", 1, 2) == [1, second_call]
+
+
 def test_select_all_and_run_now_pays_no_job_that_has_ended(operator):
     page, dialog = operator.page, operator.dialog
     operator.create("finished", schedule=soon(), args={"meter": "bulk", "at": 1})

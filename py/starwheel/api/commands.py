@@ -63,6 +63,7 @@ class Retry(Command[list[Report]], name="retry"):
     """Goes on with each run under its own identity and time. No call that has landed is made again."""
 
     runs: list[RunId]
+    confirmed: bool = False  # As in `ActOnJobs`.
 
 
 class Decide(Command[Reason], name="decide"):

@@ -107,8 +107,9 @@ class Cron:
             fields | options | {"name": name or control.registry.free_name(self._app, tag)}
         )
         create = partial(control.create, definition)
-        startup = starting()
-        return startup.declare(definition, name is not None, (), create) if startup else create()
+        if startup := starting():
+            return startup.declare(definition, name is not None, (), create)
+        return create() if name else control.create_once(definition, create)  # `add` goes by the name.
 
 
 def _tidy(when: str) -> str:

@@ -84,9 +84,8 @@ class Job:
         if job.page_only:
             job.closure_args, values = values, shown(values)
         elif run and activity.get() is run:
-            if run.args is None:
-                run.args = action_of(job).args  # A replay must begin as this run did.
-            elif run.round and run.at != job.last_due:
+            self._keep_args(run)
+            if run.args_round < run.round and run.at != job.last_due:
                 return  # Later runs have had their say since.
         self._control.change(job, amended(job.definition, args=values))
 
@@ -127,6 +126,7 @@ class Job:
         if step is not None and not (isinstance(step, str) and re.fullmatch(_STEP, step)):
             raise Refused("A step is a line of text, of up to 200 characters and not only digits.", "step")
         asked = Invoke(contract, function, _for_contract(dict(args or {})))
+        self._keep_args(run)
         return self._connection.invoker.invoke(self._job, run, asked, step)
 
     @property
@@ -140,6 +140,12 @@ class Job:
         if run is None or run.state != "running" or activity.get() is not run:
             raise Refused(f"{method}() works only inside the job's own run.")
         return run
+
+    def _keep_args(self, run: LiveRun) -> None:
+        """A replay must begin as this run did."""
+        if run.args is None and not self._job.page_only:
+            run.args, run.args_round = action_of(self._job).args, run.round
+            self._control.save(self._job)
 
     def _rearm_base(self, method: str) -> int:
         """A failed task that is run by hand goes on from the time that it kept, and so keeps its phase."""

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from starwheel.errors import Refused
-from starwheel.schedules import Steps, parse_instant, to_iso, zone, zone_name
+from starwheel.model.trigger import Trigger
+from starwheel.schedules import Steps, parse_instant, to_iso, without, zone, zone_name
 
 _MEASURES = ("milliseconds", "days", "months")
 _MAX_SKIPPED = 1_000
@@ -15,6 +16,25 @@ class Bookmark:
     next: int  # Every time before this one was dealt with.
     skipped: tuple[int, ...] = ()
     rhythm: Steps | None = None  # Of a task.
+
+    def rhythm_of(self, trigger: Trigger) -> Steps | None:
+        """A job that has been given a recurring schedule since is no task any more."""
+        return None if trigger.times.recurring else self.rhythm
+
+    def resumed(self, trigger: Trigger, now: int) -> tuple[int | None, int]:
+        """The job's next time, if it has one, and how many times since the export are taken to have run."""
+        own, times = (
+            without(rule, self.skipped) for rule in (trigger.times, self.rhythm_of(trigger) or trigger.times)
+        )
+        after, passed = max(now, self.next - 1), times.count(self.next - 1, now)
+        coming, passed = (
+            own.next_after(after) or times.next_after(after),
+            min(passed, trigger.max_runs or passed),
+        )
+        over = (
+            coming is None or passed == trigger.max_runs or (trigger.end is not None and coming > trigger.end)
+        )
+        return None if over else coming, passed
 
     def write(self) -> dict[str, Any]:
         rhythm = self.rhythm.to_json() if self.rhythm else None

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from starwheel.model.definition import Definition
 from starwheel.model.job import JobRecord
 from starwheel.model.policy import MAX_BACKLOG, MISSED_AFTER_MS
-from starwheel.model.reasons import Doubt, Fault, Reason
+from starwheel.model.reasons import Doubt, Fault, Reason, Why
 from starwheel.model.run import Run
 from starwheel.schedules import Schedule, without
 
@@ -48,9 +48,10 @@ def catch_up(job: JobRecord, first: int, now: int) -> tuple[Span, list[int]]:
 def outdated(job: JobRecord, now: int, *, newer_is_due: bool) -> list[int]:
     """The catch-ups in its backlog that have waited so long that its missed policy no longer runs them."""
     policy, catch_ups = job.definition.policy.missed, [at for at in job.backlog if at <= job.catch_up_until]
-    if policy in ("latest", "skip") and newer_is_due:
-        return catch_ups
-    return [at for at in catch_ups if now - at >= MISSED_AFTER_MS] if policy == "skip" else []
+    if policy not in ("latest", "skip"):
+        return []
+    stale = newer_is_due or (policy == "skip" and catch_ups and now - catch_ups[-1] >= MISSED_AFTER_MS)
+    return catch_ups if stale else catch_ups[:-1]
 
 
 def stale_at(job: JobRecord, run: Run) -> int | None:
@@ -83,6 +84,21 @@ def doubt_about_running(job: JobRecord) -> Reason | None:
     return Doubt.HAS_ENDED(name=name, state=job.state) if job.ended else None
 
 
+def doubt_about_retry(job: JobRecord, run: Run) -> Reason | None:
+    name, last, limit = job.definition.name, job.run or job.last_run, job.definition.trigger.max_runs
+    is_one_off = job.is_task and not job.steps
+    args_moved_on = run.args is not None and run.args != job.definition.action.columns().args
+    ran_since = last is not None and last.at > run.at and last.started is not None
+    if last and ran_since and (is_one_off or args_moved_on or (job.is_task and last.by_hand)):
+        return Doubt.MADE_UP_SINCE(name=name, at=run.at, last=last.at)
+    if is_one_off and (job.has_more or job.retries or job.runs > job.unsuccessful or job.state == "done"):
+        return Doubt.RUNS_ONCE(name=name)
+    counts = run.state == "missed" and not run.by_hand
+    if counts and min(run.count, MAX_BACKLOG) + len(job.retries) > job.runs_left:
+        return Doubt.BEYOND_MAX_RUNS(name=name, limit=limit)
+    return None
+
+
 def doubt_about_edit(job: JobRecord, new: Definition, now: int) -> Reason | None:
     waits_for = job.run.waits_for if job.run else None
     if (
@@ -91,11 +107,17 @@ def doubt_about_edit(job: JobRecord, new: Definition, now: int) -> Reason | None
         and new.policy.max_fee > job.definition.policy.max_fee
     ):
         return Doubt.RELEASES(name=new.name)
+    rekeyed = job.held and job.held.code is Why.KEY_LOCKED and new.payer.key != job.definition.payer.key
+    if rekeyed and (released := due_at_once(job, now, was_paused=False)):
+        return Doubt.UNLOCKS(name=new.name, runs=len(released))
     if job.run and job.is_task:
         return None  # It cannot be given another time at all.
     last, was, limit = job.run or job.last_run, job.coming, new.trigger.max_runs
     has_run = job.runs > len(job.backlog) or (last is not None and last.by_hand)
     coming = without(new.trigger.times, job.skipped).next_after(max(now, job.last_due))
+    orphaned = [at for at in job.skipped if at > now and new.trigger.times.next_after(at - 1) != at]
+    if orphaned and coming is not None and is_retimed(job, new):
+        return Doubt.UNSKIPS(name=new.name, at=orphaned[0], next=coming)
     if last is None or not has_run or coming is None or (limit is not None and limit <= job.runs):
         return None
     if was is None and (job.is_task or job.state != "cancelled"):

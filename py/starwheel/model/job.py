@@ -40,12 +40,13 @@ class JobRecord:
     backlog: list[int] = field(default_factory=list)  # Due times that wait their turn.
     questions: list[Run] = field(default_factory=list)  # Missed spans that wait for a decision.
     retries: list[RunId] = field(default_factory=list)  # Ended runs that wait their turn to go on.
+    holds_retries: bool = False  # They were asked for before its pause.
     run: Run | None = None
     runs: int = 0  # Those in the backlog included.
     unsuccessful: int = 0  # Of those runs.
     missed: int = 0
     failures: int = 0  # Failed contract calls in a row.
-    acknowledged: bool = False  # The operator knows that it has stopped by itself.
+    acknowledged: bool = False  # The operator knows of its `fault`.
     result: Result | None = None
     last_run: Run | None = None  # A copy of its latest record that is not a skip, for the table of jobs.
     startup_key: str = ""  # How start-up code knows it again.
@@ -95,12 +96,23 @@ class JobRecord:
         """Why it cannot run, though the operator expects it to."""
         if self.run and (trouble := self.run.waits_for or (self.run.state == "running" and self.run.cause)):
             return trouble
-        if self.state == "active":
-            undecided = self.questions and not (self.run or self.backlog) and self.next_at is None
-            return self.held or (Problem.AWAITS_DECISION() if undecided else None)
-        if self.state == "failed" and not self.acknowledged:
+        if self.held:
+            return self.held
+        if self.state == "active" and self.questions and not (self.run or self.backlog or self.next_at):
+            return Problem.AWAITS_DECISION()
+        return None if self.acknowledged else self.fault
+
+    @property
+    def fault(self) -> Reason | None:
+        """What has stopped it, until the operator mends that."""
+        if self.state == "failed":
             return Why.STOPPED(self.result.cause if self.result else None)
-        return self.note if self.stopped_by_fault and not self.acknowledged else None
+        last = self.last_run
+        # Such as a misspelt function. It costs nothing, so it pauses nothing, but no run can succeed.
+        uncallable = last and last.state == "failed" and last.tally and not self.failures
+        if last and uncallable and self.state == "active":
+            return Why.KEEPS_FAILING(last.cause)
+        return self.note if self.stopped_by_fault else None
 
     def within_end(self, instant: int) -> int:
         end = self.definition.trigger.end
@@ -110,4 +122,6 @@ class JobRecord:
         return event in JOB_LIFE[self.state]
 
     def apply(self, event: JobEvent, note: Reason | None = None) -> None:
-        self.state, self.note, self.acknowledged = JOB_LIFE[self.state][event], note, False
+        self.state, self.note = JOB_LIFE[self.state][event], note
+        self.holds_retries = self.state == "paused"
+        self.acknowledged = self.state == "active"  # Whoever lets it go on knows of its last run.

@@ -61,7 +61,10 @@ class Run:
     resumes: int = 0  # How often it has gone on by itself after a crash.
     cut_short: bool = False  # Its code did not get to the end, and may have had more calls to make.
     waits_for: Reason | None = None  # While under way: what keeps one of its calls from going.
-    args: list[Any] | None = None  # Those that its handler began with, if that has since set others.
+    # What a replay needs besides the calls:
+    args: list[Any] | None = None  # Those that its handler began with, once that has had an effect,
+    args_round: int = 0  # and the round in which it did.
+    made: dict[str, JobId] = field(default_factory=dict)  # The jobs that its code has created.
 
     @property
     def job(self) -> JobId:

@@ -80,7 +80,7 @@ class Accounting:
 
     def keep_rhythm(self, job: LiveJob, run: Run) -> None:
         """A task that never got to decide about its next time goes on as it did the last time."""
-        called_off = run.state in ("skipped", "missed") and run.started is None
+        called_off = run.state in ("skipped", "missed") and (run.started is None or run.stopped)
         undecided = called_off or (run.state == "interrupted" and not run.tally)
         if undecided and job.steps and run.at == job.last_due and job.next_at is None and not job.ended:
             job.next_at = job.timetable.next_after(run.at)
@@ -114,7 +114,7 @@ class Accounting:
         last, job.last_recorded = job.last_run, run
         looks_back = last is not None and (run.round or run.started is None) and run.last_at < last.last_at
         if run.state != "skipped" and not looks_back:
-            job.last_run = run
+            job.last_run, job.acknowledged = run, job.acknowledged and job.state != "active"
         self._writer.save_run(run)
         self._report(run)
 

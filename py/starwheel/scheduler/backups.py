@@ -30,9 +30,7 @@ def remainder(job: LiveJob) -> Definition | None:
 
 def restore(job: LiveJob, bookmark: Bookmark, now: int) -> None:
     """The times since the export are taken to have run."""
-    job.skipped, job.steps = sorted(bookmark.skipped), bookmark.rhythm if job.is_task else None
-    after = max(now, bookmark.next - 1)
-    job.next_at = job.definition.trigger.times.next_after(after) or job.timetable.next_after(after)
+    job.skipped, job.steps = sorted(bookmark.skipped), bookmark.rhythm_of(job.definition.trigger)
+    job.next_at, passed = bookmark.resumed(job.definition.trigger, now)
     if job.definition.trigger.max_runs is not None:
-        job.runs = job.timetable.count(bookmark.next - 1, now)
-    job.advance()
+        job.runs = passed

@@ -1,6 +1,6 @@
 """Everything that the operator or an app can do to a job."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from starwheel.errors import Refused
@@ -10,11 +10,12 @@ from starwheel.model.ids import ByHand, CallId
 from starwheel.model.life import JobEvent, RunEvent
 from starwheel.model.reasons import Reason, Why
 from starwheel.ports import Clock
+from starwheel.scheduler import replay
 from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.backups import restore
 from starwheel.scheduler.invoker import Invoker
-from starwheel.scheduler.live import Closure, LiveJob
+from starwheel.scheduler.live import Closure, LiveJob, LiveRun
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.planner import Planner
 from starwheel.scheduler.registry import JobRegistry
@@ -73,6 +74,19 @@ class Control:
         self._planner.review(job)
         return job
 
+    def create_once(self, definition: Definition, create: Callable[[], LiveJob]) -> LiveJob | None:
+        """A run that is replayed gets the job that it made before, or None if that is gone."""
+        run = activity.get()
+        parent = self.state.jobs.get(run.job) if isinstance(run, LiveRun) else None
+        if parent is None or parent.run is None or parent.run is not run or parent.page_only:
+            return create()
+        made, key = parent.run.made, replay.key_of_job(parent.run, definition)
+        if key not in made:
+            made[key] = create().id
+            self._writer.save(parent)
+            self._writer.tie(parent.id, made[key])
+        return self.state.jobs.get(made[key])
+
     def import_paused(self, definitions: Sequence[Definition]) -> list[LiveJob]:
         """Add those whose names are new: all of them, or none."""
         new = {(d.app, d.name): d for d in definitions if not self.registry.named(d.app, d.name)}
@@ -93,6 +107,8 @@ class Control:
         next_at = times.next_after(max(now, job.last_due))
         if retimed and next_at is None:
             raise Refused("That time has passed. Choose a later one.", "schedule")
+        if retimed and next_at in job.skipped and not times.recurring:
+            raise Refused("That time has been skipped. Choose another one.", "schedule")
         if retimed and job.is_task and (job.run or job.retries):
             raise Refused(
                 "It is running now, so a new time would be a second run. Wait for it to end.", "schedule"
@@ -109,6 +125,9 @@ class Control:
             job.next_at = times.next_after(max(now, job.last_due))
         if revives:
             self.registry.move(job, JobEvent.REVIVE)
+        job.acknowledged |= (
+            job.state == "active"
+        )  # It is taken to be mended, until its next run says otherwise.
         self._invoker.amend(job)
         self._planner.review(job)
 
@@ -116,6 +135,9 @@ class Control:
         """For a change that has no bearing on the job's name or times."""
         job.definition = definition
         self._planner.review(job)
+
+    def save(self, job: LiveJob) -> None:
+        self._writer.save(job)
 
     def rearm(self, job: LiveJob, at: int, steps: Steps) -> None:
         assert job.run
@@ -287,7 +309,6 @@ class Control:
 
     def _stop(self, job: LiveJob, cause: Reason) -> None:
         """Call off whatever of the job is on its way."""
-        job.retries.clear()
         # A handler that ends its own job still means to finish the run that it is in.
         if job.run and activity.get() is not job.run:
             self._invoker.withdraw(job.run, cause)
@@ -300,6 +321,7 @@ class Control:
 
     def _wind_up(self, job: LiveJob, event: JobEvent, cause: Reason) -> None:
         self._stop(job, cause)
+        job.retries.clear()
         self._drop_pending(job, cause)
         job.next_at = None
         self.registry.move(job, event)

@@ -70,7 +70,7 @@ class Invoker:
         payer, step = job.definition.payer, step or str(len(run.asked))
         operation = Invoke(resolver_for(self._state, payer)(asked.contract), asked.function, asked.args)
         recorded = replay.recorded_call(run, step, operation)
-        if recorded and not replay.is_made_again(run, recorded):
+        if recorded and recorded.operation == operation and not replay.is_made_again(run, recorded):
             run.asked.add(step)
             return self._hear(job, run, recorded)
         position = recorded.position if recorded else len(run.calls)

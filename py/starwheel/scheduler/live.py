@@ -26,6 +26,7 @@ class LiveRun(Run):
     asked: set[str] = field(
         init=False, default_factory=set
     )  # The steps that its code has come to, this time.
+    jobs_asked: dict[str, int] = field(init=False, default_factory=dict)  # And the jobs, by their kind.
     diverged: Reason | None = field(
         init=False, default=None
     )  # Its code has asked for another call than before.
@@ -59,6 +60,8 @@ class LiveRun(Run):
     def as_record(self) -> Run:
         record = Run(*_stored_fields(self))
         record.tally = Tally.of(self.calls)
+        if self.state == "succeeded":  # It is never replayed.
+            record.args, record.made = None, {}
         return record
 
     @classmethod
@@ -92,7 +95,8 @@ class LiveJob(JobRecord):
 
     def decides_next_time(self, run: Run) -> bool:
         """Whether a retry of this run has a say in when the job runs next."""
-        return self.steps is not None and not run.by_hand and run.at == self.last_due and not self.ended
+        undecided = self.steps is not None or (self.is_task and self.next_at is None)
+        return undecided and not run.by_hand and run.at == self.last_due and not self.ended
 
     def advance(self) -> None:
         self.next_at = self.coming

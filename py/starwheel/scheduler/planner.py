@@ -77,8 +77,8 @@ class Planner:
             self.review(job)
 
     def can_begin(self, job: LiveJob) -> bool:
-        """For a run that the operator has asked for, which the job's own pause does not hold back."""
-        return not (job.run or self._stopped or self._performers.obstacle(job))
+        """For a run that the operator has asked for, which only a pause that came after it holds back."""
+        return not (job.run or job.holds_retries or self._stopped or self._performers.obstacle(job))
 
     def begin(self, job: LiveJob, run: LiveRun) -> None:
         """Start a run that does not come straight from the wheel."""

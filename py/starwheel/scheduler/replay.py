@@ -1,9 +1,12 @@
-"""What a handler gets when it is run again and comes to a step that is on record."""
+"""What a handler gets when it is run again and comes to a step, or a job, that is on record."""
+
+import hashlib
 
 from starwheel.errors import Refused
 from starwheel.model.actions import Operation
 from starwheel.model.call import Call
 from starwheel.model.codec import dumps
+from starwheel.model.definition import Definition
 from starwheel.model.reasons import Why
 from starwheel.scheduler.live import LiveRun
 
@@ -15,8 +18,8 @@ def recorded_call(run: LiveRun, step: str, operation: Operation) -> Call | None:
     recorded = run.by_step.get(step)
     if step in run.asked:
         raise Refused(f"This run has had a step {step!r} already. Each call needs its own.", "step")
-    if not run.diverged and recorded and recorded.operation != operation:
-        run.diverged = Why.DIVERGED(step=step, asked=_shown(operation), recorded=_shown(recorded.operation))
+    if not run.diverged and recorded and recorded.operation != operation and not _is_vacant(run, recorded):
+        run.diverged = Why.DIVERGED(step=step, asked=shown(operation), recorded=shown(recorded.operation))
     if run.diverged:
         raise Refused(run.diverged)
     return recorded
@@ -26,12 +29,38 @@ def is_made_again(run: LiveRun, call: Call) -> bool:
     """Only by a retry, and not if the handler may have made up for it itself, with the same call later on."""
     if not call.had_no_effect or call.round == run.round:
         return False
-    later = run.calls[call.position + 1 :] if call.id.step.isdecimal() else []
     return not any(
-        each.operation == call.operation and each.round < run.round and not each.had_no_effect
-        for each in later
+        each.round < run.round and not each.had_no_effect and each.operation == call.operation
+        for each in run.calls[call.position + 1 :]
     )
 
 
-def _shown(operation: Operation) -> str:
+def is_superseded(run: LiveRun, call: Call) -> bool:
+    """One of a handler's several tries at a call, which a retry has since made land."""
+    return call.round < run.round and any(
+        each.round > call.round and each.status == "succeeded" and each.operation == call.operation
+        for each in run.calls
+    )
+
+
+def failed_before_a_landing(calls: list[Call]) -> Call | None:
+    """The handler went on after this failure, so it may have paid in another way."""
+    last_landed = max((call.position for call in calls if call.status == "succeeded"), default=0)
+    return next((call for call in calls[:last_landed] if call.had_no_effect), None)
+
+
+def key_of_job(run: LiveRun, definition: Definition) -> str:
+    """By what it calls, and how many of that kind came before. Its time may have come from the clock."""
+    kind = hashlib.sha256(dumps([definition.app, *definition.action.columns()]).encode()).hexdigest()[:16]
+    number = run.jobs_asked[kind] = run.jobs_asked.get(kind, 0) + 1
+    return f"{kind} {number}"
+
+
+def _is_vacant(run: LiveRun, call: Call) -> bool:
+    """Its position is free for the handler's next call, and no later one holds a payment."""
+    rest = run.calls[call.position :]
+    return call.id.step.isdecimal() and all(each.had_no_effect for each in rest) and is_superseded(run, call)
+
+
+def shown(operation: Operation) -> str:
     return f"{operation.summary()} {dumps(operation.columns().args)}"[:_SHOWN_LENGTH]

@@ -11,13 +11,14 @@ from starwheel.model.reasons import Why
 from starwheel.model.run import Run
 from starwheel.scheduler.live import LiveRun
 from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.replay import is_superseded
 from starwheel.scheduler.state import SchedulerState
 
 
 def judge(run: LiveRun) -> None:
     """`run.state` says how the action ended. The calls have the last word, since they move the money."""
     unknown = [call for call in run.calls if call.status == "unknown"]
-    failed = [call for call in run.calls if call.had_no_effect and not _is_called_off_by_its_code(call)]
+    failed = [call for call in run.calls if call.had_no_effect and not _is_excused(run, call)]
     if unknown:
         _blame(run, unknown[0], RunEvent.CALL_UNKNOWN)
         return
@@ -29,8 +30,9 @@ def judge(run: LiveRun) -> None:
     _note_landings(run)
 
 
-def _is_called_off_by_its_code(call: Call) -> bool:
-    return call.abandoned and call.status == "withdrawn"
+def _is_excused(run: LiveRun, call: Call) -> bool:
+    called_off_by_its_code = call.abandoned and call.status == "withdrawn"
+    return called_off_by_its_code or is_superseded(run, call)
 
 
 def _note_landings(run: LiveRun) -> None:

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from starwheel.errors import Refused, StorageFailed
-from starwheel.model.foresight import Span
+from starwheel.model.call import Call
+from starwheel.model.foresight import Span, doubt_about_retry
 from starwheel.model.ids import Due, JobId, RunId
 from starwheel.model.life import RunEvent
 from starwheel.model.policy import MAX_BACKLOG
-from starwheel.model.reasons import Done, Reason
+from starwheel.model.reasons import Done, Doubt, Reason
 from starwheel.model.run import Run
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.background import Background
@@ -15,6 +16,7 @@ from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.persistence.writer import RETRY_MS, Writer
 from starwheel.scheduler.planner import Planner
+from starwheel.scheduler.replay import failed_before_a_landing, shown
 from starwheel.scheduler.state import SchedulerState
 from starwheel.schedules import Schedule, Steps
 
@@ -40,7 +42,8 @@ class Retries:
         self._planner = planner
         self._loading: set[JobId] = set()
 
-    async def request(self, run_id: RunId) -> Reason:
+    async def request(self, run_id: RunId, confirmed: bool) -> Reason:
+        doubt = None if confirmed else await self._doubt_about_calls(run_id)
         run, version = None, None
         while version is not self._mark(run_id.job):  # It may end, or be split, while it is being read.
             version, run = self._mark(run_id.job), await self._history.run(run_id)
@@ -49,7 +52,10 @@ class Retries:
             raise Refused("That run cannot be retried: it is no longer kept, or its job has been deleted.")
         if obstacle := self._obstacle(job, run):
             raise Refused(f"That run of {job.definition.name!r} cannot be retried. {obstacle}")
+        if not confirmed and (doubt := doubt or doubt_about_retry(job, run)):
+            raise Refused(doubt)
         runs = self._split(job, run) if run.count > 1 else [run.id]
+        job.holds_retries = False
         job.retries = sorted([*job.retries, *runs], key=lambda each: each.occasion.at)
         self._planner.review(job)
         return Done.RETRYING(name=job.definition.name, runs=len(runs))
@@ -59,6 +65,14 @@ class Retries:
             self._loading.add(job.id)
             self._background.spawn(self._start(job, job.retries[0]))
 
+    async def _doubt_about_calls(self, run_id: RunId) -> Reason | None:
+        run = await self._history.run(run_id)
+        if run is None or run.tally is None or run.tally.landed in (0, run.tally.calls):
+            return None
+        if failed := failed_before_a_landing(await self._calls(run)):
+            return Doubt.MADE_UP_IN_RUN(name=run.name, at=run.at, call=shown(failed.operation))
+        return None
+
     def _mark(self, job_id: JobId) -> object:
         """Another object whenever the job has filed a run."""
         job = self._state.jobs.get(job_id)
@@ -67,6 +81,7 @@ class Retries:
     def _obstacle(self, job: LiveJob, run: Run) -> object:
         checks: list[tuple[object, object]] = [
             (run.state == "running" or run.id in job.retries, "It is under way already."),
+            (job.holds_retries and job.retries, "Resume the job first. Earlier retries of it wait for that."),
             (run.unresolved, "Resolve its unknown outcome first."),
             (not run.can_be_retried, f"It is recorded as {run.state}."),
             (job.state == "cancelled", "The job has been cancelled."),
@@ -108,12 +123,17 @@ class Retries:
         self._planner.review(job)
 
     async def _with_calls(self, record: Run) -> LiveRun:
-        run, count = LiveRun.of(record), record.tally.calls if record.tally else 0
-        for first in range(0, count, _CALLS_PER_READ):
-            for call in await self._history.calls(run.id, first, _CALLS_PER_READ):
-                run.add(call)
-        assert len(run.calls) == count, "a call that is not read would be made again"
+        run = LiveRun.of(record)
+        for call in await self._calls(record):
+            run.add(call)
+        assert len(run.calls) == (record.tally.calls if record.tally else 0), "one would be made again"
         return run
+
+    async def _calls(self, run: Run) -> list[Call]:
+        starts = range(0, run.tally.calls if run.tally else 0, _CALLS_PER_READ)
+        return [
+            call for first in starts for call in await self._history.calls(run.id, first, _CALLS_PER_READ)
+        ]
 
 
 def _reopen(job: LiveJob, run: LiveRun) -> None:

@@ -49,7 +49,10 @@ class Settlement:
         self._loose_ends.keep(run, record)
         self._invoker.finish(job, run)
         self._catch_up_only_once(job, run)
-        if run.state not in _CALLED_OFF:
+        if self._goes_on_after_pause(job, record):
+            job.retries.insert(0, run.id)
+            job.holds_retries = job.state == "paused"
+        elif run.state not in _CALLED_OFF:
             self.conclude(job, record)
             self._count_failures(job, run)
 
@@ -82,6 +85,13 @@ class Settlement:
             self._accounting.give_back(job, run.at)
             return True
         return False
+
+    def _goes_on_after_pause(self, job: LiveJob, run: Run) -> bool:
+        """A pause has called off a retry, or a handler that may be replayed."""
+        paused = run.stopped and run.cause and run.cause.find(Why.PAUSED, Why.PAUSED_WITH_ALL)
+        if not (paused and run.can_be_retried) or job.ended or job.page_only:
+            return False
+        return run.round > 0 or self._performers.of(job.definition).replays(job)
 
     def _count(self, job: LiveJob, run: LiveRun) -> None:
         if run.by_hand:

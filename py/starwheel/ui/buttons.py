@@ -14,7 +14,7 @@ def buttons_for(job: JobRecord) -> set[str]:
         "resume": job.can(JobEvent.RESUME),
         "run_now": not awaits_its_only_time(job),
         "retry": job.last_run is not None and may_retry(job.last_run, job),
-        "acknowledge": job.state != "active" and job.run is None and job.obstacle is not None,
+        "acknowledge": job.fault is not None and not job.acknowledged,
         "skip_next": not job.ended and job.coming is not None,
         "cancel": not job.ended or job.run is not None,  # Only while there is something to stop.
         "delete": job.can(JobEvent.DELETE),

@@ -12,6 +12,7 @@ from starwheel.model.history import RunFilter
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobState
+from starwheel.model.reasons import Doubt
 from starwheel.model.run import Run
 from starwheel.model.words import counted
 from starwheel.ui.actions import jobs_named
@@ -19,7 +20,7 @@ from starwheel.ui.model.attention import past_trouble
 from starwheel.ui.model.consent import leaving_out, runs_without_doubt
 from starwheel.ui.model.reports import summary_of
 from starwheel.ui.model.status import awaits_its_only_time, may_retry
-from starwheel.ui.model.words import named
+from starwheel.ui.model.words import named, said
 from starwheel.ui.questions import QuestionDialog, ask, consent_on
 from starwheel.ui.screen import Page
 
@@ -101,8 +102,17 @@ class JobActions:
         runs = [run for run in runs if may_retry(run, self._client.state.jobs.get(run.job))]
         if not runs:
             raise Refused("There is no run here that can be retried.")
-        if await ask(self._page, consent_on(self._page).retry(runs, left_out)):
-            await self._send([run.id for run in sorted(runs, key=lambda run: run.at)], Retry)
+        if not await ask(self._page, consent_on(self._page).retry(runs, left_out)):
+            return
+        ids = [run.id for run in sorted(runs, key=lambda run: run.at)]
+        reports = await self._send(ids, Retry)
+        for index, report in enumerate(reports):
+            if isinstance(report.said.code, Doubt):
+                doubt = said(report.said, self._page.zone)
+                if not await self._page.confirm("Retry it all the same?", doubt, "Retry anyway", grave=True):
+                    break
+                [reports[index]] = await self._client.send(Retry([ids[index]], confirmed=True))
+        self._tell(reports)
 
     async def _run_one(self, job_id: JobId) -> None:
         asked_at = now()
@@ -136,12 +146,16 @@ class JobActions:
     async def _act(
         self, action: Act, jobs: list[JobRecord], *, confirmed: bool = False, asked_at: int | None = None
     ) -> None:
-        await self._send([job.id for job in jobs], lambda ids: ActOnJobs(action, ids, confirmed, asked_at))
+        ids = [job.id for job in jobs]
+        self._tell(await self._send(ids, lambda some: ActOnJobs(action, some, confirmed, asked_at)))
 
-    async def _send(self, ids: Sequence[T], command: Callable[[list[T]], ActOnJobs | Retry]) -> None:
+    async def _send(self, ids: Sequence[T], command: Callable[[list[T]], ActOnJobs | Retry]) -> list[Report]:
         reports: list[Report] = []
         for start in range(0, len(ids), _PER_COMMAND):
             reports += await self._client.send(command(list(ids[start : start + _PER_COMMAND])))
+        return reports
+
+    def _tell(self, reports: list[Report]) -> None:
         summary = summary_of(reports, self._page.zone)
         if not all(report.changed for report in reports):
             raise Refused(summary)

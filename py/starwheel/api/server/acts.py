@@ -70,7 +70,7 @@ class Acts:
         return _stopped(job, Done.DELETED(name=job.definition.name))
 
     def _acknowledge(self, job: LiveJob, request: ActOnJobs) -> Reason:
-        if job.acknowledged or not (job.state == "failed" or job.stopped_by_fault):
+        if job.acknowledged or not job.fault:
             raise Refused(f"“{job.definition.name}” has nothing to acknowledge.")
         self._control.acknowledge(job)
         return Done.ACKNOWLEDGED(name=job.definition.name)

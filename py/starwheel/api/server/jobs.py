@@ -118,10 +118,10 @@ class JobRequests:
         return reports
 
     async def retry(self, request: commands.Retry) -> list[Report]:
-        reports = []
+        reports, confirmed = [], request.confirmed and len(request.runs) == 1
         for run_id in request.runs:
             try:
-                reports.append(Report(run_id.job, True, await self._retries.request(run_id)))
+                reports.append(Report(run_id.job, True, await self._retries.request(run_id, confirmed)))
             except Refused as refusal:
                 reports.append(Report(run_id.job, False, reason_of(refusal)))
         return reports
@@ -133,9 +133,7 @@ class JobRequests:
         return (code if runs else Done.DECLINED)(name=job.definition.name, runs=runs, missed=missed)
 
     def foresee(self, request: queries.Foresee) -> list[Prospect]:
-        now, was_paused = self._control.clock(), request.lifting in ("pause", "pause_all")
-        released = (job for job in self._state.live() if self._is_released(job, request))
-        prospects = (Prospect(job.id, due_at_once(job, now, was_paused=was_paused)) for job in released)
+        prospects = (Prospect(job.id, self._released_times(job, request)) for job in self._state.live())
         return [prospect for prospect in prospects if prospect.times]
 
     def resolve(self, request: commands.Resolve) -> None:
@@ -181,6 +179,19 @@ class JobRequests:
             for app in self._apps.by_name.values()
             for name, function in app.handlers.items()
         ]
+
+    def _released_times(self, job: LiveJob, request: queries.Foresee) -> list[int]:
+        retries, was_paused = (
+            [run.occasion.at for run in job.retries],
+            request.lifting in ("pause", "pause_all"),
+        )
+        if self._is_released(job, request):
+            return retries + due_at_once(job, self._control.clock(), was_paused=was_paused)
+        its_cause = request.lifting == "pause_all" or (
+            request.lifting == "lock" and job.definition.payer.key == request.key
+        )
+        # A job that has stopped can have retries too.
+        return retries if its_cause and job.state != "active" and not job.holds_retries else []
 
     def _is_released(self, job: LiveJob, request: queries.Foresee) -> bool:
         waits_for = job.run.waits_for if job.run else None

@@ -17,7 +17,7 @@ class Done(Code):
     CANCELLED = "Cancelled “{name}”."
     DELETED = "Deleted “{name}”."
     CALL_IS_OUT = "{because} A call of it is on its way, and may still land."
-    ACKNOWLEDGED = "“{name}” stays stopped, and no longer counts against Starwheel's health."
+    ACKNOWLEDGED = "“{name}” stays as it is, and no longer counts against Starwheel's health."
     RETRYING = "Retrying {runs:count run} of “{name}”."
     SAVED = "Saved “{name}”."
     SAVED_STOPPED = "Saved “{name}”. It is {state}, so no run is to come."
@@ -39,4 +39,13 @@ class Doubt(Code):
     )
     RUNS_AGAIN = "“{name}” has run already, for {last:iso}. Saved like this, it runs again at {next:iso}."
     RUNS_SOONER = "“{name}” last ran for {last:iso}. It would run again at {next:iso}, not at {was:iso}."
+    UNSKIPS = "“{name}” has its run at {at:iso} skipped. That skip would not hold for the one at {next:iso}."
+    MADE_UP_IN_RUN = (
+        "In the run of “{name}” for {at:iso}, a call landed after {call} had failed. "
+        "If the handler made up for the failure that way, a retry pays twice."
+    )
+    MADE_UP_SINCE = "“{name}” has run since, for {last:iso}, which may have made up for its run for {at:iso}."
+    RUNS_ONCE = "“{name}” is meant to run once, and another run of it has gone or is still to come."
+    BEYOND_MAX_RUNS = "With this retry, “{name}” would run more than its {limit:count time}."
+    UNLOCKS = "“{name}” has {runs:count run} waiting for a locked key, which would go at once."
     RELEASES = "A call of “{name}” is waiting for a higher fee ceiling, and may go at once."

@@ -110,6 +110,11 @@ class Writer:
         self._mark(_TIED, change.table, change.key, _Mark(lambda: change))
         self._tied |= self._marked.keys() - {SHARED}
 
+    def tie(self, parent: JobId, child: JobId) -> None:
+        """A new job commits with the job whose run has made it, or a replay would make it twice or never."""
+        self._mark(_TIED, "jobs", parent, _Mark(partial(self._encode_job, parent)))
+        self._tied |= {_TIED, parent, child}
+
     def unsaved(self, table: Table) -> list[Any]:
         """The runs or the calls that storage does not have yet, or has an older form of."""
         marks = (item for marked in self._marked.values() for item in marked.items())
@@ -249,8 +254,7 @@ class Writer:
             marked = self._marked.pop(group, {})  # What remains goes to the back, so every job gets its turn.
             if changed_since := {key: mark for key, mark in marked.items() if marks.get(key) is not mark}:
                 self._marked[group] = changed_since
-        if _TIED not in self._marked:
-            self._tied.clear()
+        self._tied = {group for group in self._tied if group in self._marked and _TIED in self._marked}
 
     def _announce(self, changes: list[Change], written: dict[JobId, _Marks], began: int) -> None:
         if not changes:

@@ -123,7 +123,7 @@ def _blocked(state: State, blocked: dict[JobRecord, Reason], zone: str) -> Itera
 
 
 def _has_stopped(job: JobRecord) -> bool:
-    return job.state != "active" and job.run is None
+    return job.fault is not None and job.obstacle == job.fault
 
 
 def _remedy(why: Reason, jobs: list[JobRecord]) -> Iterator[Offer]:

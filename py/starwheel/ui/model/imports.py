@@ -10,7 +10,6 @@ from starwheel.model.fields import FIELDS, flattened
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobState
 from starwheel.model.words import counted
-from starwheel.schedules import without
 from starwheel.ui.model.words import as_json, moment
 
 
@@ -48,13 +47,9 @@ def arrival(filed: Definition, now: int) -> str:
     trigger, bookmark = filed.trigger, filed.bookmark
     if bookmark is None:
         return "" if trigger.times.next_after(now) else "It arrives cancelled: its time has passed."
-    times, after = without(bookmark.rhythm or trigger.times, bookmark.skipped), max(now, bookmark.next - 1)
-    passed = times.count(bookmark.next - 1, now)
-    passed = min(passed, trigger.max_runs or passed)
-    coming = without(trigger.times, bookmark.skipped).next_after(after) or times.next_after(after)
-    over = coming is None or passed == trigger.max_runs or (trigger.end is not None and coming > trigger.end)
+    coming, passed = bookmark.resumed(trigger, now)
     since = f"{counted(passed, 'time')} since the export {'counts' if passed == 1 else 'count'} as run."
-    return " ".join(filter(None, ["It has no time left." if over else "", since if passed else ""]))
+    return " ".join(filter(None, ["It has no time left." if coming is None else "", since if passed else ""]))
 
 
 def outcome(offered: int, arrived: list[JobState], updated: int, refusals: list[str]) -> str:
