@@ -6,11 +6,45 @@ from starwheel import CallFailed, Refused
 from starwheel.api.commands import Retry
 from starwheel.api.queries import Foresee
 from starwheel.model.ids import Due, RunId
-from starwheel.model.reasons import Doubt
+from starwheel.model.reasons import Doubt, Why
 from starwheel.schedules import to_iso
 from support.payroll import PEOPLE, Payroll, pay
 from support.virtual import run_virtual
 from support.world import DAY, HOUR, MINUTE, SECOND, START, virtual
+
+
+class Family(Payroll):
+    """Its handler is replayed after a crash, and makes jobs."""
+
+    def __init__(self, parent):
+        super().__init__(parent)
+        self.handlers = lambda apps: [apps.app("a").handler(resume=True)(each) for each in (parent, pay)]
+
+    @property
+    def app(self):
+        return self.page.apps.app("a")
+
+
+async def with_fallback(job, others=()):
+    try:
+        await pay(job, ["main"])
+    except CallFailed:
+        await pay(job, ["backup"])
+    await pay(job, others)
+
+
+async def failing_instalments(hours):
+    async def instalment(job, number):
+        await job.invoke("meter", "transfer", {"to": number}, step=f"instalment {number}")
+        job.set_args([number + 1])
+
+    world = Payroll(instalment)
+    await world.load()
+    await world.create("every 1h", app="a", kind="handler", function="instalment", args=[1])
+    world.refuses = {1}
+    await world.run(hours * HOUR + MINUTE)
+    world.refuses = set()
+    return world
 
 
 async def doubt_of(world, at=START):
@@ -22,12 +56,6 @@ async def doubt_of(world, at=START):
 
 @virtual
 async def test_a_failure_that_the_handler_went_on_from_is_retried_only_alone_and_confirmed():
-    async def with_fallback(job):
-        try:
-            await pay(job, ["main"])
-        except CallFailed:
-            await pay(job, ["backup"])
-
     world = await Payroll(with_fallback).begin_with()
     world.refuses = {"main"}
     await world.run(MINUTE)
@@ -80,20 +108,110 @@ async def test_missed_times_are_not_retried_past_max_runs_unasked():
 
 @virtual
 async def test_a_run_whose_arguments_have_moved_on_is_asked_about_and_replayed_with_its_own():
-    async def instalment(job, number):
-        await job.invoke("meter", "transfer", {"to": number}, step=f"instalment {number}")
-        job.set_args([number + 1])
-
-    world = Payroll(instalment)
-    await world.load()
-    await world.create("every 1h", app="a", kind="handler", function="instalment", args=[1])
-    world.refuses = {1}
-    await world.run(HOUR + MINUTE)
-    world.refuses = set()
+    world = await failing_instalments(1)
     await world.run(2 * HOUR)
-    assert await doubt_of(world, START + HOUR) is Doubt.MADE_UP_SINCE
+    assert await doubt_of(world, START + HOUR) is Doubt.ARGUMENTS_CHANGED
     await world.retry(START + HOUR)
     assert world.paid == [1, 2, 1, 3]
+
+
+@pytest.mark.parametrize("hours", [[1], [2], [1, 2]])
+@virtual
+async def test_runs_that_failed_on_one_instalment_pay_it_once_and_move_on(hours):
+    world = await failing_instalments(2)
+    await world.send(Retry([RunId(1, Due(START + hour * HOUR)) for hour in hours]))
+    await world.run(HOUR)
+    assert world.paid == [1, 2]
+    assert any("might pay twice" in run["cause"] for run in world.records.values()) == (len(hours) == 2)
+
+
+@virtual
+async def test_a_run_that_run_now_may_have_made_up_for_is_not_retried_unasked():
+    world = await failing_instalments(1)
+    await world.act("run_now", 1)
+    await world.run(3 * HOUR)
+    assert await doubt_of(world, START + HOUR) is Doubt.MADE_UP_SINCE
+
+
+@virtual
+async def test_a_run_that_has_paid_in_another_way_does_not_go_on_by_itself_after_a_pause():
+    world = await Payroll(with_fallback, resume=True).begin_with(["bob", "carol"])
+    world.refuses = {"main"}
+    await world.run(11 * SECOND)
+    await world.command("pause_all", paused=True)
+    await world.run(MINUTE)
+    world.refuses = set()
+    await world.command("pause_all", paused=False)
+    await world.run(HOUR)
+    assert ("main" in world.paid, world.history(), world.job(1).state) == (
+        False,
+        [(0, "partial", 1)],
+        "failed",
+    )
+
+
+@virtual
+async def test_a_failure_that_a_task_may_have_made_up_for_is_not_retried_unasked():
+    async def parent(job):
+        try:
+            await pay(job, ["main"])
+        except CallFailed:
+            world.app.task(START + HOUR, pay, [["backup"]])
+
+    world = await Family(parent).begin_with()
+    world.refuses = {"main"}
+    await world.run(DAY)
+    assert await doubt_of(world) is Doubt.MADE_UP_IN_RUN
+
+
+@virtual
+async def test_a_replay_does_not_add_again_an_entry_that_has_fired():
+    async def parent(job):
+        world.app.cron.add("0 9 * * *", "bonus", retrigger=False)
+        await pay(job, ["x"])
+
+    world, events = await Family(parent).begin_with(), []
+    world.app.on_cron(lambda event, last: events.append(event.tag))
+    world.refuses = {"x"}
+    await world.run(DAY)
+    world.refuses = set()
+    await world.retry(wait=2 * DAY)
+    assert (events, world.paid) == (["bonus"], ["x"])
+
+
+@virtual
+async def test_a_replay_that_would_make_another_job_stops_and_says_so():
+    async def parent(job):
+        world.app.task(START + HOUR, pay, [[world.now() - START]])
+        await pay(job, ["x"])
+
+    world = await Family(parent).begin_with()
+    await world.run(SECOND)
+    await world.load()
+    await world.run(DAY)
+    assert (world.paid, world.job(1).last_run.cause.because.code) == (["x", 0], Why.OTHER_JOB)
+
+
+@virtual
+async def test_a_replay_makes_again_a_job_that_went_with_the_page():
+    async def parent(job):
+        world.app.task(START + HOUR, lambda child: pay(child, ["later"]))
+        await pay(job, ["x"])
+
+    world = await Family(parent).begin_with()
+    await world.run(SECOND)
+    await world.load()
+    await world.run(DAY)
+    assert world.paid == ["x", "later"]
+
+
+@virtual
+async def test_a_job_that_has_crashed_the_page_loses_its_waiting_retries():
+    world = await failing_instalments(3)
+    await world.send(Retry([RunId(1, Due(START + hour * HOUR)) for hour in (1, 2, 3)]))
+    world.page.leader.hold_back(1)
+    await world.run(HOUR)
+    assert (world.job(1).retries, world.job(1).obstacle.code) == ([], Why.CRASHED)
 
 
 @pytest.mark.parametrize("tries", [2, 5])
@@ -122,11 +240,10 @@ def test_the_jobs_that_a_run_makes_are_made_once_wherever_it_crashes(commits):
     async def crash_at(write):
         async def first_half(job):
             for _ in range(2):
-                world.page.apps.app("a").task(START + DAY, pay, [["second half"]])
+                world.app.task(START + DAY, pay, [["second half"]])
             await pay(job, ["first half"])
 
-        world = Payroll(first_half)
-        world.handlers = lambda apps: [apps.app("a").handler(resume=True)(each) for each in (first_half, pay)]
+        world = Family(first_half)
         await world.load()
         await world.create(to_iso(START + SECOND), app="a", kind="handler", function="first_half", args=[])
         world.crash_at_write, first = (world.writes + write, commits), world.page

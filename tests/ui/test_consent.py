@@ -8,9 +8,8 @@ from starwheel.api.commands import Report
 from starwheel.api.queries import Prospect
 from starwheel.model.actions import Handler, Invoke
 from starwheel.model.call import Outcome
-from starwheel.model.ids import ByHand, RunId
 from starwheel.model.reasons import Done, Why
-from starwheel.model.run import Run, Tally
+from starwheel.model.run import Tally
 from starwheel.ui.buttons import buttons_for
 from starwheel.ui.model.consent import Consent, Item, leaving_out, runs_without_doubt, times_chosen
 from starwheel.ui.model.reports import summary_of
@@ -75,12 +74,6 @@ def test_retry_names_the_runs_own_times():
         "from Wed 3 Mar 2027, 01:00:00 to Sat 13 Mar 2027, 10:00:00.",
         'meter.snapshot {"day": "2027-01-01"}',
     )
-
-
-def test_retry_warns_of_a_run_by_hand_that_may_have_paid_in_its_place():
-    rent = doing(DATED, last_run=Run(RunId(1, ByHand(NOW)), "app", "Rent", "succeeded"))
-    [item] = consent(rent).retry([ended(1, "failed", NOW - HOUR)]).items
-    assert item.note.endswith("The run by hand on Mon 15 Mar 2027, 13:00:00 may have made up for it already.")
 
 
 def test_run_now_says_when_an_argument_is_still_moving():

@@ -194,7 +194,7 @@ class App:
                 *["schedule"] * bool(interval_ms),
             ]
             return startup.declare(definition, name is not None, declared, create)
-        return create() if page_only else control.create_once(definition, create)
+        return create() if page_only else control.create_once(definition, name, create)
 
 
 def _every(interval_ms: float) -> str:

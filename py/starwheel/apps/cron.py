@@ -109,7 +109,7 @@ class Cron:
         create = partial(control.create, definition)
         if startup := starting():
             return startup.declare(definition, name is not None, (), create)
-        return create() if name else control.create_once(definition, create)  # `add` goes by the name.
+        return control.create_once(definition, name, create)
 
 
 def _tidy(when: str) -> str:

@@ -85,8 +85,10 @@ class Job:
             job.closure_args, values = values, shown(values)
         elif run and activity.get() is run:
             self._keep_args(run)
-            if run.args_round < run.round and run.at != job.last_due:
-                return  # Later runs have had their say since.
+            moved_on = action_of(job).args not in (run.args, run.args_left)
+            if run.round and moved_on and job.last_run and job.last_run.id != run.id:
+                return  # Other runs have had their say since.
+            run.args_left = list(values)
         self._control.change(job, amended(job.definition, args=values))
 
     def set_owner(self, owner: str) -> None:
@@ -144,7 +146,7 @@ class Job:
     def _keep_args(self, run: LiveRun) -> None:
         """A replay must begin as this run did."""
         if run.args is None and not self._job.page_only:
-            run.args, run.args_round = action_of(self._job).args, run.round
+            run.args = action_of(self._job).args
             self._control.save(self._job)
 
     def _rearm_base(self, method: str) -> int:

@@ -20,6 +20,11 @@ _CONTRACT_REFUSALS = (
 )
 
 
+def is_refusal(cause: Reason | None) -> bool:
+    """By the contract itself."""
+    return cause is not None and cause.find(*_CONTRACT_REFUSALS) is not None
+
+
 @dataclass(frozen=True, slots=True)
 class Endpoint:
     """A network, and the RPC server through which it is reached."""
@@ -77,8 +82,9 @@ class Outcome:
     @property
     def counts_as_failure(self) -> bool:
         """Towards `max_failures`: the contract has refused, or the failure may have cost a fee."""
-        refused = self.cause is not None and self.cause.find(*_CONTRACT_REFUSALS) is not None
-        return self.status == "unknown" or (self.status == "failed" and (refused or self.fee > 0))
+        return self.status == "unknown" or (
+            self.status == "failed" and (is_refusal(self.cause) or self.fee > 0)
+        )
 
 
 @dataclass(frozen=True, slots=True)

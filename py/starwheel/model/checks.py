@@ -19,6 +19,10 @@ def refuse_secret(text: str) -> None:
         )
 
 
+def without_secrets(text: str) -> str:
+    return _SECRET_SEED.sub("(a secret key)", text)
+
+
 def check_name(name: str, field: str = "name") -> str:
     """Of a key, a network or an alias."""
     if not _SHORT_NAME.fullmatch(name) or name != name.strip():

@@ -84,19 +84,29 @@ def doubt_about_running(job: JobRecord) -> Reason | None:
     return Doubt.HAS_ENDED(name=name, state=job.state) if job.ended else None
 
 
+def doubt_about_arguments(job: JobRecord, run: Run) -> Reason | None:
+    """A handler may keep its place in its arguments. This run left it, and something else has moved it."""
+    if run.args is None or run.args_left is not None or run.args == job.definition.action.columns().args:
+        return None
+    return Doubt.ARGUMENTS_CHANGED(name=job.definition.name, at=run.at)
+
+
 def doubt_about_retry(job: JobRecord, run: Run) -> Reason | None:
-    name, last, limit = job.definition.name, job.run or job.last_run, job.definition.trigger.max_runs
-    is_one_off = job.is_task and not job.steps
-    args_moved_on = run.args is not None and run.args != job.definition.action.columns().args
-    ran_since = last is not None and last.at > run.at and last.started is not None
-    if last and ran_since and (is_one_off or args_moved_on or (job.is_task and last.by_hand)):
-        return Doubt.MADE_UP_SINCE(name=name, at=run.at, last=last.at)
-    if is_one_off and (job.has_more or job.retries or job.runs > job.unsuccessful or job.state == "done"):
+    name, limit, is_one_off = (
+        job.definition.name,
+        job.definition.trigger.max_runs,
+        job.is_task and not job.steps,
+    )
+    by_hand = job.run.at if job.run and job.run.by_hand else job.ran_by_hand
+    if by_hand > run.at:
+        return Doubt.MADE_UP_SINCE(name=name, at=run.at, last=by_hand)
+    has_other_run = job.has_more or job.retries or job.run or job.runs > job.unsuccessful
+    if is_one_off and (has_other_run or job.ran_by_hand not in (-1, run.at)):
         return Doubt.RUNS_ONCE(name=name)
     counts = run.state == "missed" and not run.by_hand
     if counts and min(run.count, MAX_BACKLOG) + len(job.retries) > job.runs_left:
         return Doubt.BEYOND_MAX_RUNS(name=name, limit=limit)
-    return None
+    return doubt_about_arguments(job, run)
 
 
 def doubt_about_edit(job: JobRecord, new: Definition, now: int) -> Reason | None:

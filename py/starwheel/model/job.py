@@ -3,11 +3,12 @@
 import sys
 from dataclasses import dataclass, field
 
+from starwheel.model.call import is_refusal
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JOB_LIFE, JobEvent, JobState
-from starwheel.model.reasons import Problem, Reason, Why
+from starwheel.model.reasons import Fault, Problem, Reason, Why
 from starwheel.model.run import Run
 from starwheel.schedules import Schedule, Steps, without
 
@@ -21,6 +22,7 @@ class Result:
 
 
 SUCCESS = Result(0)
+_LIMITS = (Fault.FEE_OVER_BUDGET, Fault.FEE_OVER_CEILING, Fault.FEE_OVER_FUNDS, Fault.NO_ACCOUNT)
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +47,7 @@ class JobRecord:
     runs: int = 0  # Those in the backlog included.
     unsuccessful: int = 0  # Of those runs.
     missed: int = 0
+    ran_by_hand: int = -1  # When that last had an effect.
     failures: int = 0  # Failed contract calls in a row.
     acknowledged: bool = False  # The operator knows of its `fault`.
     result: Result | None = None
@@ -107,11 +110,8 @@ class JobRecord:
         """What has stopped it, until the operator mends that."""
         if self.state == "failed":
             return Why.STOPPED(self.result.cause if self.result else None)
-        last = self.last_run
-        # Such as a misspelt function. It costs nothing, so it pauses nothing, but no run can succeed.
-        uncallable = last and last.state == "failed" and last.tally and not self.failures
-        if last and uncallable and self.state == "active":
-            return Why.KEEPS_FAILING(last.cause)
+        if self.state == "active" and self.last_run and _bodes_ill(self.last_run):
+            return Why.KEEPS_FAILING(self.last_run.cause)
         return self.note if self.stopped_by_fault else None
 
     def within_end(self, instant: int) -> int:
@@ -125,3 +125,10 @@ class JobRecord:
         self.state, self.note = JOB_LIFE[self.state][event], note
         self.holds_retries = self.state == "paused"
         self.acknowledged = self.state == "active"  # Whoever lets it go on knows of its last run.
+
+
+def _bodes_ill(run: Run) -> bool:
+    """Such as a misspelt function. It costs nothing, so it pauses nothing, but the next run meets it too."""
+    if run.state == "missed":
+        return bool(run.cause and run.cause.find(*_LIMITS))
+    return run.state == "failed" and run.tally is not None and not (run.tally.fee or is_refusal(run.cause))

@@ -38,6 +38,12 @@ class Tally:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class MadeJob:
+    id: JobId
+    lost_before: int | None  # If it lives only in the page: gone before this time, it cannot have run.
+
+
 @dataclass(slots=True, eq=False)
 class Run:
     id: RunId
@@ -63,8 +69,8 @@ class Run:
     waits_for: Reason | None = None  # While under way: what keeps one of its calls from going.
     # What a replay needs besides the calls:
     args: list[Any] | None = None  # Those that its handler began with, once that has had an effect,
-    args_round: int = 0  # and the round in which it did.
-    made: dict[str, JobId] = field(default_factory=dict)  # The jobs that its code has created.
+    args_left: list[Any] | None = None  # and those that it has set for the next run.
+    made: dict[str, MadeJob] = field(default_factory=dict)  # By its code.
 
     @property
     def job(self) -> JobId:

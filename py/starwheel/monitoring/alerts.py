@@ -150,8 +150,12 @@ class Alerts:
         # From a webhook with CORS, an answer without it may be a gateway's error.
         if isinstance(answer, int) or (answer == "unread" and not outbox.readable):
             return None
-        outbox.doubted = sent[: len(_RESTS)]
-        outbox.rest = next((rest for rest, digest in zip(_RESTS, sent, strict=False) if digest), 0)
+        if outbox.rest and len(sent) > 1:  # They only went along with a newer one, which uses up no try.
+            sent[1].absorb(sent[0])
+            outbox.doubted, outbox.rest = sent[1:], min(outbox.rest, _RESTS[0])
+        else:
+            outbox.doubted = sent[: len(_RESTS)]
+            outbox.rest = next((rest for rest, digest in zip(_RESTS, sent, strict=False) if digest), 0)
         return Problem.ALERTS_IN_DOUBT(worded("webhook", answer), tries=len(_RESTS) + 1)
 
     async def _post(self, url: str, title: str, digest: Digest) -> Answer:

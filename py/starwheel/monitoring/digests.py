@@ -1,13 +1,17 @@
 """Sums up what there is to tell, so that 1,000 failures are one alert, and one small record."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from starwheel.model.reasons import Reason, Why
 from starwheel.model.run import Run
+from starwheel.model.words import counted
 from starwheel.schedules import to_iso
 
 _LISTED = 10
 _CAUSE_LENGTH = 300
+_URL = re.compile(r"\bhttps?://\S+", re.IGNORECASE)  # A handler's error may quote one with its API key.
 
 _WORDS = {"partial": "partly done", "unknown": "with an unknown outcome", "asking": "waiting for a decision"}
 
@@ -45,6 +49,7 @@ class Digest:
     counts: dict[str, int] = field(default_factory=dict)  # Of due times, by their run's state.
     runs: list[ListedRun] = field(default_factory=list)
     conditions: list[News] = field(default_factory=list)
+    unlisted: int = 0  # Conditions that have begun, and for which there was no room.
 
     def __bool__(self) -> bool:
         return bool(self.counts or self.conditions)
@@ -59,7 +64,12 @@ class Digest:
 
     @property
     def lines(self) -> list[str]:
-        return [news.line for news in self.conditions] + [f"{run.job}: {run.cause}" for run in self.runs]
+        more = [f"And {counted(self.unlisted, 'more problem')}."] if self.unlisted else []
+        return [
+            *(news.line for news in self.conditions),
+            *more,
+            *(f"{run.job}: {run.cause}" for run in self.runs),
+        ]
 
     def add_run(self, run: Run) -> None:
         self._count(run.state, run.count)
@@ -70,10 +80,13 @@ class Digest:
         """Only the latest word on each condition is kept. For room, what is over goes first."""
         kept = [old for old in self.conditions if (old.cause, old.jobs) != (news.cause, news.jobs)] + [news]
         if len(kept) > _LISTED:
-            kept.remove(next((old for old in kept if old.over), kept[0]))
+            dropped = next((old for old in kept if old.over), kept[0])
+            kept.remove(dropped)
+            self.unlisted += not dropped.over
         self.conditions = kept
 
     def absorb(self, later: "Digest") -> None:
+        self.unlisted += later.unlisted
         for state, count in later.counts.items():
             self._count(state, count)
         for run in later.runs:
@@ -99,4 +112,7 @@ class Digest:
 
 def brief(cause: object) -> str:
     """On one line, so that a handler's error cannot pass for another job's."""
-    return " ".join(str(cause).split())[:_CAUSE_LENGTH]
+    text = str(cause)
+    if isinstance(cause, Reason) and (diverged := cause.find(Why.DIVERGED)):  # It quotes arguments.
+        text = text.replace(diverged.data["asked"], "one call").replace(diverged.data["recorded"], "another")
+    return " ".join(_URL.sub("(a URL)", text).split())[:_CAUSE_LENGTH]

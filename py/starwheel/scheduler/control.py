@@ -9,6 +9,7 @@ from starwheel.model.foresight import is_retimed
 from starwheel.model.ids import ByHand, CallId
 from starwheel.model.life import JobEvent, RunEvent
 from starwheel.model.reasons import Reason, Why
+from starwheel.model.run import MadeJob
 from starwheel.ports import Clock
 from starwheel.scheduler import replay
 from starwheel.scheduler.accounting import Accounting
@@ -74,18 +75,24 @@ class Control:
         self._planner.review(job)
         return job
 
-    def create_once(self, definition: Definition, create: Callable[[], LiveJob]) -> LiveJob | None:
+    def create_once(
+        self, definition: Definition, name: str | None, create: Callable[[], LiveJob]
+    ) -> LiveJob | None:
         """A run that is replayed gets the job that it made before, or None if that is gone."""
         run = activity.get()
         parent = self.state.jobs.get(run.job) if isinstance(run, LiveRun) else None
         if parent is None or parent.run is None or parent.run is not run or parent.page_only:
             return create()
-        made, key = parent.run.made, replay.key_of_job(parent.run, definition)
-        if key not in made:
-            made[key] = create().id
-            self._writer.save(parent)
-            self._writer.tie(parent.id, made[key])
-        return self.state.jobs.get(made[key])
+        key = replay.key_of_job(parent.run, definition, name)
+        if made := parent.run.made.get(key):
+            job = self.state.jobs.get(made.id)
+            if job or made.lost_before is None or made.lost_before <= self.clock():
+                return job
+        job = create()
+        parent.run.made[key] = MadeJob(job.id, job.next_at if job.page_only else None)
+        self._writer.save(parent)
+        self._writer.tie(parent.id, job.id)
+        return job
 
     def import_paused(self, definitions: Sequence[Definition]) -> list[LiveJob]:
         """Add those whose names are new: all of them, or none."""
@@ -168,8 +175,12 @@ class Control:
 
     def hold_back(self, job: LiveJob) -> None:
         """Its code has crashed the last leader."""
+        job.retries.clear()
+        if job.state == "paused":
+            job.note, job.acknowledged = Why.CRASHED(), False
         self.pause(job, Why.CRASHED())
         self._stop(job, Why.CRASHED())
+        self._writer.save(job)
 
     def acknowledge(self, job: LiveJob) -> None:
         job.acknowledged = True

@@ -61,7 +61,7 @@ class LiveRun(Run):
         record = Run(*_stored_fields(self))
         record.tally = Tally.of(self.calls)
         if self.state == "succeeded":  # It is never replayed.
-            record.args, record.made = None, {}
+            record.args, record.args_left, record.made = None, None, {}
         return record
 
     @classmethod

@@ -58,7 +58,8 @@ class Planner:
     def plan(self, job: LiveJob) -> None:
         """Like `review`, for a job that has not changed: it is saved only if this changes it."""
         job.advance()
-        held = self._performers.obstacle(job) if job.state == "active" else None
+        expected = job.state == "active" or (job.retries and not job.holds_retries)
+        held = self._performers.obstacle(job) if expected else None
         if held != job.held:
             job.held = held
             self._writer.save(job)

@@ -1,6 +1,7 @@
 """What a handler gets when it is run again and comes to a step, or a job, that is on record."""
 
-import hashlib
+from hashlib import sha256
+from itertools import chain
 
 from starwheel.errors import Refused
 from starwheel.model.actions import Operation
@@ -43,17 +44,30 @@ def is_superseded(run: LiveRun, call: Call) -> bool:
     )
 
 
-def failed_before_a_landing(calls: list[Call]) -> Call | None:
-    """The handler went on after this failure, so it may have paid in another way."""
-    last_landed = max((call.position for call in calls if call.status == "succeeded"), default=0)
-    return next((call for call in calls[:last_landed] if call.had_no_effect), None)
+def perhaps_made_up_for(run: LiveRun) -> Call | None:
+    """A failure that the handler went on from, so that it may have paid in another way."""
+    last_landed = max((call.position for call in run.calls if call.status == "succeeded"), default=0)
+    earlier = (call for call in run.calls[:last_landed] if call.had_no_effect)
+    beside_a_job = (call for call in run.calls if run.made and call.status == "failed")
+    return next(chain(earlier, beside_a_job), None)
 
 
-def key_of_job(run: LiveRun, definition: Definition) -> str:
+def key_of_job(run: LiveRun, definition: Definition, name: str | None) -> str:
     """By what it calls, and how many of that kind came before. Its time may have come from the clock."""
-    kind = hashlib.sha256(dumps([definition.app, *definition.action.columns()]).encode()).hexdigest()[:16]
+    kind = sha256(dumps([definition.app, name, *definition.action.columns()]).encode()).hexdigest()[:16]
+    more_on_record = len(run.made) > sum(run.jobs_asked.values())
     number = run.jobs_asked[kind] = run.jobs_asked.get(kind, 0) + 1
-    return f"{kind} {number}"
+    key = f"{kind} {number}"
+    if more_on_record and key not in run.made and not _has_news(run):
+        run.diverged = run.diverged or Why.OTHER_JOB()
+    if run.diverged:
+        raise Refused(run.diverged)
+    return key
+
+
+def _has_news(run: LiveRun) -> bool:
+    """This retry has made a call, whose outcome may lead the handler another way than before."""
+    return run.round > 0 and any(call.round == run.round for call in run.calls)
 
 
 def _is_vacant(run: LiveRun, call: Call) -> bool:

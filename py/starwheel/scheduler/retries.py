@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from starwheel.errors import Refused, StorageFailed
-from starwheel.model.call import Call
-from starwheel.model.foresight import Span, doubt_about_retry
+from starwheel.model.foresight import Span, doubt_about_arguments, doubt_about_retry
 from starwheel.model.ids import Due, JobId, RunId
 from starwheel.model.life import RunEvent
 from starwheel.model.policy import MAX_BACKLOG
-from starwheel.model.reasons import Done, Doubt, Reason
+from starwheel.model.reasons import Done, Doubt, Reason, Why
 from starwheel.model.run import Run
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.background import Background
@@ -16,7 +15,7 @@ from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.persistence.writer import RETRY_MS, Writer
 from starwheel.scheduler.planner import Planner
-from starwheel.scheduler.replay import failed_before_a_landing, shown
+from starwheel.scheduler.replay import perhaps_made_up_for, shown
 from starwheel.scheduler.state import SchedulerState
 from starwheel.schedules import Schedule, Steps
 
@@ -41,6 +40,7 @@ class Retries:
         self._performers = performers
         self._planner = planner
         self._loading: set[JobId] = set()
+        self._confirmed: set[RunId] = set()  # After a crash, the operator is asked again.
 
     async def request(self, run_id: RunId, confirmed: bool) -> Reason:
         doubt = None if confirmed else await self._doubt_about_calls(run_id)
@@ -56,6 +56,7 @@ class Retries:
             raise Refused(doubt)
         runs = self._split(job, run) if run.count > 1 else [run.id]
         job.holds_retries = False
+        self._confirmed.update(runs if confirmed else ())
         job.retries = sorted([*job.retries, *runs], key=lambda each: each.occasion.at)
         self._planner.review(job)
         return Done.RETRYING(name=job.definition.name, runs=len(runs))
@@ -66,10 +67,11 @@ class Retries:
             self._background.spawn(self._start(job, job.retries[0]))
 
     async def _doubt_about_calls(self, run_id: RunId) -> Reason | None:
-        run = await self._history.run(run_id)
-        if run is None or run.tally is None or run.tally.landed in (0, run.tally.calls):
+        record = await self._history.run(run_id)
+        if record is None or record.tally is None or not (record.tally.landed or record.made):
             return None
-        if failed := failed_before_a_landing(await self._calls(run)):
+        run = await self._with_calls(record)
+        if failed := perhaps_made_up_for(run):
             return Doubt.MADE_UP_IN_RUN(name=run.name, at=run.at, call=shown(failed.operation))
         return None
 
@@ -118,22 +120,30 @@ class Retries:
         if run_id in job.retries and self._planner.can_begin(job):
             job.retries.remove(run_id)
             if run and run.can_be_retried:
-                _reopen(job, run)
-                self._planner.begin(job, run)
+                self._begin(job, run)
+        if run_id not in job.retries:
+            self._confirmed.discard(run_id)
         self._planner.review(job)
+
+    def _begin(self, job: LiveJob, run: LiveRun) -> None:
+        """A doubt may have arisen while it waited, and nobody was asked about one that follows a pause."""
+        assert len(run.calls) == (run.tally.calls if run.tally else 0), "an unread call would be made again"
+        if run.id in self._confirmed or not (perhaps_made_up_for(run) or doubt_about_arguments(job, run)):
+            _reopen(job, run)
+            self._planner.begin(job, run)
+            return
+        run.cause = Why.NOT_RETRIED(run.cause)
+        record = run.as_record()
+        self._writer.save_run(record)
+        if job.last_run and job.last_run.id == run.id:
+            job.last_run = record
 
     async def _with_calls(self, record: Run) -> LiveRun:
         run = LiveRun.of(record)
-        for call in await self._calls(record):
-            run.add(call)
-        assert len(run.calls) == (record.tally.calls if record.tally else 0), "one would be made again"
+        for first in range(0, record.tally.calls if record.tally else 0, _CALLS_PER_READ):
+            for call in await self._history.calls(run.id, first, _CALLS_PER_READ):
+                run.add(call)
         return run
-
-    async def _calls(self, run: Run) -> list[Call]:
-        starts = range(0, run.tally.calls if run.tally else 0, _CALLS_PER_READ)
-        return [
-            call for first in starts for call in await self._history.calls(run.id, first, _CALLS_PER_READ)
-        ]
 
 
 def _reopen(job: LiveJob, run: LiveRun) -> None:

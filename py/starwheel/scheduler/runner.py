@@ -10,6 +10,7 @@ from contextvars import Context, ContextVar
 from typing import Any
 
 from starwheel.errors import CallFailed, Refused
+from starwheel.model.checks import without_secrets
 from starwheel.model.life import RunEvent
 from starwheel.model.policy import MISSED_AFTER_MS
 from starwheel.model.reasons import MAX_TEXT_LENGTH, Reason, Why, reason_of
@@ -173,7 +174,7 @@ def _fail(run: LiveRun, error: BaseException) -> None:
         run.apply(RunEvent.RAISE, reason_of(error))
     else:
         log.error("%s (%s) raised", run.name, run.app, exc_info=error)
-        text = "".join(traceback.format_exception_only(error)).strip()
+        text = without_secrets("".join(traceback.format_exception_only(error)).strip())
         run.apply(RunEvent.RAISE, Why.RAISED(error=text[:MAX_TEXT_LENGTH]))
 
 

@@ -51,7 +51,6 @@ class Settlement:
         self._catch_up_only_once(job, run)
         if self._goes_on_after_pause(job, record):
             job.retries.insert(0, run.id)
-            job.holds_retries = job.state == "paused"
         elif run.state not in _CALLED_OFF:
             self.conclude(job, record)
             self._count_failures(job, run)

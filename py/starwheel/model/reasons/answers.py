@@ -41,10 +41,14 @@ class Doubt(Code):
     RUNS_SOONER = "“{name}” last ran for {last:iso}. It would run again at {next:iso}, not at {was:iso}."
     UNSKIPS = "“{name}” has its run at {at:iso} skipped. That skip would not hold for the one at {next:iso}."
     MADE_UP_IN_RUN = (
-        "In the run of “{name}” for {at:iso}, a call landed after {call} had failed. "
+        "In the run of “{name}” for {at:iso}, {call} failed, and another call landed or a job was made. "
         "If the handler made up for the failure that way, a retry pays twice."
     )
-    MADE_UP_SINCE = "“{name}” has run since, for {last:iso}, which may have made up for its run for {at:iso}."
+    MADE_UP_SINCE = "“{name}” was run by hand at {last:iso}, which may have made up for its run for {at:iso}."
+    ARGUMENTS_CHANGED = (
+        "The arguments of “{name}” have changed since its run for {at:iso}, so another run may have made up "
+        "for it. A retry uses those that it began with."
+    )
     RUNS_ONCE = "“{name}” is meant to run once, and another run of it has gone or is still to come."
     BEYOND_MAX_RUNS = "With this retry, “{name}” would run more than its {limit:count time}."
     UNLOCKS = "“{name}” has {runs:count run} waiting for a locked key, which would go at once."

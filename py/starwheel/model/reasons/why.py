@@ -52,6 +52,8 @@ class Why(Code):
     PARTLY_LANDED = "{because} {landed} of its {calls} calls landed."
     CUT_SHORT = "{because} {landed:count call} had landed by then, and it may have had more to make."
     KEEPS_FAILING = "Its calls keep failing. {because}"
+    NOT_RETRIED = "{because} It did not go on, since that might pay twice. Retry it alone to see why."
+    OTHER_JOB = "Its handler made a job with other arguments than the first time, and was stopped there."
     DIVERGED = (
         "Its handler asked for {asked} at step {step!r}, where it first asked for {recorded}. "
         "So that nothing is paid twice, it was stopped there."

@@ -161,9 +161,6 @@ class Consent:
             when = "; ".join(map(self._span, runs))
         landed = sum(run.tally.landed for run in runs if run.tally)
         note = f"For {when}." + (f" {counted(landed, 'call')} had landed." if landed else "")
-        since = job.last_run
-        if since and since.by_hand and since.state == "succeeded" and since.at > runs[0].at:
-            note += f" The run by hand on {self._moment(since.at)} may have made up for it already."
         return _paying(job, runs[0].at, note, runs[0].args)
 
     def _span(self, run: Run) -> str:
