@@ -127,3 +127,13 @@ def test_when_its_storage_is_cleared_the_page_says_so_and_can_still_export(serve
     page.tab.call("Storage.clearDataForOrigin", origin=server.url, storageTypes="indexeddb")
     page.tab.wait_for("document.body.innerText.includes('Export your jobs, then reload')")
     assert len(page.command("export")) == 1
+
+
+def test_a_write_that_is_under_way_when_storage_is_cleared_ends_as_failed(server, chromium):
+    page = AppTab(chromium.open(server.url))
+    page.python("client.ends = []; client._database._waiting[-1] = client.ends.append")  # It gets no event.
+    page.tab.call("Storage.clearDataForOrigin", origin=server.url, storageTypes="indexeddb")
+    until(
+        lambda: page.python("[type(end).__name__ for end in client.ends]") == ["StorageFailed"],
+        what="its end",
+    )

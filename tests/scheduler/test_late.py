@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from starwheel.api.commands import Retry
 from starwheel.api.queries import Foresee
 from starwheel.model.reasons import Fault, Why
 from starwheel.schedules import to_iso
@@ -232,3 +233,24 @@ async def pause_in_an_outage(world, after):
     await world.run(MINUTE)
     world.set_outage(False)
     await world.command("pause_all", paused=False)
+
+
+@virtual
+async def test_a_job_that_runs_all_its_times_runs_its_first_ones():
+    world = await world_with("every 20s", missed="all", max_runs=4)
+    await world.run(10 * SECOND)
+    await pause_in_an_outage(world, 2 * MINUTE)
+    await world.run(5 * MINUTE)
+    assert (paid(world), accounts(world), world.job(1).state) == ([20, 40, 60, 80], [], "done")
+
+
+@virtual
+async def test_pausing_everything_keeps_the_waiting_retry_of_a_job_that_has_failed():
+    world = await world_with(to_iso(START + MINUTE), missed="skip")
+    await world.jump(HOUR)
+    await world.run(MINUTE)
+    world.set_outage(True)
+    await world.send(Retry([world.job(1).last_run.id]))
+    await pause_in_an_outage(world, MINUTE)
+    await world.run(5 * MINUTE)
+    assert (paid(world), accounts(world), world.job(1).state) == ([60], [], "done")

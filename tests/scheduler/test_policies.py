@@ -130,7 +130,7 @@ async def test_start_end_and_max_runs_bound_a_job_also_when_catching_up():
     await world.run(10 * HOUR)
     await world.jump(DAY)
     await world.run(DAY)
-    assert [at // HOUR for at in sent(world)] == [2, 3, 4, 33, 34]
+    assert [at // HOUR for at in sent(world)] == [2, 3, 4, 24, 25]
     assert [job["state"] for job in await world.command("list")] == ["done", "done"]
 
 

@@ -99,7 +99,11 @@ def stored_tables(tab):
 
 
 def without_unused(fields):
-    """The release stored whatever arguments an event was given, [] or {}, and never read them."""
+    """The release stored whatever arguments an event was given, [] or {}, and never read them.
+
+    It wrote no bookmarks.
+    """
+    fields = {name: value for name, value in fields.items() if name != "bookmark"}
     return fields | {"args": None} if fields["kind"] == "event" else fields
 
 

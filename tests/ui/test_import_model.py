@@ -73,6 +73,24 @@ async def test_a_bookmark_means_what_the_preview_says(hours_old, said, runs_left
     assert (stored.runs_left, stored.ended) == (runs_left, not runs_left)
 
 
+@virtual
+async def test_a_backup_differs_in_max_runs_only_if_that_was_changed():
+    world = World()
+    await world.load()
+    await world.create("every 1h", max_runs=5)
+    await world.run(2 * HOUR + MINUTE)
+    [backup] = await world.command("export")
+    await world.run(HOUR)
+    for remaining, expected in ((3, []), (9, [("max_runs", "5", "11")])):
+        assert (
+            imports.differences(read_definition(backup | {"max_runs": remaining}), world.job(1)) == expected
+        )
+    await world.act("delete", 1)
+    [restored] = await world.command("import", jobs=[backup])
+    assert (world.job(restored).runs, world.job(restored).runs_left) == (3, 2)
+    assert imports.differences(read_definition(backup), world.job(restored)) == []
+
+
 def test_a_misspelling_is_tried_before_the_rest_of_a_long_file():
     payroll = [filed(args={"at": number}) for number in range(100)]
     tried = imports.worth_trying([*payroll, *payroll, filed(args={"ta": 1})])

@@ -29,6 +29,9 @@ _STRICT = js_object(durability="strict")
 # weight keeps that pause to a few ms.
 _BALLAST_BYTES = 64 * 1024
 
+# It is not opened again: after a clearing, that would leave a few jobs in an empty database.
+_CLOSED = "the browser has closed or cleared its storage. Export your jobs, then reload the page"
+
 
 class Database:
     def __init__(self, connection: Any, superseded: Callable[[], object], is_new: bool) -> None:
@@ -41,7 +44,7 @@ class Database:
         self._serials = itertools.count()
         self._on_end = create_proxy(self._ended)  # One proxy for every transaction, so none can leak.
         connection.onversionchange = create_proxy(self._make_way)
-        connection.onclose = create_proxy(self._lose)
+        connection.onclose = create_proxy(self._closed)
 
     @classmethod
     async def open(cls, blocked: Callable[[], object], superseded: Callable[[], object]) -> "Database":
@@ -120,6 +123,12 @@ class Database:
         else:  # It is being deleted.
             self._lose(event)
 
+    def _closed(self, event: Any) -> None:
+        """Chromium sends no event for a transaction that was committing just then."""
+        self._lose(event)
+        while self._waiting:
+            self._waiting.pop(min(self._waiting))(StorageFailed(_CLOSED))
+
     def _lose(self, _event: Any) -> None:
         self.is_lost = True
         self._on_lost()
@@ -170,7 +179,9 @@ class Database:
 
     def _ended(self, event: Any) -> None:
         transaction = event.currentTarget
-        then = self._waiting.pop(transaction.serial)
+        then = self._waiting.pop(transaction.serial, None)
+        if then is None:
+            return
         if event.type == "complete":
             then(None)
         else:
@@ -202,6 +213,4 @@ def _texts(table: str, records: Any) -> list[str]:
 
 
 def _failure(error: JsException) -> StorageFailed:
-    # It is not opened again: after a clearing, that would leave a few jobs in an empty database.
-    closed = "the browser has closed or cleared its storage. Export your jobs, then reload the page"
-    return StorageFailed(closed if error.name == "InvalidStateError" else error.message)
+    return StorageFailed(_CLOSED if error.name == "InvalidStateError" else error.message)

@@ -1,6 +1,6 @@
 """How far a job had come when it was exported, so that restoring it repeats no run and undoes no skip."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from starwheel.errors import Refused
@@ -16,6 +16,12 @@ class Bookmark:
     next: int  # Every time before this one was dealt with.
     skipped: tuple[int, ...] = ()
     rhythm: Steps | None = None  # Of a task.
+    runs: int = 0  # Made by then, of a job with `max_runs`. The file's `max_runs` is what remained.
+
+    def in_full(self, trigger: Trigger) -> Trigger:
+        return (
+            trigger if trigger.max_runs is None else replace(trigger, max_runs=trigger.max_runs + self.runs)
+        )
 
     def rhythm_of(self, trigger: Trigger) -> Steps | None:
         """A job that has been given a recurring schedule since is no task any more."""
@@ -38,17 +44,22 @@ class Bookmark:
 
     def write(self) -> dict[str, Any]:
         rhythm = self.rhythm.to_json() if self.rhythm else None
-        return {"next": to_iso(self.next), "skipped": list(map(to_iso, self.skipped)), "rhythm": rhythm}
+        runs = {"runs": self.runs} if self.runs else {}
+        return {
+            "next": to_iso(self.next),
+            "skipped": list(map(to_iso, self.skipped)),
+            "rhythm": rhythm,
+        } | runs
 
     @classmethod
     def read(cls, value: Any) -> "Bookmark":
         match value:
-            case {"next": str(coming), "skipped": list(skipped), "rhythm": rhythm, **rest} if (
-                not rest and _are_times(skipped)
-            ):
+            case {"next": str(coming), "skipped": list(skipped), "rhythm": rhythm, **rest} if rest.keys() <= {
+                "runs"
+            } and _are_times(skipped):
                 try:
-                    times = tuple(map(_instant, skipped))
-                    return cls(_instant(coming), times, None if rhythm is None else _steps(rhythm))
+                    times, runs = tuple(map(_instant, skipped)), _count(rest.get("runs", 0))
+                    return cls(_instant(coming), times, None if rhythm is None else _steps(rhythm), runs)
                 except Refused:
                     raise _damaged() from None
         raise _damaged()
@@ -58,6 +69,12 @@ def _instant(text: str) -> int:
     if not text.endswith("Z"):  # Without it, a reader would take it for a time in the job's zone.
         raise _damaged()
     return parse_instant(text)
+
+
+def _count(value: Any) -> int:
+    if type(value) is not int or not 0 <= value < 10**9:
+        raise _damaged()
+    return value
 
 
 def _are_times(values: list[Any]) -> bool:

@@ -35,6 +35,8 @@ def catch_up(job: JobRecord, first: int, now: int) -> tuple[Span, list[int]]:
     policy = job.definition.policy.missed
     listed = MAX_BACKLOG + 1 if policy in ("all", "ask") else 2
     span = Span.overdue(first, job.timetable, job.within_end(now), listed)
+    if policy == "all" and not job.is_task and job.runs_left < span.size <= MAX_BACKLOG - len(job.backlog):
+        return Span(first, 0, []), span.newest[: job.runs_left]  # Those after them were never its times.
     just_late = int(now - span.newest[-1] < MISSED_AFTER_MS)
     wanted = {"latest": 1, "all": MAX_BACKLOG, "skip": just_late, "ask": just_late}[policy]
     running = min(wanted, MAX_BACKLOG - len(job.backlog), job.runs_left, span.size)

@@ -57,10 +57,9 @@ class Digest:
     @property
     def title(self) -> str:
         runs = ", ".join(f"{count:,} {_WORDS.get(state, state)}" for state, count in self.counts.items())
-        if not self.conditions:
-            return f"Starwheel runs: {runs}"
-        headline = "a problem is over" if all(news.over for news in self.conditions) else "jobs cannot run"
-        return f"Starwheel: {headline}" + (f". Runs: {runs}" if runs else "")
+        if not all(news.over for news in self.conditions):
+            return "Starwheel: jobs cannot run" + (f". Runs: {runs}" if runs else "")
+        return "Starwheel: a problem is over" if self.conditions and not runs else f"Starwheel runs: {runs}"
 
     @property
     def lines(self) -> list[str]:

@@ -22,7 +22,9 @@ def remainder(job: LiveJob) -> Definition | None:
         return None
     schedule = to_iso(coming) if job.is_task and coming >= 0 else trigger.schedule
     max_runs = None if trigger.max_runs is None else job.runs_left
-    bookmark = Bookmark(max(coming, job.last_due + 1), tuple(job.skipped), job.steps)
+    bookmark = Bookmark(
+        max(coming, job.last_due + 1), tuple(job.skipped), job.steps, job.runs if max_runs else 0
+    )
     return replace(
         job.definition, trigger=replace(trigger, schedule=schedule, max_runs=max_runs), bookmark=bookmark
     )
@@ -33,4 +35,5 @@ def restore(job: LiveJob, bookmark: Bookmark, now: int) -> None:
     job.skipped, job.steps = sorted(bookmark.skipped), bookmark.rhythm_of(job.definition.trigger)
     job.next_at, passed = bookmark.resumed(job.definition.trigger, now)
     if job.definition.trigger.max_runs is not None:
-        job.runs = passed
+        job.runs = bookmark.runs + passed
+        job.definition = replace(job.definition, trigger=bookmark.in_full(job.definition.trigger))

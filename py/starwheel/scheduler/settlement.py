@@ -88,7 +88,7 @@ class Settlement:
     def _goes_on_after_pause(self, job: LiveJob, run: Run) -> bool:
         """A pause has called off a retry, or a handler that may be replayed."""
         paused = run.stopped and run.cause and run.cause.find(Why.PAUSED, Why.PAUSED_WITH_ALL)
-        if not (paused and run.can_be_retried) or job.ended or job.page_only:
+        if not (paused and run.can_be_retried) or job.state in ("cancelled", "deleted") or job.page_only:
             return False
         return run.round > 0 or self._performers.of(job.definition).replays(job)
 
@@ -113,8 +113,9 @@ class Settlement:
 
     def _apply_outcome(self, job: LiveJob, error: Result | None) -> None:
         stays = job.has_more or bool(job.retries) or job.state == "cancelled"
-        if not (error or stays) and job.unsuccessful > 0 and job.definition.trigger.max_runs:
-            error = Result(1, Why.SHORTFALL(succeeded=job.runs - job.unsuccessful, runs=job.runs))
+        due = min(job.runs + job.missed, job.definition.trigger.max_runs or 0)
+        if not (error or stays) and (succeeded := job.runs - job.unsuccessful) < due:
+            error = Result(1, Why.SHORTFALL(succeeded=succeeded, runs=due))
         for effect in OUTCOMES[error is not None, job.state == "deleted", stays]:
             match effect:
                 case Effect.AGAIN:

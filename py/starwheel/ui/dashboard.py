@@ -111,6 +111,8 @@ class Dashboard:
     async def _draw(self) -> None:
         for screen in (self._overview, self.view, *self.dialogs):
             await give_way()
+            if self._hidden:  # It is drawn when it shows again.
+                return
             screen.redraw.request()
             await screen.redraw.done()
         if boot_status := document.getElementById("boot-status"):

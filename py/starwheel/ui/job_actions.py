@@ -109,7 +109,12 @@ class JobActions:
         for index, report in enumerate(reports):
             if isinstance(report.said.code, Doubt):
                 doubt = said(report.said, self._page.zone)
-                if not await self._page.confirm("Retry it all the same?", doubt, "Retry anyway", grave=True):
+                if not await self._page.confirm(
+                    "Retry this run too?" if len(ids) > 1 else "Retry it all the same?",
+                    doubt,
+                    "Retry anyway",
+                    grave=True,
+                ):
                     break
                 [reports[index]] = await self._client.send(Retry([ids[index]], confirmed=True))
         self._tell(reports)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from starwheel.model.amount import xlm
@@ -19,13 +20,16 @@ class Difference(NamedTuple):
     in_file: str
 
 
+def in_full(filed: Definition) -> Definition:
+    """An export holds what remained of `max_runs`."""
+    return replace(filed, trigger=filed.bookmark.in_full(filed.trigger)) if filed.bookmark else filed
+
+
 def differences(filed: Definition, job: JobRecord) -> list[Difference]:
     names = list(FIELDS)
-    if filed.bookmark:  # An export holds what remained of these two.
-        names.remove("max_runs")
-        if job.is_task and not filed.trigger.times.recurring:
-            names.remove("schedule")
-    old, new, zone = flattened(job.definition), flattened(filed), filed.trigger.timezone
+    if filed.bookmark and job.is_task and not filed.trigger.times.recurring:
+        names.remove("schedule")  # An export holds the time that the task had come to.
+    old, new, zone = flattened(job.definition), flattened(in_full(filed)), filed.trigger.timezone
     return [
         Difference(name, _shown(name, old[name], zone), _shown(name, new[name], zone))
         for name in names
