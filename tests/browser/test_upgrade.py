@@ -136,7 +136,9 @@ def test_a_profile_opens_whole_although_the_browser_is_killed_in_mid_migration(r
     listed = [job | {"held": said(job["held"])} for job in page.command("list")]
     locked = {"held": "The key 'treasury' is locked."}
     assert listed == [job | locked if job["name"] == "pay" else job for job in jobs]
-    assert [*map(without_unused, page.command("export"))] == [*map(without_unused, backup)]
+    exported = [*map(without_unused, page.command("export"))]
+    assert exported[: len(backup)] == [*map(without_unused, backup)]
+    assert [job["name"] for job in exported[len(backup) :]] == ["asking", "out"]  # The release left them out.
     assert_history_kept(stored["history"], page)
 
     healed.set()
