@@ -151,7 +151,7 @@ def test_a_profile_opens_whole_although_the_browser_is_killed_in_mid_migration(r
 
     before = balance(released, payee)
     page.python(f"await client.send(commands.UnlockKey('treasury', '{KEY_PASSPHRASE}'))")
-    assert page.command("act", action="run_now", ids=[pay]) == []
+    assert [report["changed"] for report in page.command("act", action="run_now", ids=[pay])] == [True]
     page.wait_for_runs("pay")
     assert balance(released, payee) - before == 1
     until(lambda: not page.table("journal"), what="the journal to empty")
