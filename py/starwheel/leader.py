@@ -19,10 +19,12 @@ from starwheel.apps.registry import Apps
 from starwheel.apps.startup import StartUp
 from starwheel.errors import StorageFailed
 from starwheel.model.call import Call
+from starwheel.model.ids import JobId
 from starwheel.model.migrations import migrate
 from starwheel.model.readings import Timing
 from starwheel.monitoring.alerts import Alerts
-from starwheel.monitoring.digests import Digests
+from starwheel.monitoring.attendance import Attendance
+from starwheel.monitoring.conditions import Conditions
 from starwheel.monitoring.funds import FundsWatch
 from starwheel.monitoring.health import Health
 from starwheel.monitoring.heartbeat import Heartbeat
@@ -33,6 +35,7 @@ from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.actions.performer import Means
 from starwheel.scheduler.background import Background
+from starwheel.scheduler.breadcrumb import Breadcrumb
 from starwheel.scheduler.configuration import Configuration
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.invoker import Invoker
@@ -46,6 +49,7 @@ from starwheel.scheduler.preparer import Preparer
 from starwheel.scheduler.recovery import Recovery
 from starwheel.scheduler.registry import JobRegistry
 from starwheel.scheduler.results import LooseEnds
+from starwheel.scheduler.retries import Retries
 from starwheel.scheduler.runner import Runner, Spawn
 from starwheel.scheduler.settlement import Settlement
 from starwheel.scheduler.slices import Slices
@@ -61,6 +65,7 @@ class Adapters:
     timers: Timers
     timing: Callable[[], Timing]
     spawn: Spawn
+    breadcrumb: Breadcrumb
     submitter: Submitting
     inspector: Inspecting
     messenger: Messenger
@@ -76,7 +81,8 @@ class Leader:
         await migrate(adapters.storage)
         await state.load(adapters.storage)
         leader = cls(adapters, state, apps)
-        await asyncio.gather(leader._recovery.load(adapters.storage), leader._receipts.load(adapters.storage))
+        parts = (leader._recovery, leader._receipts, leader._alerts, leader._conditions)
+        await asyncio.gather(*(part.load(adapters.storage) for part in parts))
         return leader
 
     def __init__(self, adapters: Adapters, state: SchedulerState, apps: Apps) -> None:
@@ -96,9 +102,10 @@ class Leader:
 
         # Monitoring
         health = Health(state, writer, inspector)
-        alerts = Alerts(state, background, health, messenger)
-        report = Digests(background, alerts.deliver).note
-        self._heartbeat = Heartbeat(state, writer, background, health, messenger)
+        self._alerts = alerts = Alerts(state, writer, background, health, messenger)
+        self._conditions = conditions = Conditions(clock, writer, health, alerts.note_news)
+        attendance, report = Attendance(state, writer), alerts.note_run
+        self._heartbeat = Heartbeat(state, background, attendance, health, conditions, messenger)
 
         # The scheduler
         registry = JobRegistry(state, writer)
@@ -108,13 +115,25 @@ class Leader:
         self._performers = performers = Performers(Means(state, writer, invoker, apps))
         settlement = Settlement(registry, accounting, loose_ends, invoker, performers)
         preparer = Preparer(timers, slices, performers, submitter, invoker.opened)
-        self._runner = runner = Runner(timers, slices, adapters.spawn, state, self._run_changed)
+        self._runner = runner = Runner(
+            timers, slices, adapters.spawn, state, adapters.breadcrumb, self._run_changed
+        )
         self._planner = planner = Planner(
-            timers, slices, writer, registry, accounting, settlement, performers, preparer, runner
+            timers,
+            slices,
+            writer,
+            registry,
+            accounting,
+            settlement,
+            performers,
+            preparer,
+            runner,
+            self._retry,
         )
         self._control = control = Control(
-            clock, state, writer, registry, accounting, loose_ends, planner, performers, invoker
+            clock, state, writer, registry, accounting, loose_ends, settlement, planner, performers, invoker
         )
+        self._retries = retries = Retries(state, writer, history, background, performers, planner)
         self._recovery = Recovery(clock, state, writer, history, loose_ends, invoker, submitter)
         self.configuration = Configuration(state, writer, control, submitter)
 
@@ -122,7 +141,7 @@ class Leader:
         preflight = Preflight(clock, slices, state, performers, inspector)
         funds = FundsWatch(clock, slices, state, inspector)
         routes = {
-            **JobRequests(control, performers, preflight, apps).routes(),
+            **JobRequests(control, performers, retries, preflight, apps).routes(),
             **SettingsRequests(self.configuration).routes(),
             **NetworkRequests(state, inspector).routes(),
             **ReportRequests(history, preflight, funds, health, alerts, adapters.timing).routes(),
@@ -138,6 +157,7 @@ class Leader:
         self._apps.link.connection = Connection(
             control, self._invoker, self._apps, lambda: self._adapters.timing().drift
         )
+        self._heartbeat.start()
         self._recovery.resume_runs(self._performers, self._runner, self._planner)
         for job in list(state.jobs.values()):
             self._planner.plan(job)
@@ -145,7 +165,7 @@ class Leader:
         self._background.spawn(self._recovery.take_over_journal())
         self._background.spawn(self._recovery.load_unseen_trouble())
         self._retention.start()
-        self._heartbeat.start()
+        self._alerts.start()
         state.subscribe(self._state_changed)
         self._adapters.broadcast(self._feed.welcome())
         # The first use of cron imports croniter, which is better done now than between two due times.
@@ -172,6 +192,17 @@ class Leader:
     def is_claiming(self) -> bool:
         return self._writer.claims_in_flight > 0
 
+    def hold_back(self, job_id: JobId) -> None:
+        """Before `start`: this job's code has crashed the last leader."""
+        if job := self.state.jobs.get(job_id):
+            self._control.hold_back(job)
+
+    def pause_all(self) -> None:
+        self._control.pause_all(True)
+
+    async def save(self) -> None:
+        await self._writer.commit()
+
     def set_unlocked(self, addresses: frozenset[str]) -> None:
         if addresses != self.state.unlocked:
             self.state.unlocked = addresses
@@ -185,10 +216,14 @@ class Leader:
 
     def _state_changed(self) -> None:
         self._feed.notice_problems()
+        self._alerts.notice_webhook()
         self._heartbeat.wake()
 
     def _run_changed(self, job: LiveJob) -> None:
         self._planner.run_changed(job)
+
+    def _retry(self, job: LiveJob) -> None:
+        self._retries.start_next(job)
 
     def _call_ended(self, job: LiveJob, call: Call) -> None:
         self._runner.call_ended(job)

@@ -42,8 +42,8 @@ def test_no_due_time_is_lost_to_a_reload_a_freeze_or_a_killed_browser(server, ch
     time.sleep(3)
     page.tab.resume()
     assert_ticks_on_with_every_time_accounted_for(page)
-    during = [run for run in page.history("tick") if 500 < run["at"] - frozen_at < 1_000]
-    assert during and all(run["started"] > frozen_at + 2_500 for run in during), "it really was frozen"
+    [during] = [run for run in page.history("tick") if run["at"] < frozen_at + 1_500 < run.get("until", 0)]
+    assert during["state"] == "missed", "it really was frozen"
 
     page.python("app.task(now() + 200, hang, name='hang').id()")
     until(lambda: "hanging" in page.tab.console, what="the handler")
@@ -78,7 +78,9 @@ def test_three_tabs_race_to_add_remove_and_list_and_then_the_leader_crashes(serv
             assert job in [listed["id"] for listed in page.command("list")]
             assert page.python(f"{job} in client.state.jobs")
             if turn % 3:
-                assert page.command("act", action="delete", ids=[job]) == []
+                assert [report["changed"] for report in page.command("act", action="delete", ids=[job])] == [
+                    True
+                ]
             else:
                 kept.append(fields["name"])
         return kept
@@ -125,3 +127,13 @@ def test_when_its_storage_is_cleared_the_page_says_so_and_can_still_export(serve
     page.tab.call("Storage.clearDataForOrigin", origin=server.url, storageTypes="indexeddb")
     page.tab.wait_for("document.body.innerText.includes('Export your jobs, then reload')")
     assert len(page.command("export")) == 1
+
+
+def test_a_write_that_is_under_way_when_storage_is_cleared_ends_as_failed(server, chromium):
+    page = AppTab(chromium.open(server.url))
+    page.python("client.ends = []; client._database._waiting[-1] = client.ends.append")  # It gets no event.
+    page.tab.call("Storage.clearDataForOrigin", origin=server.url, storageTypes="indexeddb")
+    until(
+        lambda: page.python("[type(end).__name__ for end in client.ends]") == ["StorageFailed"],
+        what="its end",
+    )

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 from starwheel import strkeys
+from starwheel.api.commands import ActOnJobs
 from starwheel.api.replication import read_message, write_message
 from starwheel.api.requests import read_request
 from starwheel.apps.registry import Apps
@@ -109,8 +110,10 @@ class World:
         request = read_request(name, params)
         return self.page.leader.dispatcher.routes[type(request)](request)
 
-    async def act(self, action, *ids):
-        return await self.command("act", action=action, ids=list(ids))
+    async def act(self, action, *ids, **options):
+        """The refusals."""
+        reports = await self.send(ActOnJobs(action, list(ids), **options))
+        return [str(report.said) for report in reports if not report.changed]
 
     async def create(self, schedule, **fields):
         defaults = {"name": "job", "schedule": schedule, "contract": "meter", "function": "snapshot"}
@@ -131,8 +134,9 @@ class Page:
         self.state = SchedulerState()
         self.storage = Storage(self)
         self.submitter = world.submitter_for(self)
-        self.timers = Timers(world.now, self._ring_by)
+        self.timers = Timers(world.now, lambda: world.now() - world.clock_error, self._ring_by)
         self.apps = Apps()
+        self.breadcrumb = [0]
         self._alarm = None
 
     async def start(self, unlocked):
@@ -143,6 +147,7 @@ class Page:
             timers=self.timers,
             timing=lambda: Timing("fallback", 0, []),
             spawn=asyncio.ensure_future,
+            breadcrumb=self.breadcrumb,
             submitter=self.submitter,
             inspector=world.outside,
             messenger=world.outside,
@@ -167,6 +172,7 @@ class Page:
             self._alarm.cancel()
         self._alarm = None
         if not self.dead:
+            self.timers.follow_clock()
             self.timers.tick()
             if (deadline := self.timers.next_deadline()) is not None:
                 self._ring_by(deadline)
@@ -215,9 +221,9 @@ class Outside:
 
     def __init__(self, world):
         self.world = world
-        self.online = self.reachable = True
+        self.reachable = True
         self.notifications, self.posts, self.pings = [], [], 0
-        self.status = 200  # Of the webhook and of the heartbeat URL.
+        self.status = 200  # The `Answer` of the webhook and of the heartbeat URL.
 
     async def probe(self, url):
         if not self.reachable:
@@ -228,8 +234,9 @@ class Outside:
         self.notifications.append((self.world.now() - START, title, body))
         return True
 
-    async def post(self, url, json_body):
-        self.posts.append((self.world.now() - START, json.loads(json_body)))
+    async def post(self, url, body, content_type):
+        decoded = json.loads(body) if content_type == "application/json" else body
+        self.posts.append((self.world.now() - START, decoded))
         return self.status
 
     async def ping(self, url):
@@ -277,6 +284,10 @@ class Submitter:
     def acknowledge(self, call_id):
         if not self.page.dead:
             self.world.journal.pop(str(call_id), None)
+            self.withdrawn.discard(call_id)
+
+    def amend(self, order):
+        pass
 
     def redirect(self, network):
         pass

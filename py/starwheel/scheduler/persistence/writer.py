@@ -86,6 +86,12 @@ class Writer:
         encode = partial(tables.call_change, run_id, call.position, call)
         self._mark(run_id.job, "calls", call.id, _Mark(encode, call))
 
+    def drop_call(self, call: Call) -> None:
+        run_id = call.id.run
+        self._mark(
+            run_id.job, "calls", call.id, _Mark(partial(tables.call_change, run_id, call.position, None))
+        )
+
     def save_run(self, run: Run) -> None:
         """Put a run in the history. Its job must be saved in the same turn, if it has changed."""
         self._state.note_run(run)
@@ -95,14 +101,19 @@ class Writer:
         encode = partial(tables.setting_change, name, getattr(self._state, name))
         self._mark(SHARED, "settings", name, _Mark(encode))
 
-    def put(self, change: Change) -> None:
-        """With the next write, whatever that holds."""
-        self._mark(SHARED, change.table, change.key, _Mark(lambda: change))
+    def put(self, change: Change, group: JobId = SHARED) -> None:
+        """In the transaction that saves this job as it is now. By default, with the next write."""
+        self._mark(group, change.table, change.key, _Mark(lambda: change))
 
     def put_with_all(self, change: Change) -> None:
         """It commits with everything that has changed so far, or not at all."""
         self._mark(_TIED, change.table, change.key, _Mark(lambda: change))
         self._tied |= self._marked.keys() - {SHARED}
+
+    def tie(self, parent: JobId, child: JobId) -> None:
+        """A new job commits with the job whose run has made it, or a replay would make it twice or never."""
+        self._mark(_TIED, "jobs", parent, _Mark(partial(self._encode_job, parent)))
+        self._tied |= {_TIED, parent, child}
 
     def unsaved(self, table: Table) -> list[Any]:
         """The runs or the calls that storage does not have yet, or has an older form of."""
@@ -243,8 +254,7 @@ class Writer:
             marked = self._marked.pop(group, {})  # What remains goes to the back, so every job gets its turn.
             if changed_since := {key: mark for key, mark in marked.items() if marks.get(key) is not mark}:
                 self._marked[group] = changed_since
-        if _TIED not in self._marked:
-            self._tied.clear()
+        self._tied = {group for group in self._tied if group in self._marked and _TIED in self._marked}
 
     def _announce(self, changes: list[Change], written: dict[JobId, _Marks], began: int) -> None:
         if not changes:
