@@ -63,6 +63,7 @@ class World:
             retention=dice.choice((30, 120_960)),
         )
         self.network.intercept = self.watch_send
+        self.network.needs_auth = self.seed % 3 == 1  # A nonce would hide what the journal gets wrong.
         self.failed_writes = 0 if self.calm else dice.choice((0, 0.05, 0.3))
         self.mean_life = None if self.calm else dice.choice((None, 60, 200, 600))
         self.address = ModelKeys().add(b"operator")

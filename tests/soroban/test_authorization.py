@@ -5,6 +5,7 @@ from stellar_sdk import Address, StrKey, scval, xdr
 
 from soroban.rig import rigged
 from starwheel.model.readings import Authorization
+from starwheel.soroban.transactions.nonce import nonce_of
 from support import model_xdr as wire
 from support.model_network import CONTRACT
 
@@ -79,10 +80,11 @@ async def test_an_approval_cannot_be_widened(rig, entries):
 
 @pytest.mark.parametrize("kind", set(Kind) - {Kind.SOROBAN_CREDENTIALS_SOURCE_ACCOUNT})
 @rigged
-async def test_only_the_envelope_is_ever_signed(rig, kind):
+async def test_a_server_chooses_neither_the_signer_nor_the_nonce(rig, kind):
     demand(rig, wire.authorization(OWN, credentials=credentials(kind, STRANGER)))
     assert f"needs the signature of {STRANGER}" in str((await rig.submitter.submit(rig.order(id="no"))).cause)
     demand(rig, wire.authorization(OWN, credentials=credentials(kind, rig.address)))
     await rig.submitter.submit(rig.order())
     (sent,) = rig.envelopes()
-    assert [entry.to_xdr() for entry in sent.auth] == [wire.authorization(OWN)]
+    assert [entry.root_invocation for entry in sent.auth] == [wire.invocation_tree(OWN)]
+    assert sent.auth[0].credentials.address.nonce.int64 == nonce_of(rig.order())

@@ -35,8 +35,8 @@ async def test_each_channel_lands_a_call_in_nearly_every_ledger(rig, ledger_s, l
     )
     assert {outcome.value for outcome in outcomes} == {1}
     assert max(outcome.ledger for outcome in outcomes) - first <= calls / 50 + 1
-    # A simulation, a send and a look-up each. The rest is shared.
-    assert network.requests.total() < 3.4 * calls
+    # A simulation, a look for its nonce, a send and a look-up each. The rest is shared.
+    assert network.requests.total() < 4.4 * calls
     assert len(rig.progress) < 12 * calls
 
 

@@ -136,7 +136,7 @@ async def test_transactions_that_never_land(rig):
     rig.answer("sendTransaction", refusal)
     assert await cause(rig, at=3) == (
         Fault.SIGNATURE_TOO_WEAK,
-        "The network refused: the key's signature is not enough for its account (txBAD_AUTH).",
+        "The network refused: the key lacks the weight to sign for its account (txBAD_AUTH).",
     )
 
 

@@ -143,7 +143,8 @@ async def test_a_lasting_outage_is_told_without_showing_the_url(rig, fault):
 
 
 @pytest.mark.parametrize(
-    ("going_bid", "max_fee", "bid"), [(0, XLM, 100), (5_000, XLM, 5_000), (10**9, RESOURCE_FEE + 300, 300)]
+    ("going_bid", "max_fee", "bid"),
+    [(0, XLM, 10_000), (5_000, XLM, 500_000), (10**9, RESOURCE_FEE + 300, 300)],
 )
 @rigged
 async def test_the_bid_follows_the_fee_statistics_within_the_ceiling(rig, going_bid, max_fee, bid):

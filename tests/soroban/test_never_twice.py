@@ -110,7 +110,7 @@ async def test_a_dropped_transaction_is_replaced_only_after_its_time_bound_and_b
     assert (await running).status == "succeeded"
     old, new = rig.envelopes()
     assert min(at for at, sent in rig.network.sends if sent == new) > old.max_time * 1000
-    assert (old.bid, new.bid, rig.count()) == (100, 200, 1)
+    assert (old.bid, new.bid, rig.count()) == (10_000, 20_000, 1)
 
 
 @rigged
@@ -118,8 +118,8 @@ async def test_replacements_bid_no_more_than_the_ceiling(rig):
     rig.network.lowest_bid = 10**6
     rig.submitter.submit(rig.order(max_fee=52_000))
     await asyncio.sleep(900)
-    assert "txINSUFFICIENT_FEE" in str(rig.progress[-1].waits_for)
-    assert [sent.bid for sent in rig.envelopes()][:8] == [100, 200, 400, 800, 1600, 2000, 2000, 2000]
+    assert "busy and wants a fee of 0.105 XLM" in str(rig.progress[-1].waits_for)
+    assert {sent.bid for sent in rig.envelopes()} == {2000}
 
 
 @rigged

@@ -31,6 +31,9 @@ async def test_a_journal_entry_before_and_after_its_call(rig):
         "steps": 0,
         "failures": 0,
         "misses": 0,
+        "overruns": 0,
+        "shown": None,
+        "verdict": None,
     }
     outcome = await rig.submitter.submit(order)
     assert stored() == before | {

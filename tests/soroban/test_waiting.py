@@ -78,7 +78,7 @@ async def test_an_outage_of_sends_does_not_raise_the_bid(rig):
     rig.submitter.submit(rig.order())
     await asyncio.sleep(600)
     assert len(rig.envelopes()) > 5
-    assert {sent.bid for sent in rig.envelopes()} == {100}
+    assert {sent.bid for sent in rig.envelopes()} == {10_000}
 
 
 @rigged

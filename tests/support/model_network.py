@@ -103,7 +103,9 @@ class ModelNetwork:
         self.retention = retention
         self.latency_s = latency_s
         self.going_bid = 100
-        self.lowest_bid = 100
+        self.lowest_bid = 100  # The clearing price, which is all that a higher bid pays.
+        self.needs_auth = True  # The contract asks for the key's authorization.
+        self.nonce_life = 17_280
         self.offline = False
         #: Sees each request's method and parameters as it leaves. A result that it returns is the reply.
         self.intercept = lambda method, params: None
@@ -126,6 +128,7 @@ class ModelNetwork:
         self._queue = {}
         self._banned_until = {}
         self._late = []
+        self._nonces = {}  # By their keys, the ledgers in which they were used.
 
     # What a test does to the network
 
@@ -137,6 +140,14 @@ class ModelNetwork:
         """Somebody else, such as the operator's wallet, lands a transaction in the next ledger."""
         self.advance()
         self._queue[StrKey.decode_ed25519_public_key(address)] = None, self.ledger, False
+
+    def lift(self, transaction):
+        """A stranger runs a transaction's signed authorization in another transaction. Says if it works."""
+        self.advance()
+        if works := self._authorizes(transaction):
+            self.counts[transaction.call[1]] += 1
+            self.seen["lifted"] += 1
+        return works
 
     def balance(self, address):
         self.advance()
@@ -238,6 +249,10 @@ class ModelNetwork:
         }
 
     def _entry(self, key, view):
+        if self._remembers(key, view):
+            return {"key": key, "xdr": "", "liveUntilLedgerSeq": self._nonces[key] + self.nonce_life - 1}
+        if key == (setting := wire.archival_setting(self.nonce_life))[0]:
+            return {"key": key, "xdr": setting[1]}
         public = wire.account_of(key)
         if public is None:
             data = _meter_entries().get(key)
@@ -248,7 +263,9 @@ class ModelNetwork:
     def _simulate(self, transaction, view):
         if self._too_early(transaction, view):
             return {"error": "HostError: Error(Contract, #1)\n\nEvent log (newest first):"}
-        results = [{"xdr": wire.u32(1), "auth": [wire.authorization(transaction.invocation)]}]
+        results = [
+            {"xdr": wire.u32(1), "auth": [wire.authorization(transaction.invocation)] * self.needs_auth}
+        ]
         return {"transactionData": wire.transaction_data(RESOURCE_FEE), "results": results}
 
     def _too_early(self, transaction, ledger):
@@ -263,7 +280,10 @@ class ModelNetwork:
             return {"status": "DUPLICATE" if queued[0] == transaction else "TRY_AGAIN_LATER"}
         if code := self._refusal(transaction, view, self.close_time(view + 2)):
             self.seen[code] += 1
-            return {"status": "ERROR", "errorResultXdr": wire.refusal(code)}
+            if code != "txINSUFFICIENT_FEE":
+                return {"status": "ERROR", "errorResultXdr": wire.refusal(code)}
+            self._banned_until[transaction.hash] = self.ledger + BAN_LEDGERS
+            return {"status": "ERROR", "errorResultXdr": wire.refusal(code, self._price(transaction))}
         self._queue[transaction.source] = transaction, self.ledger, self._happens("left_out")
         return {"status": "PENDING"}
 
@@ -309,17 +329,38 @@ class ModelNetwork:
             if not left_out and not self._refusal(transaction, self.ledger, self.close_time(self.ledger)):
                 self._land(transaction)
 
+    def _price(self, transaction):
+        bids = (transaction.fee - transaction.resource_fee) // transaction.bid
+        return transaction.resource_fee + bids * self.lowest_bid
+
+    def _remembers(self, nonce_key, ledger):
+        return nonce_key in self._nonces and 0 <= ledger - self._nonces[nonce_key] < self.nonce_life
+
+    def _authorizes(self, transaction):
+        """Uses up the nonce, if so."""
+        key, until, needed, signed = wire.signed_entry(transaction.auth[0], PASSPHRASE)
+        assert signed == signature(*needed) and key in transaction.writes
+        if self.ledger > until or self._remembers(key, self.ledger):
+            self.seen["nonce_refused"] += 1
+            return False
+        self._nonces[key] = self.ledger
+        return True
+
     def _land(self, transaction):
         hashes = transaction.hash, transaction.inner_hash
         if self._happens("stranger_bump"):
             hashes = (transaction.inner_hash,)
-        fee = transaction.fee - (REFUND if transaction.invocation else 0)
+        fee = self._price(transaction) - (REFUND if transaction.invocation else 0)
         self._change(transaction.source, sequence=1)
         self._change(transaction.payer, balance=-fee)
         failure, value = None, None
         if transaction.invocation is None:
             failure = self._apply_classic(transaction)
-        elif self._happens("stale_simulation") or self._too_early(transaction, self.ledger):
+        elif (
+            self._happens("stale_simulation")
+            or self._too_early(transaction, self.ledger)
+            or (self.needs_auth and not self._authorizes(transaction))
+        ):
             failure = xdr.InvokeHostFunctionResultCode.INVOKE_HOST_FUNCTION_TRAPPED
         else:
             self.counts[transaction.call[1]] += 1

@@ -29,6 +29,8 @@ class Transaction:
     call: tuple | None  # The function's name, and its arguments.
     creates: list
     merges: list
+    resource_fee: int
+    writes: list  # The keys of its footprint.
 
 
 @lru_cache(maxsize=512)
@@ -62,6 +64,10 @@ def read_envelope(text, passphrase):
         signatures={
             each.signature.signature for each in inner.signatures + (bump.signatures if bump else [])
         },
+        resource_fee=resource_fee,
+        writes=[key.to_xdr() for key in tx.ext.soroban_data.resources.footprint.read_write]
+        if tx.ext.v
+        else [],
         invocation=invocation,
         auth=invoke.auth if invoke else [],
         call=invocation
@@ -137,6 +143,38 @@ def contract_entries(contract, wasm):
     return dict([instance_entry(contract, executable), (key.to_xdr(), data.to_xdr())])
 
 
+def signed_entry(entry, passphrase):
+    """The nonce's key, the last ledger, the key that must sign with what it must sign, and the signature."""
+    named = entry.credentials.address
+    key = xdr.SCVal(xdr.SCValType.SCV_LEDGER_KEY_NONCE, nonce_key=xdr.SCNonceKey(named.nonce))
+    data = xdr.LedgerKeyContractData(named.address, key, xdr.ContractDataDurability.TEMPORARY)
+    parts = (
+        xdr.EnvelopeType.ENVELOPE_TYPE_SOROBAN_AUTHORIZATION.to_xdr_bytes(),
+        sha256(passphrase.encode()).digest(),
+    )
+    signed = named.nonce, named.signature_expiration_ledger, entry.root_invocation
+    payload = sha256(b"".join([*parts, *(part.to_xdr_bytes() for part in signed)])).digest()
+    return (
+        xdr.LedgerKey(_Kind.CONTRACT_DATA, contract_data=data).to_xdr(),
+        named.signature_expiration_ledger.uint32,
+        (named.address.account_id.account_id.ed25519.uint256, payload),
+        scval.to_native(named.signature)[0]["signature"],
+    )
+
+
+@cache
+def archival_setting(temporary_ttl):
+    """Its key and data."""
+    which = xdr.ConfigSettingID.CONFIG_SETTING_STATE_ARCHIVAL
+    ttls = map(xdr.Uint32, (3_110_400, temporary_ttl, 2_073_600))
+    settings = xdr.StateArchivalSettings(*ttls, xdr.Int64(1), xdr.Int64(1), *[xdr.Uint32(1)] * 5)
+    entry = xdr.ConfigSettingEntry(which, state_archival_settings=settings)
+    return (
+        xdr.LedgerKey(_Kind.CONFIG_SETTING, config_setting=xdr.LedgerKeyConfigSetting(which)).to_xdr(),
+        xdr.LedgerEntryData(_Kind.CONFIG_SETTING, config_setting=entry).to_xdr(),
+    )
+
+
 def invocation_tree(call, *sub_calls):
     kind = xdr.SorobanAuthorizedFunctionType.SOROBAN_AUTHORIZED_FUNCTION_TYPE_CONTRACT_FN
     inner = [invocation_tree(sub_call) for sub_call in sub_calls]
@@ -159,8 +197,11 @@ def u32(number):
 
 
 @cache
-def refusal(code):
-    return _result(0, xdr.TransactionResultResult(_Code[code]))
+def refusal(code, fee=0):
+    if code.startswith("op"):
+        operation = xdr.OperationResult(xdr.OperationResultCode[code])
+        return _result(fee, xdr.TransactionResultResult(_Code.txFAILED, results=[operation]))
+    return _result(fee, xdr.TransactionResultResult(_Code[code]))
 
 
 @lru_cache(typed=True)

@@ -8,6 +8,8 @@ import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from stellar_sdk import xdr
+
 
 class Request(NamedTuple):
     arrived: float  # Epoch milliseconds.
@@ -21,6 +23,21 @@ class Request(NamedTuple):
 
 class Lost(Exception):
     """Raised by a hook: the browser gets a 503."""
+
+
+def denied(method, reply):
+    """The reply of a server that says that no success has landed, and that no nonce is used."""
+    result = reply.get("result", {})
+    if method == "getTransaction" and result.get("status") == "SUCCESS":
+        result["status"] = "NOT_FOUND"
+    if method == "getLedgerEntries":
+        result["entries"] = [entry for entry in result.get("entries") or () if not _is_nonce(entry["key"])]
+    return reply
+
+
+def _is_nonce(key):
+    data = xdr.LedgerKey.from_xdr(key).contract_data
+    return data is not None and data.key.nonce_key is not None
 
 
 class Relay:

@@ -52,6 +52,7 @@ class Order:
     names: dict[str, str] = field(
         default_factory=dict
     )  # What the keys and aliases in its arguments stand for.
+    job: tuple[str, ...] = ()  # Its app and name, by which another Starwheel knows it too.
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +74,10 @@ class Outcome:
     has_value: bool = False  # False also when the network's metadata cannot be decoded.
     cause: Reason | None = None
     code: int | None = None  # The contract's error number.
+
+    @property
+    def done_elsewhere(self) -> bool:
+        return self.cause is not None and self.cause.code is Fault.DONE_ELSEWHERE
 
     @property
     def wrong_network(self) -> bool:
@@ -110,6 +115,7 @@ class Call:
     stale_at: int | None = None  # As in `Order`.
     round: int = 0  # Its run's, when it was last made.
     earlier_fees: int = 0  # Of the rounds before.
+    job: tuple[str, ...] = ()  # As in `Order`, and as they were when its run began.
 
     @property
     def status(self) -> Status | None:

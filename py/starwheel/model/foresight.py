@@ -115,7 +115,7 @@ def doubt_about_edit(job: JobRecord, new: Definition, now: int) -> Reason | None
     waits_for = job.run.waits_for if job.run else None
     if (
         waits_for
-        and waits_for.find(Fault.FEE_OVER_CEILING)
+        and waits_for.find(Fault.FEE_OVER_CEILING, Fault.OUTBID)
         and new.policy.max_fee > job.definition.policy.max_fee
     ):
         return Doubt.RELEASES(name=new.name)

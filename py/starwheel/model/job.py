@@ -22,7 +22,13 @@ class Result:
 
 
 SUCCESS = Result(0)
-_LIMITS = (Fault.FEE_OVER_BUDGET, Fault.FEE_OVER_CEILING, Fault.FEE_OVER_FUNDS, Fault.NO_ACCOUNT)
+_LIMITS = (
+    Fault.FEE_OVER_BUDGET,
+    Fault.FEE_OVER_CEILING,
+    Fault.FEE_OVER_FUNDS,
+    Fault.OUTBID,
+    Fault.NO_ACCOUNT,
+)
 
 
 @dataclass(slots=True, eq=False)

@@ -57,6 +57,8 @@ class Simulation:
     fee: int
     authorizations: list[Authorization]
     restores: bool
+    has_nonce: bool = False  # The ledger itself refuses a second landing,
+    nonce_life_ms: int | None = None  # for this long, if the network says.
 
 
 @dataclass(frozen=True, slots=True)

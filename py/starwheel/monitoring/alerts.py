@@ -69,7 +69,7 @@ class Alerts:
         self._plan()
 
     def note_run(self, run: Run) -> None:
-        if run.state in TROUBLE or run.state == "asking":
+        if run.state in TROUBLE or run.state == "asking" or (run.state == "succeeded" and run.cause):
             self._outbox.fresh.add_run(run)
             self._changed()
 

@@ -6,7 +6,7 @@ calls have.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from starwheel.model.actions import Invoke
 from starwheel.model.call import Call, Order, Outcome, Progress
 from starwheel.model.foresight import stale_at
 from starwheel.model.ids import CallId, JobId
-from starwheel.model.reasons import Reason, Why
+from starwheel.model.reasons import Fault, Reason, Why
 from starwheel.scheduler import replay
 from starwheel.scheduler.background import Background
 from starwheel.scheduler.live import LiveJob, LiveRun
@@ -29,6 +29,17 @@ class Receipt(NamedTuple):
     hash: str
     value: Any
     fee: int  # Stroops.
+
+
+class _ReceiptFromElsewhere(Receipt):
+    """A handler must not go on from a value that nobody returned."""
+
+    @property
+    def value(self) -> Any:
+        raise Refused(Fault.VALUE_UNKNOWN())
+
+    def __iter__(self) -> Iterator[Any]:
+        raise Refused(Fault.VALUE_UNKNOWN())
 
 
 class Invoker:
@@ -74,9 +85,8 @@ class Invoker:
             run.asked.add(step)
             return self._hear(job, run, recorded)
         position = recorded.position if recorded else len(run.calls)
-        call = Call(
-            CallId(run.id, step), position, operation, payer, self._background.clock(), round=run.round
-        )
+        call = Call(CallId(run.id, step), position, operation, payer, self._background.clock())
+        call.round, call.job = run.round, (run.app, run.name)
         order = order_for(self._state, call, job.definition.policy)
         if any(other.operation == operation and not other.had_no_effect for other in run.doubted):
             raise Refused(
@@ -211,4 +221,6 @@ class Invoker:
 def _receipt(outcome: Outcome) -> Receipt:
     if outcome.status != "succeeded":
         raise CallFailed(outcome.cause or outcome.status, outcome.status, outcome.code or 1)
-    return Receipt(outcome.hash, outcome.value, outcome.fee)
+    return (_ReceiptFromElsewhere if outcome.done_elsewhere else Receipt)(
+        outcome.hash, outcome.value, outcome.fee
+    )

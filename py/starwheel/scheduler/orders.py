@@ -24,7 +24,7 @@ def only_call(state: SchedulerState, definition: Definition, run_id: RunId, due:
     action, payer = definition.action, definition.payer
     assert isinstance(action, Operation)
     operation = action.bound(resolver_for(state, payer), run_id.occasion.at, definition.trigger.timezone)
-    return Call(CallId(run_id), 0, operation, payer, due)
+    return Call(CallId(run_id), 0, operation, payer, due, job=(definition.app, definition.name))
 
 
 def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
@@ -42,5 +42,6 @@ def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
         channels=key.channels.get(network.name, 0),
         start_by=policy.start_by(call.due),
         stale_at=call.stale_at,
+        job=call.job,
         names=names_in(call.operation.columns().args, state.settings, network.name),
     )

@@ -7,7 +7,7 @@ from starwheel.errors import Refused
 from starwheel.model.call import Call
 from starwheel.model.ids import CallId
 from starwheel.model.life import RunEvent
-from starwheel.model.reasons import Why
+from starwheel.model.reasons import Fault, Why
 from starwheel.model.run import Run
 from starwheel.scheduler.live import LiveRun
 from starwheel.scheduler.persistence.writer import Writer
@@ -27,6 +27,11 @@ def judge(run: LiveRun) -> None:
         run.code, run.cut_short = 1, True
     elif run.state == "succeeded" and failed:
         _blame(run, failed[0], RunEvent.CALL_FAILED)
+    elif run.state == "succeeded":
+        landed = (call.outcome for call in run.calls if call.outcome and call.status == "succeeded")
+        run.cause = next(
+            (each.cause for each in landed if each.cause and isinstance(each.cause.code, Fault)), None
+        )
     _note_landings(run)
 
 

@@ -1,6 +1,7 @@
 """A look at a network for the operator. Nothing here signs or sends a transaction, or opens the journal."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -16,7 +17,7 @@ from starwheel.soroban.rpc.client import RpcClient
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.submission.spending import Spending
 from starwheel.soroban.tasks import Tasks
-from starwheel.soroban.transactions import fees
+from starwheel.soroban.transactions import fees, nonce
 from starwheel.soroban.transactions.channels import ChannelKeys
 from starwheel.soroban.transactions.contracts import Specs
 from starwheel.soroban.transactions.due_ledger import LedgerTooOld, newer_ledger, plan_as_of
@@ -49,7 +50,12 @@ class Inspector:
             bid = fees.wanted_bid(await node.going_bid(planner.uses_soroban), misses=0)
             fee = plan.contents.fee(bid, bumped=0 not in planner.lanes(order.channels)) + plan.later_fee
         value = planner.result(plan.value, plan.returned).value
-        return Simulation(value, fee, [grant.describe() for grant in plan.grants], plan.restores)
+        simulation = Simulation(value, fee, [grant.describe() for grant in plan.grants], plan.restores)
+        return (
+            replace(simulation, has_nonce=True, nonce_life_ms=await nonce.life_ms(node))
+            if plan.grants
+            else simulation
+        )
 
     async def describe(self, network: Endpoint, contract: str) -> dict[str, Any]:
         return (await self._specs.of(await self._identified(network), contract)).describe()

@@ -76,7 +76,8 @@ class Fault(Code):
     )
 
     # Transactions were sent, and never landed.
-    SIGNATURE_TOO_WEAK = "The network refused: the key's signature is not enough for its account ({result})."
+    SIGNATURE_TOO_WEAK = "The network refused: the key lacks the weight to sign for its account ({result})."
+    OUTBID = "The network is busy and wants a fee of {fee:xlm} XLM, which the job's limits do not allow."
     CANNOT_PAY = "The network refused: the key's account cannot pay the fee ({result})."
     MALFORMED = "The network refused: the transaction is malformed ({result})."
     ENTRY_FROZEN = "The network refused: the call touches a frozen ledger entry ({result})."
@@ -89,6 +90,12 @@ class Fault(Code):
 
     # The outcome is unknown.
     MAY_HAVE_LANDED = "The transaction may have landed. {because}"
+    NONCE_FORGOTTEN = "Its signature was out, and the ledger no longer remembers whether anyone used it."
+    DONE_ELSEWHERE = (
+        "The ledger shows that this call was made already, so it was not made again. "
+        "Another Starwheel seems to hold this job."
+    )
+    VALUE_UNKNOWN = "This call was made elsewhere, so what it returned is not known here."
     HISTORY_GONE = "The RPC server no longer keeps the ledgers that it could be in."
 
     # Starwheel itself.

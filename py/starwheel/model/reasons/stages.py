@@ -17,5 +17,7 @@ class Stage(Code):
     SENT = "sent"
     SENT_TO_BUSY_NETWORK = "sent; the network asks to try again later"
     REFUSED = "refused with {result}; making sure that it cannot land"
+    FAILING = "making sure that it cannot land. {because}"
     CHECKING = "may be sent; still checking. {because}"
+    OUTLASTING = "not made; waiting for its signature to expire unused"
     UNSAVED = "finished. {because}"

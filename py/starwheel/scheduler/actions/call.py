@@ -40,5 +40,6 @@ class CallPerformer(Performer[Operation]):
             # A run that starts late on purpose, by the operator's decision, is due from then.
             due = run.started if run.started and run.started - run.at >= MISSED_AFTER_MS else run.at
             call = only_call(self._means.state, job.definition, run.id, due)
+            call.job = run.app, run.name  # It may have been renamed since its run began.
             call.round = run.round
         return await self._means.invoker.make(job, run, call)

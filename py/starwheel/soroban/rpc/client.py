@@ -50,8 +50,9 @@ class RpcClient:
     async def entries(self, keys: Sequence[str]) -> replies.Entries:
         return await self._ask("getLedgerEntries", replies.entries, keys=keys)
 
-    async def simulate(self, envelope: str) -> replies.Simulated | replies.SimulationError:
-        reply = await self._ask("simulateTransaction", replies.simulation, transaction=envelope)
+    async def simulate(self, envelope: str, leeway: int) -> replies.Simulated | replies.SimulationError:
+        params = {"transaction": envelope, "resourceConfig": {"instructionLeeway": leeway}}
+        reply = await self._ask("simulateTransaction", replies.simulation, **params)
         if isinstance(reply, replies.SimulationError):
             reply = replace(reply, text=self._quote(reply.text))
             if not reply.by_host:

@@ -11,7 +11,14 @@ from starwheel.model.reasons import Fault
 from starwheel.ports import Change, Clock, Storage, commit
 from starwheel.soroban.errors import TransientError, WrongNetwork
 from starwheel.soroban.rpc.client import RpcClient
-from starwheel.soroban.rpc.replies import Close, Entries, NetworkInfo, Simulated, SimulationError
+from starwheel.soroban.rpc.replies import (
+    USUAL_LEDGER_S,
+    Close,
+    Entries,
+    NetworkInfo,
+    Simulated,
+    SimulationError,
+)
 from starwheel.soroban.sharing import Shared
 from starwheel.soroban.tasks import Tasks
 
@@ -30,6 +37,7 @@ class Node:
         self.network = network
         self.rpc = rpc
         self.tip = _NOTHING
+        self.ledger_s = USUAL_LEDGER_S
         #: The last ledger known to have changed one of our accounts. Nothing is built on older state.
         self.settled = 0
         self._storage = storage
@@ -72,6 +80,7 @@ class Node:
                     Fault.NETWORK_RESET(network=self.network.name, after=seen.ledger, tip=span.tip.ledger)
                 )
         self._observe(span.tip)
+        self.ledger_s = span.ledger_s
         if span.tip.ledger > mark.ledger:
             with suppress(StorageFailed):
                 await self._store_mark(encode(span.tip))
@@ -108,9 +117,9 @@ class Node:
 
         return await self._shared.get((settled, *keys), read, self._pace_s / 4)
 
-    async def simulate(self, envelope: str) -> Simulated | SimulationError:
+    async def simulate(self, envelope: str, leeway: int) -> Simulated | SimulationError:
         settled = self.settled
-        reply = await self.rpc.simulate(envelope)
+        reply = await self.rpc.simulate(envelope, leeway)
         if reply.ledger < settled:
             raise TransientError(Fault.RPC_LAGGING())
         return reply

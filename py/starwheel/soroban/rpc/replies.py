@@ -21,6 +21,9 @@ Json = dict[str, Any]
 #: What reading JSON or XDR of an unexpected shape can raise.
 UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, EOFError)
 
+USUAL_LEDGER_S = 5.0
+_FASTEST_LEDGER_S = 0.1
+
 _HOST_ERROR = re.compile(r"HostError: (Error\(\w+, (?:#(\d+)|\w+)\))")
 _HOST_REMARK = re.compile(r'topics:\[error, [^\]]*\], data:\[?"([^"]+)"')
 
@@ -36,6 +39,13 @@ class Span(NamedTuple):
 
     oldest: Close
     tip: Close
+
+    @property
+    def ledger_s(self) -> float:
+        """The mean time between them. Only a sandbox is faster than usual, or slower for having stopped."""
+        ledgers = self.tip.ledger - self.oldest.ledger
+        mean_s = (self.tip.time - self.oldest.time) / ledgers if ledgers > 0 else USUAL_LEDGER_S
+        return min(max(mean_s, _FASTEST_LEDGER_S), USUAL_LEDGER_S)
 
     def contradicts(self, seen: Close) -> bool:
         """A lagging node's lower ledgers closed earlier. Only on a new chain do they close later."""
@@ -101,6 +111,7 @@ class Sent:
     status: str
     ledger: int
     refusal: str | None
+    wanted_fee: int | None = None  # In all, if the refusal is for too low a bid.
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,11 +159,12 @@ def simulation(reply: Json) -> Simulated | SimulationError:
 
 
 def sent(reply: Json) -> Sent:
-    refusal = None
+    refusal = wanted_fee = None
     if reply["status"] == "ERROR":
         result = _if_readable(_result, reply.get("errorResultXdr"))
         refusal = result.code if result else "an unreadable error"
-    return Sent(reply["status"], int(reply["latestLedger"]), refusal)
+        wanted_fee = result.fee if result and refusal == "txINSUFFICIENT_FEE" else None
+    return Sent(reply["status"], int(reply["latestLedger"]), refusal, wanted_fee)
 
 
 def transaction(reply: Json) -> Landed | Span:

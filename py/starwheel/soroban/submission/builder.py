@@ -1,17 +1,23 @@
 """The one path from a call to a journaled envelope."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
+from math import ceil
 
-from starwheel.errors import Refused
+from starwheel.errors import Refused, StorageFailed
 from starwheel.model.actions import MAX_CHANNELS
 from starwheel.model.reasons import Fault
+from starwheel.soroban.errors import ContractRefused
+from starwheel.soroban.ports import KeyUnavailable
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
-from starwheel.soroban.transactions import authorization, envelopes, fees
+from starwheel.soroban.submission.last_word import expired_unused
+from starwheel.soroban.transactions import authorization, envelopes, fees, nonce
 from starwheel.soroban.transactions.due_ledger import plan_as_of
+from starwheel.soroban.transactions.envelopes import Contents
 from starwheel.soroban.transactions.planners import Plan, planner_for
 
 #: In ledger time. Nodes refuse a transaction in its last 10 s, and a healthy one may be 30 s behind.
@@ -31,6 +37,9 @@ class TransactionBuilder:
         self.lanes = self.planner.lanes(entry.order.channels)
         self.reached_server = False  # In the latest build.
         self._context = context
+        self._nonce = nonce.nonce_of(entry.order)
+        # As of the latest build. After a reload, the network is left to say what the key can pay.
+        self._funds, self._later_fee = fees.LARGEST_FEE, 0
 
     async def build(self, lane: int) -> Plan:
         """Plan the call's next transaction and, if there is one, sign it and commit it as `entry.attempt`."""
@@ -40,30 +49,28 @@ class TransactionBuilder:
         await node.check()
         self.reached_server = True
         node.note_settled(entry.ledger)
-        plan, (source, sequence, spendable), going_bid = await asyncio.gather(
-            context.tasks.start(plan_as_of(order.due, self.planner, node, context.clock)),
+        self.planner.overruns = entry.overruns
+        plan, (source, sequence, spendable), going_bid, _ = await asyncio.gather(
+            context.tasks.start(self._plan(node)),
             context.tasks.start(self._read_accounts(node, lane)),
             context.tasks.start(node.going_bid(self.planner.uses_soroban)),
+            context.tasks.start(self._look_for_nonce(node)),
         )
         if plan.contents is None:
             return plan
         authorization.require_approval(plan.grants, order.approved)
         if plan.outlay > spendable:
             raise Refused(Fault.FUNDS_SHORT(needed=plan.outlay, spendable=spendable))
-        order = entry.order  # Its limits may have been amended meanwhile.
-        limits = {
-            Fault.FEE_OVER_CEILING: order.max_fee - entry.fee - plan.later_fee,
-            Fault.FEE_OVER_BUDGET: context.spending.room(order) - plan.later_fee,
-            Fault.FEE_OVER_FUNDS: spendable - plan.outlay,
-        }
-        bid = fees.affordable_bid(fees.wanted_bid(going_bid, entry.misses), plan.contents, lane > 0, limits)
+        self._funds, self._later_fee = spendable - plan.outlay, plan.later_fee
+        bid = self._bid(fees.wanted_bid(going_bid, entry.misses), plan.contents, bumped=lane > 0)
         fee = plan.contents.fee(bid, lane > 0)
         context.spending.hold(order, fee)  # Before any await, or two calls could take the same room.
 
         tip = node.tip
         max_time = tip.time + VALID_FOR_S
+        contents, signature = await self._authorize(plan.contents, tip.ledger, node.ledger_s)
         signed = await envelopes.sign(
-            context.keys, order, plan.contents, source=source, sequence=sequence, bid=bid, max_time=max_time
+            context.keys, order, contents, source=source, sequence=sequence, bid=bid, max_time=max_time
         )
         attempt = Attempt(
             envelope=signed.envelope,
@@ -77,10 +84,69 @@ class TransactionBuilder:
             fee=fee,
             final=plan.final,
             value=plan.value,
+            signature=signature,
         )
         await context.save(replace(entry, attempt=attempt))
         entry.attempt = attempt
         return plan
+
+    async def raise_bid(self, wanted_fee: int) -> Attempt | None:
+        """Put the attempt's transaction in a fee bump that bids what the network wants, and journal that."""
+        context, entry, old = self._context, self.entry, self.entry.attempt
+        assert old is not None
+        inner, contents, was_bumped = envelopes.opened(old.envelope)
+        lowest = ceil((max(wanted_fee, old.fee + 1) - contents.resource_fee) / contents.bids(was_bumped))
+        context.spending.release(entry.order)
+        with suppress(Refused, KeyUnavailable, StorageFailed):
+            if (bid := self._bid(lowest, contents, bumped=True)) >= lowest:
+                context.spending.hold(entry.order, fee := contents.fee(bid, bumped=True))
+                signed = await envelopes.bump(context.keys, entry.order, inner, fee)
+                attempt = replace(
+                    old, envelope=signed.envelope, hashes=[*signed.hashes, *old.hashes], fee=fee
+                )
+                await context.save(replace(entry, attempt=attempt))
+                entry.attempt = attempt
+                return attempt
+        context.spending.hold(entry.order, old.fee)
+        return None
+
+    def _bid(self, wanted: int, contents: Contents, *, bumped: bool) -> int:
+        order = self.entry.order  # Its limits may have been amended meanwhile.
+        shared = {
+            Fault.FEE_OVER_BUDGET: self._context.spending.room(order) - self._later_fee,
+            Fault.FEE_OVER_FUNDS: self._funds,
+        }
+        limits = {Fault.FEE_OVER_CEILING: order.max_fee - self.entry.fee - self._later_fee, **shared}
+        return fees.affordable_bid(fees.generous_bid(wanted, min(shared.values())), contents, bumped, limits)
+
+    async def _plan(self, node: Node) -> Plan:
+        try:
+            return await plan_as_of(self.entry.order.due, self.planner, node, self._context.clock)
+        except ContractRefused:
+            await self._look_for_nonce(node)  # It may refuse because the call has just been made elsewhere.
+            raise
+
+    async def _look_for_nonce(self, node: Node) -> None:
+        entry = self.entry
+        if self._nonce is None:
+            return
+        key, shown = nonce.key_of(entry.order.address, self._nonce), entry.shown
+        found = await node.rpc.entries(sorted({key, shown.nonce_key, nonce.LIFE_SETTING}) if shown else [key])
+        if key in found.by_key:
+            raise nonce.NonceUsed
+        if shown and shown is entry.shown and expired_unused(shown, found):
+            entry.shown = None
+
+    async def _authorize(
+        self, contents: Contents, tip: int, ledger_s: float
+    ) -> tuple[Contents, nonce.Signature | None]:
+        """The signature lasts about as long as the transaction."""
+        order, until = self.entry.order, tip + ceil(VALID_FOR_S / ledger_s)
+        if self._nonce is not None and (
+            bound := await nonce.bind(self._context.keys, order, contents, self._nonce, until)
+        ):
+            return bound, nonce.Signature(nonce.key_of(order.address, self._nonce), tip, until)
+        return contents, None
 
     async def _read_accounts(self, node: Node, lane: int) -> tuple[str, int, int]:
         """The lane's address, its next sequence number, and what the key can spend."""

@@ -12,6 +12,7 @@ from starwheel.model.call import Order, Outcome
 from starwheel.model.codec import decode, encode
 from starwheel.model.ids import CallId
 from starwheel.ports import Change, Storage, commit
+from starwheel.soroban.transactions.nonce import Signature
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Attempt:
     fee: int  # The most that it can cost.
     final: bool  # Its success is the call's.
     value: Any  # The call's result, unless a contract returns it.
+    signature: Signature | None = None
 
 
 @dataclass
@@ -44,6 +46,9 @@ class Entry:
     steps: int = 0  # Transactions that landed on the way to the final one,
     failures: int = 0  # that landed and failed,
     misses: int = 0  # and that never landed.
+    overruns: int = 0  # Of the failures, those for want of resources.
+    shown: Signature | None = None  # Spans those that have left this process, and may have been used.
+    verdict: Outcome | None = None  # The outcome, if they expire unused.
 
 
 class Journal:

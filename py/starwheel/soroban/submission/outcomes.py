@@ -17,16 +17,13 @@ MAX_FAILURES = 3  # Transactions that land and fail. Each costs a fee.
 MAX_MISSES = 5  # Transactions that never land, before the call waits or fails.
 MAX_STEPS = 8  # Restores, or batches of merges.
 
+_OVERRUN = ("_RESOURCE_LIMIT_EXCEEDED", "_INSUFFICIENT_REFUNDABLE_FEE")
 #: The state moved between simulation and ledger. A contract's own refusal also lands as TRAPPED, and the
 #: next simulation then names it without another fee.
-_STALE_SIMULATION = (
-    "_TRAPPED",
-    "_RESOURCE_LIMIT_EXCEEDED",
-    "_ENTRY_ARCHIVED",
-    "_INSUFFICIENT_REFUNDABLE_FEE",
-)
+_STALE_SIMULATION = ("_TRAPPED", "_ENTRY_ARCHIVED", *_OVERRUN)
 _NEEDS_A_PERSON = {
     "txBAD_AUTH": Fault.SIGNATURE_TOO_WEAK,
+    "opBAD_AUTH": Fault.SIGNATURE_TOO_WEAK,
     "txMALFORMED": Fault.MALFORMED,
     "txFROZEN_KEY_ACCESSED": Fault.ENTRY_FROZEN,
 }
@@ -54,6 +51,9 @@ def after_step(entry: Entry) -> Outcome | None:
 def after_failure(entry: Entry, landed: Landed, withdrawn: bool) -> Outcome | None:
     entry.failures += 1
     result = landed.result.code if landed.result else "an unreadable result"
+    entry.overruns += result.endswith(_OVERRUN)
+    if needs_a_person := why_hopeless(result):
+        return _outcome(entry, "failed", needs_a_person)
     if result.endswith(_STALE_SIMULATION) and entry.failures < MAX_FAILURES and not withdrawn:
         return None
     return _outcome(entry, "failed", Fault.FAILED_IN_LEDGER(ledger=landed.ledger, result=result))
@@ -63,11 +63,15 @@ def after_miss(entry: Entry, refusal: str | None, withdrawn: bool) -> Outcome | 
     entry.misses += 1
     if withdrawn:
         return None
-    if refusal in _NEEDS_A_PERSON:
-        return _outcome(entry, "failed", _NEEDS_A_PERSON[refusal](result=refusal))
+    if needs_a_person := why_hopeless(refusal):
+        return _outcome(entry, "failed", needs_a_person)
     if refusal in _PASSING_REFUSALS or entry.misses < MAX_MISSES:
         return None
     return _outcome(entry, "failed", why_untaken(entry, refusal))
+
+
+def why_hopeless(result: str | None) -> Reason | None:
+    return _NEEDS_A_PERSON[result](result=result) if result in _NEEDS_A_PERSON else None
 
 
 def why_untaken(entry: Entry, refusal: str | None) -> Reason | None:
@@ -82,6 +86,14 @@ def why_untaken(entry: Entry, refusal: str | None) -> Reason | None:
 
 def succeeded(entry: Entry, result: Result) -> Outcome:
     return replace(_outcome(entry, "succeeded"), value=result.value, has_value=result.known)
+
+
+def done_elsewhere(entry: Entry) -> Outcome:
+    return Outcome("succeeded", entry.fee, sent_at=entry.sent_at, cause=Fault.DONE_ELSEWHERE())
+
+
+def unproven(entry: Entry, because: Reason) -> Outcome:
+    return _outcome(entry, "unknown", Fault.MAY_HAVE_LANDED(because=because))
 
 
 def withdrawn(entry: Entry, cause: Reason | None = None) -> Outcome:

@@ -13,7 +13,7 @@ from starwheel.soroban.submission.journal import Entry
 SILENCE_CHECK_S = 2.0
 
 #: A node accepts what no ledger will take, so only a landing shows that one of these is gone.
-_UNTIL_LANDED = (Fault.NEVER_TAKEN, Fault.CANNOT_PAY)
+_UNTIL_LANDED = (Fault.NEVER_TAKEN, Fault.CANNOT_PAY, Fault.OUTBID)
 
 
 class Standing:

@@ -17,6 +17,7 @@ from starwheel.soroban.submission.account_queue import Ticket
 from starwheel.soroban.submission.builder import ChannelMissing, TransactionBuilder
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
+from starwheel.soroban.submission.last_word import outlast
 from starwheel.soroban.submission.life import State
 from starwheel.soroban.submission.preparation import Preparation, same_call
 from starwheel.soroban.submission.standing import Standing
@@ -24,6 +25,7 @@ from starwheel.soroban.submission.tracker import TransactionTracker
 from starwheel.soroban.submission.waiting_room import WaitingRoom
 from starwheel.soroban.transactions.channels import ALL_LANES, OWN_LANE
 from starwheel.soroban.transactions.due_ledger import LedgerTooOld, newer_ledger
+from starwheel.soroban.transactions.nonce import NonceUsed, Signature
 from starwheel.soroban.transactions.planners import Plan, Result
 
 KEY_POLL_S = 1.0
@@ -92,13 +94,29 @@ class Submission:
         if entry.outcome is not None:
             return entry.outcome
         try:
-            outcome = await self._pursue()
+            outcome = entry.verdict or await self._pursue()
         except Exception as error:
             outcome = self._give_up(error)
         self.release()
-        entry.attempt, entry.prepared, entry.outcome = None, False, outcome
+        entry.attempt, entry.prepared = None, False
+        if entry.shown and outcome.status in ("failed", "withdrawn") and not outcome.wrong_network:
+            outcome = await self._prove(outcome, entry.shown)
+        entry.outcome = outcome
         await self._store_outcome()
         return outcome
+
+    async def _prove(self, verdict: Outcome, shown: Signature) -> Outcome:
+        entry = self.entry
+        entry.verdict = verdict
+        with suppress(StorageFailed):  # The older record would lead here again.
+            await self._context.save(entry)
+        try:
+            unused = await outlast(shown, self._context.node(entry.order.network), self._standing)
+        except NonceUsed:
+            return outcomes.done_elsewhere(entry)
+        except Exception as error:
+            return outcomes.unproven(entry, outcomes.cause_of(error))
+        return verdict if unused else outcomes.unproven(entry, Fault.NONCE_FORGOTTEN())
 
     async def _pursue(self) -> Outcome:
         entry = self.entry
@@ -219,8 +237,12 @@ class Submission:
             self._standing.reach(Stage.RESUMING())
         elif entry.sent_at is None and not discarded:
             entry.sent_at = int(self._context.clock())
-        tracker = TransactionTracker(node, attempt, self._may_send, self._standing)
+        if (signature := attempt.signature) and not discarded:
+            earlier = entry.shown or signature
+            entry.shown = replace(signature, after=earlier.after, until=max(earlier.until, signature.until))
+        tracker = TransactionTracker(node, attempt, self._may_send, self._builder.raise_bid, self._standing)
         state = await tracker.follow(reloaded)
+        attempt = tracker.attempt
         if landed := tracker.landed:
             self._standing.go_on(landed=True)
             self._got_through()
@@ -248,7 +270,7 @@ class Submission:
         if not tracker.offered:  # An outage is no reason to bid more.
             return None
         outcome = outcomes.after_miss(self.entry, tracker.refusal, self._withdrawn)
-        self._untaken = outcomes.why_untaken(self.entry, tracker.refusal)
+        self._untaken = tracker.outbid or outcomes.why_untaken(self.entry, tracker.refusal)
         return outcome
 
     def _may_send(self) -> bool:
@@ -284,6 +306,8 @@ class Submission:
         if attempt := self.entry.attempt:
             self._account_for(attempt, State.UNKNOWN, None)
             return outcomes.unknown(self.entry, attempt, error)
+        if isinstance(error, NonceUsed):
+            return outcomes.done_elsewhere(self.entry)
         if isinstance(error, ContractRefused) and self._is_stale():
             return self._too_late()
         return outcomes.failed(self.entry, error)

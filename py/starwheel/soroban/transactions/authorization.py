@@ -51,11 +51,7 @@ class Grant:
 def covered_by_envelope(
     entries: Sequence[xdr.SorobanAuthorizationEntry], address: str
 ) -> list[xdr.SorobanAuthorizationEntry]:
-    """Restate the entries as the operation source's, refusing any that needs someone else.
-
-    A separately signed entry would be a bearer token that outlives the transaction, and the proof that a
-    transaction can no longer land would not cover it. So none is ever signed.
-    """
+    """Restate the entries as the operation source's, refusing any that needs someone else."""
     for entry in entries:
         credentials = entry.credentials
         if credentials.type == _BY_ENVELOPE.type:

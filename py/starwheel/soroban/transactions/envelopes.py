@@ -95,33 +95,46 @@ async def sign(
     keys: Keys, order: Order, contents: Contents, *, source: str, sequence: int, bid: int, max_time: int
 ) -> Signed:
     """Sign with `source`'s sequence number. If that is a channel, the key pays through a fee bump."""
-    address = order.address
-    network_id = xdr.Hash(sha256(order.network.passphrase.encode()).digest())
-
-    async def signatures(
-        tagged: _Tagged, addresses: Sequence[str]
-    ) -> tuple[str, list[xdr.DecoratedSignature]]:
-        digest = sha256(xdr.TransactionSignaturePayload(network_id, tagged).to_xdr_bytes()).digest()
-        return digest.hex(), await asyncio.gather(*(_signature(keys, each, digest) for each in addresses))
-
     bounds = _time_bounds(order.id, max_time)
     transaction = _transaction(source, sequence, contents.fee(bid, bumped=False), bounds, contents)
-    signing = list(dict.fromkeys([source, address, *contents.cosigners]))
-    inner_hash, signed = await signatures(_Tagged(_Envelope.ENVELOPE_TYPE_TX, tx=transaction), signing)
-    inner = xdr.TransactionV1Envelope(transaction, signed)
-    if source == address:
+    signing = list(dict.fromkeys([source, order.address, *contents.cosigners]))
+    tagged = _Tagged(_Envelope.ENVELOPE_TYPE_TX, tx=transaction)
+    inner_hash, signatures = await _signatures(keys, order, tagged, signing)
+    inner = xdr.TransactionV1Envelope(transaction, signatures)
+    if source == order.address:
         return Signed(xdr.TransactionEnvelope(_Envelope.ENVELOPE_TYPE_TX, v1=inner).to_xdr(), [inner_hash])
+    outer = await bump(keys, order, inner, contents.fee(bid, bumped=True))
+    return Signed(outer.envelope, [*outer.hashes, inner_hash])
 
-    bump = xdr.FeeBumpTransaction(
-        _muxed(address),
-        xdr.Int64(contents.fee(bid, bumped=True)),
+
+async def bump(keys: Keys, order: Order, inner: xdr.TransactionV1Envelope, fee: int) -> Signed:
+    """The key pays this fee, in place of the transaction's own."""
+    wrapped = xdr.FeeBumpTransaction(
+        _muxed(order.address),
+        xdr.Int64(fee),
         xdr.FeeBumpTransactionInnerTx(_Envelope.ENVELOPE_TYPE_TX, v1=inner),
         xdr.FeeBumpTransactionExt(0),
     )
     kind = _Envelope.ENVELOPE_TYPE_TX_FEE_BUMP
-    outer_hash, signed = await signatures(_Tagged(kind, fee_bump=bump), [address])
-    outer = xdr.TransactionEnvelope(kind, fee_bump=xdr.FeeBumpTransactionEnvelope(bump, signed))
-    return Signed(outer.to_xdr(), [outer_hash, inner_hash])
+    outer_hash, signatures = await _signatures(keys, order, _Tagged(kind, fee_bump=wrapped), [order.address])
+    outer = xdr.TransactionEnvelope(kind, fee_bump=xdr.FeeBumpTransactionEnvelope(wrapped, signatures))
+    return Signed(outer.to_xdr(), [outer_hash])
+
+
+def opened(envelope: str) -> tuple[xdr.TransactionV1Envelope, Contents, bool]:
+    """The transaction in one of our envelopes, what it does, and whether it was in a fee bump."""
+    outer = xdr.TransactionEnvelope.from_xdr(envelope)
+    inner = outer.fee_bump.tx.inner_tx.v1 if outer.fee_bump else outer.v1
+    assert inner is not None
+    return inner, Contents(inner.tx.operations, inner.tx.ext.soroban_data), outer.fee_bump is not None
+
+
+async def _signatures(
+    keys: Keys, order: Order, tagged: _Tagged, addresses: Sequence[str]
+) -> tuple[str, list[xdr.DecoratedSignature]]:
+    network_id = xdr.Hash(sha256(order.network.passphrase.encode()).digest())
+    digest = sha256(xdr.TransactionSignaturePayload(network_id, tagged).to_xdr_bytes()).digest()
+    return digest.hex(), await asyncio.gather(*(_signature(keys, each, digest) for each in addresses))
 
 
 def _time_bounds(call_id: CallId, max_time: int) -> xdr.Preconditions:

@@ -6,8 +6,9 @@ from starwheel.interop import now
 from starwheel.model.amount import lumens
 from starwheel.model.definition import Definition
 from starwheel.model.job import JobRecord
-from starwheel.model.readings import Authorization, Trial
+from starwheel.model.readings import Authorization, Simulation, Trial
 from starwheel.model.reasons import Forecast
+from starwheel.model.words import duration
 from starwheel.ui.dom import Element, badge, el, facts
 from starwheel.ui.model import words
 from starwheel.ui.model.forecast import running_cost
@@ -59,6 +60,7 @@ class DryRunPanel:
             running_cost(simulation.fee, draft, now(), job),
             ("Restores", "Archived entries, which is in the fee." if simulation.restores else None),
             ("Authorizes", el("ul.stack", *grants) if grants else "Nothing"),
+            ("Never twice", _protection(simulation)),
         )
         if trial.warning:
             yield el("p.callout.warn", badge(str(trial.warning), "warn"))
@@ -72,6 +74,17 @@ class DryRunPanel:
         checkbox.checked = grant.text in self.approved
         terms = el("small", "With exactly these arguments. Without your approval, the job fails.")
         return el("li", el("label.check", checkbox, el("span", "Approve the sub-call ", call, terms)))
+
+
+def _protection(simulation: Simulation) -> str:
+    if not simulation.has_nonce:
+        return "By this browser's journal alone, since the call asks for no authorization."
+    life = (
+        f"for {duration(simulation.nonce_life_ms)}"
+        if simulation.nonce_life_ms
+        else "while it keeps the nonce"
+    )
+    return f"The ledger itself refuses a second landing, from any copy of this job, {life}."
 
 
 def _sub_calls(trial: Trial) -> set[str]:

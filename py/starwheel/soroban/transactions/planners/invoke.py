@@ -1,9 +1,11 @@
 """Calling a contract's function, after a restore if the server asks for one."""
 
 from contextlib import suppress
+from hashlib import sha256
 from typing import Any
 
 from stellar_sdk import xdr
+from stellar_sdk.strkey import StrKey
 
 from starwheel.model.actions import Invoke
 from starwheel.soroban.backoff import Backoff
@@ -17,6 +19,10 @@ from starwheel.soroban.transactions.planners.planner import Plan, Planner, Resul
 from starwheel.soroban.transactions.planners.simulation import Simulator
 
 MAX_WAITS_FOR_SPEC = 4  # A success does not wait long for its value.
+LEEWAY = 3_000_000  # Instructions. A contract's work may grow with each ledger since its simulation.
+
+#: With another account as the source, a simulation counts in the key's nonce and the check of its signature.
+_BYSTANDER = StrKey.encode_ed25519_public_key(sha256(b"Starwheel bystander").digest())
 
 
 class InvokePlanner(Planner[Invoke]):
@@ -31,14 +37,17 @@ class InvokePlanner(Planner[Invoke]):
         args = spec.encode_args(function, self._operation.args, self._names)
         name = xdr.SCSymbol(function.encode())
         invocation = xdr.InvokeContractArgs(ledger.contract_address(contract), name, args)
-        recording = Contents([envelopes.invoke(address, invocation, [])])
-        simulated = await Simulator(node, self._specs, address, contract, spec).simulate(recording)
+        recording = Contents([envelopes.invoke(_BYSTANDER, invocation, [])])
+        simulator = Simulator(node, self._specs, _BYSTANDER, contract, spec)
+        simulated = await simulator.simulate(recording, LEEWAY * 4**self.overruns)
         auth = authorization.covered_by_envelope(simulated.auth, address)
         restore_first = simulated.restore_first
         if restore_first:
             contents = Contents([envelopes.restore(address)], restore_first)
         else:
-            contents = Contents([envelopes.invoke(address, invocation, auth)], simulated.data)
+            contents = Contents(
+                [envelopes.invoke(address, invocation, auth)], _roomier(simulated.data, self.overruns)
+            )
         return Plan(
             contents,
             returned=simulated.value,
@@ -61,3 +70,12 @@ class InvokePlanner(Planner[Invoke]):
             with suppress(*UNREADABLE):
                 return Result(self._spec.decode_result(self._operation.function, returned))
         return Result(None, known=False)
+
+
+def _roomier(data: xdr.SorobanTransactionData, overruns: int) -> xdr.SorobanTransactionData:
+    """Half as many bytes again after each overrun. Fees are linear in them, so the same factor pays."""
+    factor, resources = 1.5**overruns, data.resources
+    resources.disk_read_bytes = xdr.Uint32(int(resources.disk_read_bytes.uint32 * factor))
+    resources.write_bytes = xdr.Uint32(int(resources.write_bytes.uint32 * factor))
+    data.resource_fee = xdr.Int64(int(data.resource_fee.int64 * factor))
+    return data

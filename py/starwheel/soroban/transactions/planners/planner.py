@@ -43,6 +43,7 @@ class Planner(ABC, Generic[Kind]):
     def __init__(
         self, operation: Kind, address: str, names: Mapping[str, str], specs: Specs, channel_keys: ChannelKeys
     ) -> None:
+        self.overruns = 0  # Of the call's transactions, those that ran out of resources.
         self._operation = operation
         self._address = address
         self._names = names

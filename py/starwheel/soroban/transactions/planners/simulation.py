@@ -25,8 +25,9 @@ class Simulator:
         self._contract = contract
         self._spec = spec
 
-    async def simulate(self, contents: Contents) -> Simulated:
-        reply = await self._node.simulate(envelopes.for_simulation(self._address, contents))
+    async def simulate(self, contents: Contents, leeway: int = 0) -> Simulated:
+        """`leeway` is in instructions, on top of those that it takes now."""
+        reply = await self._node.simulate(envelopes.for_simulation(self._address, contents), leeway)
         if isinstance(reply, SimulationError):
             raise ContractRefused(await self._explain(reply), reply.code, reply.ledger)
         return reply
