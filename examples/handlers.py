@@ -9,7 +9,7 @@ app = starwheel.app("metering")
 
 @app.handler
 async def snapshot(job, meter):
-    job.again_in("minutes", 1)  # First, so that it is kept even if the call fails.
+    job.again_in("minutes", 5)  # First, so that it is kept even if the call fails.
     at = int(job.at().timestamp())
     receipt = await job.invoke("meter", "snapshot", {"meter": meter, "at": at})
     print(f"{meter} at {at} has been recorded {receipt.value} time(s): {receipt.hash}")

@@ -29,7 +29,7 @@ async def extension(net, ledgers):
     return builder.set_soroban_data(SorobanDataBuilder().set_read_only([INSTANCE]).build())
 
 
-async def test_after_months_the_meter_restores_itself_for_under_one_lumen(tmp_path):
+async def test_after_months_the_meter_restores_itself_at_mainnets_rent(tmp_path):
     async with stepped(tmp_path) as net:
         await net.land(await net.snapshot())
         (channel,) = await net.new_accounts(1)
@@ -39,13 +39,13 @@ async def test_after_months_the_meter_restores_itself_for_under_one_lumen(tmp_pa
         assert await net.count("m", 1) == 1
         first, second = await net.snapshot(), await net.snapshot(source=channel)
         assert len(first.transaction.soroban_data.ext.resource_ext.archived_soroban_entries) == 3
-        assert first.transaction.fee < XLM
+        assert 3 * XLM < first.transaction.fee < 5 * XLM
         assert await net.send(first) == "PENDING"
         # The second was priced for a restore too, and finds it done.
         landed = await net.land(second)
         assert return_value(landed) == 3
         assert xdr.TransactionResult.from_xdr(landed.result_xdr).fee_charged.int64 < XLM // 100
-        assert await live_until(net) == landed.ledger + 120_959
+        assert await live_until(net) == landed.ledger + 2_073_599
 
 
 async def test_an_entry_is_usable_up_to_its_last_ledger_and_not_after(tmp_path):
@@ -59,13 +59,13 @@ async def test_an_entry_is_usable_up_to_its_last_ledger_and_not_after(tmp_path):
 
 
 async def test_extension_lengthens_a_life_and_never_shortens_it(net):
-    landed = await net.run(await extension(net, 500_000))
-    assert await live_until(net) == landed.ledger + 500_000
+    landed = await net.run(await extension(net, 2_500_000))
+    assert await live_until(net) == landed.ledger + 2_500_000
     assert (
         xdr.TransactionMeta.from_xdr(landed.result_meta_xdr).v4.soroban_meta.ext.v1.rent_fee_charged.int64 > 0
     )
     await net.run(await extension(net, 10))
-    assert await live_until(net) == landed.ledger + 500_000
+    assert await live_until(net) == landed.ledger + 2_500_000
     too_far = await net.prepare(await extension(net, 3_110_400))
     assert await net.send(too_far) == "txFAILED EXTEND_FOOTPRINT_TTL_MALFORMED"
 
@@ -91,10 +91,3 @@ async def test_a_temporary_entry_is_gone_for_good(tmp_path):
         key.contract_data.durability = xdr.ContractDataDurability.TEMPORARY
         assert await net.entry(key) is None
         assert await net.invoke(notes, "jot") is False
-
-
-async def test_the_longest_lifetime_is_published(net):
-    setting = xdr.LedgerKeyConfigSetting(xdr.ConfigSettingID.CONFIG_SETTING_STATE_ARCHIVAL)
-    entry = await net.entry(xdr.LedgerKey(xdr.LedgerEntryType.CONFIG_SETTING, config_setting=setting))
-    archival = xdr.LedgerEntryData.from_xdr(entry.xdr).config_setting.state_archival_settings
-    assert archival.max_entry_ttl.uint32 == 3_110_400

@@ -65,7 +65,7 @@ async def test_the_meter_counts_and_unused_fees_are_refunded(net):
     )
     assert return_value(landed) == 1
     assert fees.rent_fee_charged.int64 > 0
-    assert spent < envelope.transaction.soroban_data.resource_fee.int64 < XLM // 100
+    assert spent < envelope.transaction.soroban_data.resource_fee.int64 < XLM // 30
     assert fee_charged(landed) == spent + 100 == before - await net.balance(OPERATOR.public_key)
     created = [change.created.data.type.name for change in meta.operations[0].changes.ledger_entry_changes]
     assert created == ["CONTRACT_DATA", "TTL"]

@@ -12,6 +12,7 @@ import pytest
 from stellar_sdk import scval
 
 from starwheel.errors import Refused
+from starwheel.host.sandbox.settings import XLM
 from support.sandbox import (
     METER,
     OPERATOR,
@@ -20,6 +21,7 @@ from support.sandbox import (
     new_sandbox,
     return_value,
     running_sandbox,
+    skip_ledgers,
     stepped,
 )
 
@@ -28,6 +30,8 @@ HEALTH = b'{"jsonrpc": "2.0", "id": 1, "method": "getHealth"}'
 CALL_UNTIL_KILLED = """
 import asyncio, pathlib, sys
 from stellar_sdk import scval
+from starwheel.host.sandbox.settings import XLM
+from support.sandbox import skip_ledgers
 from support.sandbox import METER, Client, running_sandbox
 
 async def main():
@@ -94,10 +98,21 @@ async def test_the_first_format_still_opens(tmp_path):
         assert return_value(await net.land(await net.snapshot())) == 2
 
 
+async def test_the_first_formats_entries_get_a_full_life_once(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / STATE_FILE)) as db:
+        db.executescript((Path(__file__).parent / "fixtures/state-1.sql").read_text())
+    skip_ledgers(tmp_path, 200_000)
+    async with stepped(tmp_path) as net:
+        assert (await net.snapshot()).transaction.fee < XLM // 100
+    skip_ledgers(tmp_path, 2_073_600)
+    async with stepped(tmp_path) as net:
+        assert (await net.snapshot()).transaction.fee > XLM
+
+
 async def test_newer_or_damaged_state_is_left_untouched(tmp_path):
     state = tmp_path / STATE_FILE
     with contextlib.closing(sqlite3.connect(state)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     for content, message in [(state.read_bytes(), "newer Starwheel"), (b"text" * 99, "not a database")]:
         state.write_bytes(content)
         assert message in await failure(tmp_path)

@@ -268,10 +268,11 @@ async def test_keep_alive_extends_only_below_its_threshold(browser):
         return await browser.submitter.submit(browser.order(KeepAlive(contract, days)))
 
     idle = await keep_alive(METER, threshold_days=1)
-    assert idle == Outcome("succeeded", fee=0, value={"extended": False, "days_left": 7.0}, has_value=True)
+    assert idle == Outcome("succeeded", fee=0, value={"extended": False, "days_left": 120.0}, has_value=True)
     for contract in (METER, NATIVE):
-        assert (await keep_alive(contract)).value == {"extended": True, "days_left": 30}
-        assert (await keep_alive(contract)).value == {"extended": False, "days_left": 30}
+        days = {"threshold_days": 130, "extend_to_days": 150}
+        assert (await keep_alive(contract, **days)).value == {"extended": True, "days_left": 150}
+        assert (await keep_alive(contract, **days)).value == {"extended": False, "days_left": 150}
     assert "days at most" in str((await keep_alive(METER, extend_to_days=1_000)).cause)
 
 
@@ -280,7 +281,7 @@ def test_an_archived_contract_is_restored(tmp_path, way):
     async def run():
         async with browser_on(tmp_path):
             pass
-        skip_ledgers(tmp_path, 200_000)
+        skip_ledgers(tmp_path, 2_100_000)
         async with browser_on(tmp_path) as browser:
             assert (await browser.inspector.dry_run(browser.snapshot(1))).restores
             if way == "by keep-alive":

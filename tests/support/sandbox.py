@@ -64,7 +64,7 @@ async def running_sandbox(directory, **options):
 
 
 def skip_ledgers(directory, count):
-    """Age a stopped sandbox: 200,000 ledgers archive the meter, at real rents, and empty the history."""
+    """Age a stopped sandbox: 2,100,000 ledgers archive the meter, at real rents, and empty the history."""
     with contextlib.closing(sqlite3.connect(directory / STATE_FILE)) as db, db:
         db.execute(
             "UPDATE ledgers SET sequence = sequence + ? WHERE sequence = (SELECT max(sequence) FROM ledgers)",

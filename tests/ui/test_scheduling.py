@@ -49,7 +49,7 @@ def test_the_examples_give_a_confirmed_call_and_load_only_once(operator):
     operator.audit()
     operator.click("Load examples")
     expect(row).to_contain_text(re.compile(r"Succeeded.*→ 1 · [0-9a-f]{6}…", re.S))
-    expect(operator.row("Keep the meter alive")).to_contain_text("Alive for 30 days")
+    expect(operator.row("Keep the meter alive")).to_contain_text("Alive for 120 days")
     operator.click("Load examples")
     expect(operator.toast).to_have_text("The examples are here already.")
     expect(operator.rows).to_have_count(4)

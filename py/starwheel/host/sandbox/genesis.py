@@ -7,9 +7,10 @@ from stellar_sdk import Account, Address, Asset, Keypair, StrKey, TransactionBui
 
 from starwheel.errors import Refused
 from starwheel.host.paths import SOURCES
+from starwheel.host.sandbox import config_entries
 from starwheel.host.sandbox.draft import Draft, load_account, new_account
 from starwheel.host.sandbox.network import Network
-from starwheel.host.sandbox.settings import BASE_FEE, NETWORK_ID, PASSPHRASE, TOTAL_COINS, XLM, Settings
+from starwheel.host.sandbox.settings import BASE_FEE, NETWORK_ID, PASSPHRASE, TOTAL_COINS, XLM
 from starwheel.host.sandbox.store import Store
 from starwheel.host.sandbox.transaction import Transaction
 
@@ -47,7 +48,7 @@ async def establish(network: Network) -> None:
     if ledger.sequence == 1:
         draft.save(new_account(OPERATOR.xdr_account_id(), OPERATOR_BALANCE, ledger.sequence))
         draft.save(new_account(TREASURY.xdr_account_id(), TOTAL_COINS - OPERATOR_BALANCE, ledger.sequence))
-    _publish_lifetimes(draft, network.settings)
+    config_entries.publish(draft, network.settings)
     store.commit(ledger, draft.changes, [])
 
     if not store.get(instance_key(NATIVE).to_xdr_bytes()):
@@ -101,23 +102,3 @@ async def _land(network: Network, builder: TransactionBuilder) -> None:
     await network.close_ledger()
     landed = network.store.transaction(transaction.hash)
     assert landed and landed.succeeded, "a deployment that simulated well did not land"
-
-
-def _publish_lifetimes(draft: Draft, settings: Settings) -> None:
-    """Clients read this setting to learn how far they may extend an entry's life."""
-    archival = xdr.StateArchivalSettings(
-        max_entry_ttl=xdr.Uint32(settings.max_ttl),
-        min_temporary_ttl=xdr.Uint32(settings.min_temporary_ttl),
-        min_persistent_ttl=xdr.Uint32(settings.min_persistent_ttl),
-        persistent_rent_rate_denominator=xdr.Int64(settings.persistent_rent_ledgers),
-        temp_rent_rate_denominator=xdr.Int64(settings.temporary_rent_ledgers),
-        max_entries_to_archive=xdr.Uint32(0),
-        live_soroban_state_size_window_sample_size=xdr.Uint32(0),
-        live_soroban_state_size_window_sample_period=xdr.Uint32(0),
-        eviction_scan_size=xdr.Uint32(0),
-        starting_eviction_scan_level=xdr.Uint32(0),
-    )
-    kind, setting = xdr.LedgerEntryType.CONFIG_SETTING, xdr.ConfigSettingID.CONFIG_SETTING_STATE_ARCHIVAL
-    key = xdr.LedgerKey(kind, config_setting=xdr.LedgerKeyConfigSetting(setting))
-    entry = xdr.ConfigSettingEntry(setting, state_archival_settings=archival)
-    draft.put(key.to_xdr_bytes(), xdr.LedgerEntryData(kind, config_setting=entry).to_xdr_bytes())

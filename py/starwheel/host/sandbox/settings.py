@@ -1,4 +1,4 @@
-"""The network's constants. Limits and fee rates are testnet's, with rent at the protocol's lowest rate."""
+"""The network's constants. Limits, lifetimes and fee rates are mainnet's."""
 
 from dataclasses import dataclass
 from hashlib import sha256
@@ -21,8 +21,8 @@ class Settings:
 
     # In ledgers.
     retention: int = 120_960
-    min_persistent_ttl: int = 120_960
-    min_temporary_ttl: int = 720
+    min_persistent_ttl: int = 2_073_600
+    min_temporary_ttl: int = 17_280
     max_ttl: int = 3_110_400
     persistent_rent_ledgers: int = 1215
     temporary_rent_ledgers: int = 2430
@@ -41,12 +41,12 @@ class Settings:
     max_code_bytes: int = 131_072
     max_event_bytes: int = 16_384
 
-    fee_per_10k_instructions: int = 7
-    fee_per_disk_entry: int = 1563
-    fee_per_disk_kb: int = 447
-    fee_per_written_entry: int = 2500
-    fee_per_written_kb: int = 875
-    fee_per_history_kb: int = 4059
-    fee_per_transaction_kb: int = 406
-    fee_per_event_kb: int = 5000
+    fee_per_10k_instructions: int = 3
+    fee_per_disk_entry: int = 781
+    fee_per_disk_kb: int = 223
+    fee_per_written_entry: int = 1250
+    fee_per_written_kb: int = 437
+    fee_per_history_kb: int = 2029
+    fee_per_transaction_kb: int = 203
+    fee_per_event_kb: int = 2500
     fee_per_rented_kb: int = 1000

@@ -9,7 +9,7 @@ from stellar_sdk import xdr
 
 from starwheel.errors import Refused
 
-FORMAT = 1
+FORMAT = 2
 
 _SCHEMA = f"""
 BEGIN;
@@ -28,6 +28,16 @@ CREATE INDEX transactions_by_inner_hash ON transactions (inner_hash);
 CREATE INDEX transactions_by_ledger ON transactions (ledger, position);
 INSERT INTO ledgers VALUES (0, 0, zeroblob(32));
 PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+# Format 1 gave entries 7 days. Restoring a contract at mainnet's rent costs more than a job's default
+# fee ceiling, so jobs would stop within the week: its entries get the 120 days that a new one has.
+_FROM_FORMAT_1 = """
+BEGIN;
+UPDATE entries SET live_until = max(live_until, (SELECT max(sequence) FROM ledgers) + 2073599)
+WHERE live_until IS NOT NULL AND NOT temporary;
+PRAGMA user_version = 2;
 COMMIT;
 """
 
@@ -147,3 +157,5 @@ def _prepare(db: sqlite3.Connection, file: Path) -> None:
     db.execute("PRAGMA synchronous = NORMAL")
     if version == 0:
         db.executescript(_SCHEMA)
+    elif version == 1:
+        db.executescript(_FROM_FORMAT_1)

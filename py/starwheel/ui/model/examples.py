@@ -10,7 +10,8 @@ def examples(now: int, zone: str) -> list[Definition]:
     soon = now - now % 1_000 + 2_000
     snapshot = {"function": "snapshot", "args": {"meter": "m1", "at": "{{at}}"}}
     jobs: list[Fields] = [
-        {"name": "Meter snapshot", "schedule": "every 10s", "start": soon, **snapshot},
+        # Each snapshot rents an entry for 120 days. An hour of them takes a third of the daily budget.
+        {"name": "Meter snapshot", "schedule": "every 10s", "start": soon, "max_runs": 360, **snapshot},
         {
             "name": "Nightly snapshot",
             "schedule": "0 2 * * *",
