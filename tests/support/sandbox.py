@@ -195,7 +195,7 @@ class SteppedClient(Client):
     def __init__(self, sandbox):
         super().__init__(sandbox)
         self.sandbox = sandbox
-        self.network = sandbox._methods._network
+        self.network = sandbox._network
         # The margin before a transaction's last valid second stays that of 5 s ledgers.
         self.network._ledger_seconds = 5
 

@@ -10,7 +10,7 @@ from starwheel.host.sandbox.draft import Draft, load_account
 from starwheel.host.sandbox.engine import Engine, Json
 from starwheel.host.sandbox.resources import non_refundable_fee, priced
 from starwheel.host.sandbox.results import SUCCESS, Code, Outcome, Verdict, diagnostic, transaction_result
-from starwheel.host.sandbox.settings import Settings
+from starwheel.host.sandbox.settings import Prices, Settings
 from starwheel.host.sandbox.store import Landed, Ledger
 from starwheel.host.sandbox.transaction import Transaction
 
@@ -18,11 +18,14 @@ from starwheel.host.sandbox.transaction import Transaction
 class Application:
     """A failed transaction keeps its fee and its sequence number spent, and changes nothing else."""
 
-    def __init__(self, transaction: Transaction, ledger: Ledger, draft: Draft, settings: Settings) -> None:
+    def __init__(
+        self, transaction: Transaction, ledger: Ledger, draft: Draft, settings: Settings, prices: Prices
+    ) -> None:
         self._transaction = transaction
         self._ledger = ledger
         self._draft = draft
         self._settings = settings
+        self._prices = prices
         self._refund = 0
         if transaction.soroban:
             self._refund = transaction.resource_fee - non_refundable_fee(transaction, settings)
@@ -55,11 +58,11 @@ class Application:
             position=position,
             succeeded=verdict.code == Code.txSUCCESS,
             soroban=bool(transaction.soroban),
-            inclusion_fee=transaction.inclusion_fee
+            inclusion_fee=transaction.inclusion_fee(self._prices)
             // (1 if transaction.soroban else transaction.billed_operations),
             envelope=transaction.envelope,
             result=transaction_result(
-                transaction, verdict._replace(fee=transaction.upfront_fee - self._refund)
+                transaction, verdict._replace(fee=transaction.upfront_fee(self._prices) - self._refund)
             ),
             meta=xdr.TransactionMeta(4, v4=self._meta).to_xdr_bytes(),
         )

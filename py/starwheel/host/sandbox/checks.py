@@ -38,7 +38,7 @@ def _check_bump(transaction: Transaction, entries: Entries) -> Verdict | None:
     # A bump may not bid less per operation than the transaction inside it.
     inner_bid = transaction.body.fee.uint32 - transaction.resource_fee
     operations = transaction.billed_operations
-    needed = max(transaction.inclusion_fee, priced(inner_bid, operations, per=operations - 1))
+    needed = max(transaction.inclusion_fee(), priced(inner_bid, operations, per=operations - 1))
     if transaction.inclusion_bid < needed:
         return Verdict(Code.txINSUFFICIENT_FEE, outer=True, fee=transaction.resource_fee + needed)
     if not load_account(entries, transaction.payer):
@@ -88,7 +88,8 @@ def _check_bounds(transaction: Transaction, ledger: Ledger, latest_close: float)
 
 
 def _check_bid(transaction: Transaction) -> Verdict | None:
-    return Verdict(Code.txINSUFFICIENT_FEE) if transaction.inclusion_bid < transaction.inclusion_fee else None
+    is_low = transaction.inclusion_bid < transaction.inclusion_fee()
+    return Verdict(Code.txINSUFFICIENT_FEE) if is_low else None
 
 
 def check_source(transaction: Transaction, entries: Entries, ledger: Ledger) -> Verdict | None:

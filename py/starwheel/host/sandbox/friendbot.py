@@ -68,7 +68,7 @@ class Friendbot:
             self._waiting.popitem()[1].set_exception(Refused(reason))
 
     def _gifts(self, addresses: list[str]) -> Transaction:
-        builder = from_treasury(self._network.store)
+        builder = from_treasury(self._network.store, self._network.prices.classic)
         for address in addresses:
             if self._balance(address) is None:
                 builder.append_create_account_op(address, str(GIFT_XLM))

@@ -73,12 +73,12 @@ def instance_key(contract: str) -> xdr.LedgerKey:
     return xdr.LedgerKey(xdr.LedgerEntryType.CONTRACT_DATA, contract_data=data)
 
 
-def from_treasury(store: Store) -> TransactionBuilder:
+def from_treasury(store: Store, bid: int = BASE_FEE) -> TransactionBuilder:
     treasury = load_account(store, TREASURY.xdr_account_id())
     if not treasury:
         raise Refused("The sandbox's treasury account has been merged away.")
     account = Account(TREASURY.public_key, treasury.seq_num.sequence_number.int64)
-    return TransactionBuilder(account, PASSPHRASE, BASE_FEE).add_time_bounds(0, 0)
+    return TransactionBuilder(account, PASSPHRASE, bid).add_time_bounds(0, 0)
 
 
 async def _land(network: Network, builder: TransactionBuilder) -> None:

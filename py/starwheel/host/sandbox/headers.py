@@ -53,12 +53,19 @@ def close_meta(ledger: Ledger, landed: list[Landed]) -> xdr.LedgerCloseMeta:
 
 
 def _phase(landed: list[Landed]) -> xdr.TransactionPhase:
+    if not landed:
+        return xdr.TransactionPhase(0, [])
     envelopes = [xdr.TransactionEnvelope.from_xdr_bytes(each.envelope) for each in landed]
     component = xdr.TxSetComponent(
         xdr.TxSetComponentType.TXSET_COMP_TXS_MAYBE_DISCOUNTED_FEE,
-        xdr.TxSetComponentTxsMaybeDiscountedFee(xdr.Int64(BASE_FEE), envelopes),
+        xdr.TxSetComponentTxsMaybeDiscountedFee(xdr.Int64(_price(landed[0])), envelopes),
     )
-    return xdr.TransactionPhase(0, [component] if landed else [])
+    return xdr.TransactionPhase(0, [component])
+
+
+def _price(landed: Landed) -> int:
+    """A Soroban transaction's inclusion fee is stored whole, and a fee bump pays for two operations."""
+    return landed.inclusion_fee // (2 if landed.soroban and landed.hash != landed.inner_hash else 1)
 
 
 def _processing(landed: Landed) -> xdr.TransactionResultMetaV1:

@@ -56,7 +56,7 @@ def transaction_result(transaction: Transaction, verdict: Verdict) -> bytes:
             Code.txFEE_BUMP_INNER_SUCCESS if verdict.code == Code.txSUCCESS else Code.txFEE_BUMP_INNER_FAILED,
             inner_result_pair=xdr.InnerTransactionResultPair(xdr.Hash(transaction.inner_hash), inner),
         )
-    fee = transaction.upfront_fee if verdict.fee is None else verdict.fee
+    fee = transaction.upfront_fee() if verdict.fee is None else verdict.fee
     fee_charged = xdr.Int64(min(fee, 2**63 - 1))
     return xdr.TransactionResult(fee_charged, result, xdr.TransactionResultExt(0)).to_xdr_bytes()
 

@@ -13,7 +13,7 @@ from starwheel.host.sandbox.build import ensure_engine
 from starwheel.host.sandbox.engine import Engine, Json
 from starwheel.host.sandbox.friendbot import Friendbot
 from starwheel.host.sandbox.network import Network
-from starwheel.host.sandbox.settings import PASSPHRASE, Settings
+from starwheel.host.sandbox.settings import BASE_FEE, PASSPHRASE, Prices, Settings
 from starwheel.host.sandbox.store import Store
 
 log = logging.getLogger(__name__)
@@ -41,6 +41,7 @@ class Sandbox:
         self._state: State = "building"
         self._detail = "The sandbox is starting."
         self._settled = asyncio.Event()
+        self._network: Network
         self._methods: rpc.Methods
         self._friendbot: Friendbot
 
@@ -77,6 +78,14 @@ class Sandbox:
             raise Refused(self._detail)
         return await self._friendbot.fund(address)
 
+    def surge(self, soroban: int = BASE_FEE, *, classic: int = BASE_FEE) -> None:
+        """Act as if ledgers were full at these prices, in stroops an operation. The defaults end a surge."""
+        if self._state != "ready":
+            raise Refused(self._detail)
+        if min(soroban, classic) < BASE_FEE:
+            raise Refused(f"A clearing price is at least the base fee, {BASE_FEE} stroops.")
+        self._network.prices = Prices(soroban, classic)
+
     async def _call(self, method: str, params: Json) -> Json:
         if self._state != "ready":
             raise rpc.RpcError(rpc.INTERNAL_ERROR, self._detail)
@@ -111,6 +120,7 @@ class Sandbox:
             stack.push_async_callback(engine.close)
             network = Network(store, engine, self._settings, self._ledger_seconds)
             await genesis.establish(network)
+            self._network = network
             self._methods = rpc.Methods(network, self._friendbot_url)
             self._friendbot = Friendbot(network)
             stack.callback(self._friendbot.refuse_all, "The sandbox has stopped.")

@@ -16,6 +16,17 @@ TOTAL_COINS = 100_000_000_000 * XLM
 
 
 @dataclass(frozen=True)
+class Prices:
+    """The clearing price of one operation. Soroban and classic transactions do not compete for room."""
+
+    soroban: int
+    classic: int
+
+
+CALM = Prices(BASE_FEE, BASE_FEE)
+
+
+@dataclass(frozen=True)
 class Settings:
     """What a network votes on, or its operator configures. The engine reads these by name."""
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stellar_sdk import Keypair, xdr
 from stellar_sdk.exceptions import BadSignatureError
 
-from starwheel.host.sandbox.settings import BASE_FEE, NETWORK_ID
+from starwheel.host.sandbox.settings import CALM, NETWORK_ID, Prices
 
 SOROBAN_OPERATIONS = {
     xdr.OperationType.INVOKE_HOST_FUNCTION,
@@ -51,10 +51,14 @@ class Transaction:
         self.resource_fee = self.soroban.resource_fee.int64 if self.soroban else 0
         self.billed_operations = max(len(self.operations), 1) + bool(self.bump)
         self.inclusion_bid = self.fee - self.resource_fee
-        #: What inclusion costs whatever the bid: the sandbox's ledgers are never full.
-        self.inclusion_fee = BASE_FEE * self.billed_operations
-        #: What is taken from the payer before the transaction runs.
-        self.upfront_fee = self.resource_fee + self.inclusion_fee
+
+    def inclusion_fee(self, prices: Prices = CALM) -> int:
+        """What inclusion costs, however much more was bid."""
+        return (prices.soroban if self.soroban else prices.classic) * self.billed_operations
+
+    def upfront_fee(self, prices: Prices = CALM) -> int:
+        """What is taken from the payer before the transaction runs."""
+        return self.resource_fee + self.inclusion_fee(prices)
 
     def source_of(self, operation: xdr.Operation) -> xdr.AccountID:
         return account_of(operation.source_account) if operation.source_account else self.source
