@@ -12,6 +12,14 @@ async def setting(client, name):
     return entry and xdr.LedgerEntryData.from_xdr(entry.xdr).config_setting
 
 
+async def test_every_setting_is_published_but_those_that_only_describe_an_upgrade(net):
+    names = [each.name.removeprefix("CONFIG_SETTING_") for each in xdr.ConfigSettingID]
+    missing = [name for name in names if not await setting(net, name)]
+    assert missing == ["FROZEN_LEDGER_KEYS_DELTA", "FREEZE_BYPASS_TXS_DELTA"]
+    cpu = (await setting(net, "CONTRACT_COST_PARAMS_CPU_INSTRUCTIONS")).contract_cost_params_cpu_insns
+    assert cpu.contract_cost_params[xdr.ContractCostType.WasmInsnExec].const_term.int64 == 4
+
+
 async def test_mainnets_lifetimes_and_rates_are_published(net):
     archival = (await setting(net, "STATE_ARCHIVAL")).state_archival_settings
     lifetimes = archival.min_temporary_ttl, archival.min_persistent_ttl, archival.max_entry_ttl

@@ -1,9 +1,12 @@
 """The settings as clients read them: CONFIG_SETTING ledger entries."""
 
+from itertools import chain
+
 from stellar_sdk import xdr
 from stellar_sdk.xdr import ConfigSettingEntry, Int64, Uint32
 
 from starwheel.host.sandbox.draft import Draft
+from starwheel.host.sandbox.engine import Json
 from starwheel.host.sandbox.settings import Settings
 
 Id = xdr.ConfigSettingID
@@ -13,9 +16,10 @@ _STATE_BYTES = 1_430_000_000  # With this much state, rent is at the protocol's 
 _STATE_SAMPLES = 30
 
 
-def publish(draft: Draft, settings: Settings) -> None:
+def publish(draft: Draft, settings: Settings, cost_models: Json) -> None:
     kind = xdr.LedgerEntryType.CONFIG_SETTING
-    for entry in [*_limits(settings), *_prices(settings), *_archival(settings), *_consensus()]:
+    groups = _limits(settings), _prices(settings), _costs(cost_models), _archival(settings), _consensus()
+    for entry in chain(*groups):
         key = xdr.LedgerKey(kind, config_setting=xdr.LedgerKeyConfigSetting(entry.config_setting_id))
         draft.put(key.to_xdr_bytes(), xdr.LedgerEntryData(kind, config_setting=entry).to_xdr_bytes())
 
@@ -84,6 +88,19 @@ def _prices(settings: Settings) -> list[ConfigSettingEntry]:
     ]
 
 
+def _costs(models: Json) -> list[ConfigSettingEntry]:
+    return [
+        ConfigSettingEntry(
+            Id.CONFIG_SETTING_CONTRACT_COST_PARAMS_CPU_INSTRUCTIONS,
+            contract_cost_params_cpu_insns=xdr.ContractCostParams.from_xdr(models["cpu"]),
+        ),
+        ConfigSettingEntry(
+            Id.CONFIG_SETTING_CONTRACT_COST_PARAMS_MEMORY_BYTES,
+            contract_cost_params_mem_bytes=xdr.ContractCostParams.from_xdr(models["memory"]),
+        ),
+    ]
+
+
 def _archival(settings: Settings) -> list[ConfigSettingEntry]:
     archival = xdr.StateArchivalSettings(
         max_entry_ttl=Uint32(settings.max_ttl),
@@ -100,6 +117,12 @@ def _archival(settings: Settings) -> list[ConfigSettingEntry]:
     return [
         ConfigSettingEntry(Id.CONFIG_SETTING_STATE_ARCHIVAL, state_archival_settings=archival),
         ConfigSettingEntry(
+            Id.CONFIG_SETTING_EVICTION_ITERATOR,
+            eviction_iterator=xdr.EvictionIterator(
+                archival.starting_eviction_scan_level, True, xdr.Uint64(0)
+            ),
+        ),
+        ConfigSettingEntry(
             Id.CONFIG_SETTING_LIVE_SOROBAN_STATE_SIZE_WINDOW,
             live_soroban_state_size_window=[xdr.Uint64(_STATE_BYTES)] * _STATE_SAMPLES,
         ),
@@ -115,6 +138,8 @@ def _consensus() -> list[ConfigSettingEntry]:
     return [
         ConfigSettingEntry(Id.CONFIG_SETTING_SCP_TIMING, contract_scp_timing=timing),
         ConfigSettingEntry(Id.CONFIG_SETTING_CONTRACT_EXECUTION_LANES, contract_execution_lanes=lanes),
+        ConfigSettingEntry(Id.CONFIG_SETTING_FROZEN_LEDGER_KEYS, frozen_ledger_keys=xdr.FrozenLedgerKeys([])),
+        ConfigSettingEntry(Id.CONFIG_SETTING_FREEZE_BYPASS_TXS, freeze_bypass_txs=xdr.FreezeBypassTxs([])),
         ConfigSettingEntry(
             Id.CONFIG_SETTING_CONTRACT_PARALLEL_COMPUTE_V0, contract_parallel_compute=clusters
         ),

@@ -43,12 +43,15 @@ NATIVE = Asset.native().contract_id(PASSPHRASE)
 async def establish(network: Network) -> None:
     """Close this run's first ledger, and deploy whatever is missing. A start cut short is resumed."""
     store = network.store
+    cost_models = await network.cost_models()
+    if "error" in cost_models:
+        raise Refused(f"The sandbox could not start its host: {cost_models['error']}")
     ledger = network.next_ledger()
     draft = Draft(store, ledger.sequence)
     if ledger.sequence == 1:
         draft.save(new_account(OPERATOR.xdr_account_id(), OPERATOR_BALANCE, ledger.sequence))
         draft.save(new_account(TREASURY.xdr_account_id(), TOTAL_COINS - OPERATOR_BALANCE, ledger.sequence))
-    config_entries.publish(draft, network.settings)
+    config_entries.publish(draft, network.settings, cost_models)
     store.commit(ledger, draft.changes, [])
 
     if not store.get(instance_key(NATIVE).to_xdr_bytes()):

@@ -70,6 +70,10 @@ class Network:
             reply = await self._engine.run(request | {"action": "simulate"}, latest, self.store)
         return reply | {"latestLedger": latest.sequence}
 
+    async def cost_models(self) -> Json:
+        async with self._engine_turn:
+            return await self._engine.run({"action": "cost_models"}, self.store.latest, self.store)
+
     async def close_ledger(self) -> None:
         """Until this returns, everyone else sees the previous ledger and its queue."""
         async with self._engine_turn:

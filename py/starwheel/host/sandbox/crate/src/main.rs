@@ -21,6 +21,7 @@ fn answer(network: &Network, request: &Value) -> Result<Value> {
     match request["action"].as_str() {
         Some("simulate") => simulate::simulate(network, request),
         Some("apply") => apply::apply(network, request),
+        Some("cost_models") => network.cost_models(),
         other => bail!("unknown action {other:?}"),
     }
 }

@@ -1,7 +1,7 @@
 //! The gateway's settings, in the forms that the host takes.
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{json, Value};
 use soroban_env_host::budget::Budget;
 use soroban_env_host::fees::{FeeConfiguration, RentFeeConfiguration};
 use soroban_env_host::xdr::{
@@ -10,7 +10,7 @@ use soroban_env_host::xdr::{
 use soroban_env_host::{Host, LedgerInfo, ModuleCache};
 use soroban_simulation::NetworkConfig;
 
-use crate::wire::{decode, number};
+use crate::wire::{decode, encode, number};
 
 pub struct Network {
     pub config: NetworkConfig,
@@ -48,6 +48,11 @@ impl Network {
             timestamp: number(request, "close_time")?,
             ..self.any_ledger.clone()
         })
+    }
+
+    pub fn cost_models(&self) -> Result<Value> {
+        let (cpu, memory) = (&self.config.cpu_cost_params, &self.config.memory_cost_params);
+        Ok(json!({"cpu": encode(cpu)?, "memory": encode(memory)?}))
     }
 
     /// Diagnostics are paid from the shadow limits, so a tight budget does not silence them.
