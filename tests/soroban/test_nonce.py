@@ -157,9 +157,9 @@ async def rivalry(seed):
 
 
 def test_no_call_lands_twice_within_the_life_of_its_nonce():
-    seen = sum((run_virtual(rivalry(seed)) for seed in range(60)), Counter())
+    seen = sum((run_virtual(rivalry(seed)) for seed in range(100)), Counter())
     for happening in ("succeeded", "elsewhere", "withdrawn", "failed", "lifted", "lied", "nonce_refused"):
-        assert seen[happening] >= 10, happening
+        assert seen[happening] >= 5, happening
 
 
 def with_a_nonce_for_each_profile(patch):

@@ -17,6 +17,7 @@ from support.sandbox import METER, PASSPHRASE
 async def test_two_copies_at_once_and_a_stale_one_count_once(browser):
     await browser.succeed(browser.order(OpenChannels(2)))
     order, rival, stale = browser.snapshot(1), Browser(browser._sandbox), Browser(browser._sandbox)
+    await asyncio.gather(rival.open(), stale.open())
     outcomes = await asyncio.gather(
         browser.succeed(in_profile(1, order)), rival.succeed(in_profile(2, replace(order, channels=2)))
     )

@@ -93,5 +93,5 @@ def with_edits_ignored(patch):
 def test_the_checker_catches_a_broken_submitter(monkeypatch, sabotage, complaint):
     sabotage(monkeypatch)
     with pytest.raises(AssertionError, match=rf"seed \d+: .*({complaint})"):
-        for seed in SEEDS[:60]:
+        for seed in SEEDS[:180:3]:  # Those with no nonce.
             simulate(seed)

@@ -19,7 +19,7 @@ async def test_a_journal_entry_before_and_after_its_call(rig):
 
     await rig.submitter.prepare(order := rig.order(in_s=3))
     before = stored()
-    assert before.pop("attempt").keys() == ATTEMPT_FIELDS
+    assert before.pop("attempt").keys() == ATTEMPT_FIELDS | {"signature"}
     assert before == {
         "order": to_data(order),
         "prepared": True,
