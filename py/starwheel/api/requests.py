@@ -10,7 +10,7 @@ from cattrs.gen import make_dict_structure_fn
 
 from starwheel.errors import Refused
 from starwheel.model.definition import Definition
-from starwheel.model.fields import Fields, read_definition, write_definition
+from starwheel.model.fields import Fields, Reading, write_definition
 from starwheel.model.ids import CallId, RunId
 from starwheel.schedules.wording import listed, quoted
 
@@ -139,7 +139,7 @@ def _strict() -> Converter:
         lambda value, kind: [converter.structure(item, get_args(kind)[0]) for item in items(value, kind)],
     )
     converter.register_structure_hook_factory(is_dataclass, _from_object)
-    read(Definition, lambda fields, _: read_definition(fields))
+    read(Definition, lambda fields, _: Reading(fields, exported=True).definition())  # It may be an import.
     converter.register_unstructure_hook(Definition, write_definition)
     for id_type in (RunId, CallId):
         read(id_type, lambda value, kind: kind.parse(text(value, kind)))

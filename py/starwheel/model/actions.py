@@ -3,17 +3,18 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 from starwheel.errors import Refused
 from starwheel.model.checks import check_contract
+from starwheel.model.lifetimes import check_days, check_days_outlast_gaps, days_between_runs, days_for
 from starwheel.model.placeholders import fill
+from starwheel.model.trigger import Trigger
 from starwheel.model.words import shortened
-from starwheel.schedules.wording import quoted, suggestion
+from starwheel.schedules.wording import quoted
 
 MAX_CHANNELS = 100
-KEEP_ALIVE_DAYS = {"threshold_days": 14, "extend_to_days": 30}  # The defaults.
 
 #: Gives the id of a contract that is named by its id or by an alias.
 Resolver = Callable[[str], str]
@@ -26,22 +27,6 @@ class Columns(NamedTuple):
     contract: str
     function: str
     args: Any
-
-
-def keep_alive_days(given: dict[str, Any]) -> tuple[float, float]:
-    """The threshold, and how far to extend."""
-    days = KEEP_ALIVE_DAYS | given
-    for name, value in days.items():
-        if name not in KEEP_ALIVE_DAYS:
-            message = f"A keep-alive job takes threshold_days and extend_to_days, not {quoted(name)}."
-            raise Refused(message + suggestion(name, KEEP_ALIVE_DAYS), "args")
-        if type(value) not in (int, float) or not 0 < value <= 36_500:
-            raise Refused(f"{name} must be a number of days above zero, and at most 36,500.", name)
-    threshold, extend_to = days["threshold_days"], days["extend_to_days"]
-    if extend_to <= threshold:
-        message = f"extend_to_days ({extend_to}) must be more than threshold_days ({threshold})."
-        raise Refused(message, "extend_to_days")
-    return threshold, extend_to
 
 
 def check_channel_count(count: object) -> None:
@@ -108,6 +93,10 @@ class Action(ABC):
     def summary(self) -> str:
         """In a few characters, for a table."""
 
+    def check_against(self, trigger: Trigger) -> None:
+        """Refused if it cannot do its work at those times. A stored job may fail this."""
+        return
+
 
 class Operation(Action):
     """What one call asks of the network. As a job's action, it is that job's only call."""
@@ -118,6 +107,10 @@ class Operation(Action):
 
     def bound(self, resolve: Resolver, at: int, timezone: str) -> "Operation":
         """As it is sent for a run at that time: with no alias or placeholder left."""
+        return self
+
+    def fitted_to(self, trigger: Trigger) -> "Operation":
+        """With what it must know of its job's schedule."""
         return self
 
     def summary(self) -> str:
@@ -158,11 +151,12 @@ class KeepAlive(Operation):
     pays_each_run = False  # Only the few runs that extend something do.
     checks: ClassVar[Checks] = {
         "contract": check_contract,
-        "args": lambda args: keep_alive_days(_named_args(args)),
+        "args": lambda args: check_days(_named_args(args)),
     }
 
     contract: str
     days: dict[str, Any] = field(default_factory=dict)  # `threshold_days` and `extend_to_days`, if given.
+    gap_days: float = 0  # In a call: the longest time between two runs of its job.
 
     @classmethod
     def read(cls, columns: Columns) -> Self:
@@ -172,7 +166,14 @@ class KeepAlive(Operation):
         return Columns(self.contract, "", self.days)
 
     def bound(self, resolve: Resolver, at: int, timezone: str) -> Operation:
-        return KeepAlive(resolve(self.contract), self.days)
+        return replace(self, contract=resolve(self.contract))
+
+    def fitted_to(self, trigger: Trigger) -> Operation:
+        return replace(self, gap_days=days_between_runs(trigger))
+
+    def check_against(self, trigger: Trigger) -> None:
+        days_for(self.days, days_between_runs(trigger))
+        check_days_outlast_gaps(self.days, trigger)
 
     def summary(self) -> str:
         return f"keep {shortened(self.contract)} alive"

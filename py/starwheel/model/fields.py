@@ -62,8 +62,11 @@ _NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 class Reading:
     """JSON-typed fields, checked as new input. `refusals` has the cause for each field at fault."""
 
-    def __init__(self, fields: Mapping[str, Any], unread: Mapping[str, Refused] = {}) -> None:
-        """`unread` are fields that the caller has found fault with already."""
+    def __init__(self, fields: Mapping[str, Any], unread: Mapping[str, Refused] = {}, *, exported: bool = False) -> None:
+        """`unread` are fields that the caller has found fault with already.
+
+        A job that was `exported`, as one with a bookmark was, opens even if its action does not suit its times.
+        """
         if not isinstance(fields, Mapping):
             raise Refused("A job is an object with a name and a schedule.")
         self.values: Fields = {}
@@ -79,6 +82,8 @@ class Reading:
                 self._attempt(name, check, getattr(self._columns, name))
         self._attempt("schedule", self._check_schedule)
         self._attempt("end", self._check_end)
+        if not (self.refusals or exported or "bookmark" in given):
+            self._attempt("args", self._check_fit)
 
     def definition(self) -> Definition:
         """Raises the first refusal, if there is one."""
@@ -123,6 +128,10 @@ class Reading:
             raise Refused(
                 "A job that calls the network cannot run more often than once a second.", "schedule"
             )
+
+    def _check_fit(self) -> None:
+        job = self.definition()
+        job.action.check_against(job.trigger)
 
     def _check_end(self) -> None:
         start, end = self.values.get("start"), self.values.get("end")

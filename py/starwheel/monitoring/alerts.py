@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 
 from starwheel.model.codec import decode, encode
 from starwheel.model.life import TROUBLE
-from starwheel.model.reasons import Problem, Reason
+from starwheel.model.reasons import Code, Problem, Reason, Upkeep
+from starwheel.model.ids import JobId
+from starwheel.schedules.instants import DAY
 from starwheel.model.run import Run
 from starwheel.monitoring.answers import has_failed, worded
 from starwheel.monitoring.digests import Digest, News
@@ -22,9 +24,11 @@ from starwheel.scheduler.state import SchedulerState
 
 GATHER_MS = 2_000
 QUIET_MS = 60_000  # The least time between two alerts.
+REMINDER_MS = 7 * DAY
 
 #: When nobody can know whether an alert arrived, it goes again after so many minutes, and then no more.
 _RESTS = (10, 60)
+_STANDING = (Upkeep.WILL_LAPSE, Upkeep.OVER_CEILING, Upkeep.OVER_BUDGET)
 _TEST = "Starwheel: this is a test alert"
 
 
@@ -58,6 +62,7 @@ class Alerts:
         self._messenger = messenger
         self._outbox = _Outbox()
         self._webhook = state.urls.webhook
+        self._warned: dict[JobId, tuple[Code, int]] = {}  # Of what, and when.
         self._timer_set = False
         self._posting: asyncio.Future[None] | None = None
 
@@ -69,7 +74,9 @@ class Alerts:
         self._plan()
 
     def note_run(self, run: Run) -> None:
-        if run.state in TROUBLE or run.state == "asking":
+        if self._is_early_reminder(run):
+            return
+        if run.state in TROUBLE or run.state == "asking" or (run.state == "succeeded" and run.cause):
             self._outbox.fresh.add_run(run)
             self._changed()
 
@@ -102,6 +109,17 @@ class Alerts:
         elif urls.heartbeat:
             report.append(worded("heartbeat URL", await self._messenger.ping(urls.heartbeat)))
         return report
+
+    def _is_early_reminder(self, run: Run) -> bool:
+        """Every run of a keep-alive job finds the same danger, for as long as it lasts."""
+        if run.cause is None or run.cause.code not in _STANDING:
+            self._warned.pop(run.job, None)
+            return False
+        now, last = self._background.clock(), self._warned.get(run.job)
+        if last and last[0] is run.cause.code and 0 <= now - last[1] < REMINDER_MS:
+            return True
+        self._warned[run.job] = run.cause.code, now
+        return False
 
     def _changed(self) -> None:
         self._writer.put(Change("alerts", "outbox", encode(self._outbox)))

@@ -1,6 +1,9 @@
 """The checks before a job is saved: would its call succeed, what will it cost, and can its key keep up?"""
 
 from starwheel.errors import Refused
+from starwheel.model.actions import KeepAlive
+from starwheel.model.lifetimes import days_between_runs
+from starwheel.model.upkeep import Finding, Limits
 from starwheel.model.definition import Definition
 from starwheel.model.ids import ByHand, JobId, RunId
 from starwheel.model.readings import Trial
@@ -62,7 +65,11 @@ class Preflight:
             cause = reason_of(refusal)
             unchecked = Forecast.UNCHECKED(cause, network=job.payer.network)
             return Trial(refusal=unchecked if is_outage(cause) else cause)
-        return Trial(simulation, warning=_cost_warning(job, simulation.fee, order.daily_budget, now))
+        warning = _cost_warning(job, simulation.fee, order.daily_budget, now)
+        if isinstance(job.action, KeepAlive) and (finding := Finding.read(simulation.value)):
+            limits = Limits(order.max_fee, order.daily_budget)
+            warning = warning or finding.warning(limits, now, _latest_next_run(job.trigger, now))
+        return Trial(simulation, warning=warning)
 
     async def overload(self, trigger: Trigger, payer: Payer, replacing: JobId | None) -> Reason | None:
         """A network takes one call per account per ledger."""
@@ -89,6 +96,12 @@ def _cost_warning(job: Definition, fee: int, daily_budget: int, now: int) -> Rea
     if daily > daily_budget and job.action.pays_each_run:
         return Forecast.DAY_OVER_BUDGET(cost=daily, budget=daily_budget)
     return None
+
+
+def _latest_next_run(trigger: Trigger, now: int) -> int | None:
+    """After a run at this moment, if its longest gap came next."""
+    gap = days_between_runs(trigger)
+    return now + round(gap * DAY) if gap else None
 
 
 def _runs_within(trigger: Trigger, now: int, span: int) -> int:

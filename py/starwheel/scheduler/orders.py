@@ -24,7 +24,7 @@ def only_call(state: SchedulerState, definition: Definition, run_id: RunId, due:
     action, payer = definition.action, definition.payer
     assert isinstance(action, Operation)
     operation = action.bound(resolver_for(state, payer), run_id.occasion.at, definition.trigger.timezone)
-    return Call(CallId(run_id), 0, operation, payer, due)
+    return Call(CallId(run_id), 0, operation.fitted_to(definition.trigger), payer, due)
 
 
 def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:

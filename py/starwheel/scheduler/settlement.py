@@ -37,6 +37,8 @@ class Settlement:
         job.advance()
         run.cut_short = run.state != "succeeded" and not job.definition.action.always_calls
         judge(run)
+        if run.state == "succeeded":
+            run.cause = run.cause or self._performers.of(job.definition).caveat(job, run)
         if self._stays_owed(job, run):
             self._invoker.forget(job, run)
             return

@@ -62,6 +62,7 @@ class JobRequests:
         }
 
     def create(self, request: commands.CreateJob) -> JobId:
+        request.job.action.check_against(request.job.trigger)
         return self._control.create(self._checked(request.job)).id
 
     def edit(self, request: commands.EditJob) -> Reason:

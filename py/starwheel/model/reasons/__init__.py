@@ -9,6 +9,7 @@ from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.reasons.problems import Problem
 from starwheel.model.reasons.reason import Code, Reason
 from starwheel.model.reasons.stages import Stage
+from starwheel.model.reasons.upkeep import Upkeep
 from starwheel.model.reasons.why import Why
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Problem",
     "Reason",
     "Stage",
+    "Upkeep",
     "Why",
     "reason_of",
 ]

@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
-from starwheel.model.actions import Action, KeepAlive, Operation
+from starwheel.model.actions import Operation
 from starwheel.model.call import Order
 from starwheel.model.definition import Definition
 from starwheel.model.ids import RunId
@@ -18,7 +18,6 @@ from starwheel.scheduler.replay import is_made_again
 
 
 class CallPerformer(Performer[Operation]):
-    performs: ClassVar[tuple[type[Action], ...]] = (KeepAlive,)
     ending = JobEvent.FINISH
 
     def entry(self, job: LiveJob, run: LiveRun) -> Callable[[], Any]:

@@ -69,6 +69,10 @@ class Performer(ABC, Generic[A]):
         """Why the job must wait, besides a pause or a locked key."""
         return None
 
+    def caveat(self, job: LiveJob, run: LiveRun) -> Reason | None:
+        """What the operator must be told of a run that has succeeded."""
+        return None
+
     def resume(self, job: LiveJob, run: LiveRun) -> Awaitable[Any] | None:
         """The rest of a run that a crash cut off. With none, it is recorded as interrupted."""
         return None

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 
 from starwheel.interop import now
+from starwheel.model.actions import KeepAlive
+from starwheel.model.upkeep import Finding, Limits
+from starwheel.ui.dialogs.upkeep import outlook
 from starwheel.model.amount import lumens
 from starwheel.model.definition import Definition
 from starwheel.model.job import JobRecord
@@ -19,6 +22,7 @@ class DryRunPanel:
         self.approved = set(approved)
         self.reviewed: set[str] = set()  # The sub-calls that the operator has been shown.
         self._panel = editor.parts["dry-run"]
+        self._editor = editor
 
     def unreviewed(self, trial: Trial) -> bool:
         return bool(_sub_calls(trial) - self.approved - self.reviewed)
@@ -55,11 +59,14 @@ class DryRunPanel:
         grants = [self._grant(grant) for grant in simulation.authorizations]
         yield facts(
             ("Returns", el("pre", words.as_json(simulation.value))),
-            ("Fee per run", f"up to {lumens(simulation.fee)}"),
+            ("Fee per run" if draft.action.pays_each_run else "Fee if it ran now", f"up to {lumens(simulation.fee)}"),
             running_cost(simulation.fee, draft, now(), job),
             ("Restores", "Archived entries, which is in the fee." if simulation.restores else None),
             ("Authorizes", el("ul.stack", *grants) if grants else "Nothing"),
         )
+        key = self._editor.state.settings.keys.get(draft.payer.key)
+        if key and isinstance(draft.action, KeepAlive) and (finding := Finding.read(simulation.value)):
+            yield outlook(finding, Limits(draft.policy.max_fee, key.daily_budget))
         if trial.warning:
             yield el("p.callout.warn", badge(str(trial.warning), "warn"))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import js
 
-from starwheel.api.commands import ActOnJobs, CreateJob, ImportJobs
+from starwheel.api.commands import ActOnJobs, CreateJob, ImportJobs, SetBudget
 from starwheel.api.queries import CheckJobs, DryRun, Foresee
 from starwheel.errors import Refused
 from starwheel.interop import background, now
@@ -16,7 +16,8 @@ from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobEvent
 from starwheel.model.readings import Trial
-from starwheel.model.reasons import Forecast
+from starwheel.model.reasons import Forecast, Upkeep
+from starwheel.model.amount import lumens, xlm
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
 from starwheel.model.words import shortened
@@ -141,6 +142,19 @@ class Editor(SavingDialog):
         job = read_definition(fields | {"name": "dry run", "schedule": fields["schedule"] or to_iso(now())})
         await self._dry_run.show(await self._try(job), job, self._stored)
 
+    async def do_use_ceiling(self, stroops: str) -> None:
+        self._controls.max_fee.value = xlm(int(stroops))
+        self.edited(self._controls.max_fee)
+        await self.do_dry_run("")
+
+    async def do_raise_budget(self, stroops: str) -> None:
+        key = self.value("owner")
+        if await self.confirm_release(Foresee("budget", key=key), f"Raise the budget of “{key}”?", "Raise it"):
+            await self.commit(SetBudget(key, int(stroops)))
+            self.page.toast(f"The daily budget of “{key}” is now {lumens(int(stroops))}.", "ok")
+            self.page.balances.outdate()
+            await self.do_dry_run("")
+
     async def do_save(self, _: str) -> None:
         fields = await self._fields()
         job = read_definition(fields)
@@ -205,6 +219,9 @@ class Editor(SavingDialog):
             return await self.confirm("Its call could not be checked.", detail, "Save it unchecked")
         if refusal:
             return await self.confirm("It would fail if it ran now.", str(refusal), "Save it anyway")
+        if warning and isinstance(warning.code, Upkeep):
+            await self._dry_run.show(trial, job, self._stored)
+            return await self.confirm("The contract would lapse.", words.said(warning), "Save it anyway")
         if warning and warning.code is Forecast.FEE_OVER_CEILING:
             return await self.confirm("It would wait if it ran now.", str(warning), "Save it anyway")
         return True

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.readings import Funds
-from starwheel.model.reasons import Code, Fault, Problem, Reason, Why
+from starwheel.model.reasons import Code, Fault, Problem, Reason, Upkeep, Why
 from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.run import Run
 from starwheel.model.state import State
 from starwheel.model.words import counted, duration
-from starwheel.ui.model.status import Tone, may_retry
+from starwheel.ui.model.status import Tone, may_retry, upkeep_warning
 from starwheel.ui.model.words import named, said, short_moment
 
 _MOST_CAUSES = 5  # That get a line each.
@@ -57,6 +57,7 @@ def needs_attention(state: State, now: int, zone: str) -> list[Notice]:
         *_unknown(trouble["unknown"], counted_already),
         *_blocked(state, blocked, zone),
         *_failed(state, trouble["failed"], counted_already, zone),
+        *_at_risk(state, counted_already, zone),
         *_undecided([job for job in state.jobs.values() if job.questions], counted_already),
         *_gap(state, trouble, now, zone),
         *_missed(state, trouble["missed"], counted_already, zone),
@@ -145,6 +146,19 @@ def _show(jobs: list[JobRecord]) -> Offer:
     if len(jobs) == 1:
         return Offer("Show", "open_job", str(jobs[0].id))
     return Offer("Show", "go", "jobs?group=trouble")
+
+
+def _at_risk(state: State, counted_already: set[JobId], zone: str) -> Iterator[Notice]:
+    by_code: dict[Code, list[tuple[JobRecord, Reason]]] = defaultdict(list)
+    for job in state.jobs.values():
+        if job.id not in counted_already and (warning := upkeep_warning(job, state)):
+            by_code[warning.code].append((job, warning))
+    for code, found in by_code.items():
+        jobs, (first, warning) = [job for job, _ in found], found[0]
+        what = "found a contract archived" if code is Upkeep.WAS_ARCHIVED else "will let a contract lapse"
+        detail = (f"{named([first])}, for one: " if len(jobs) > 1 else "") + said(warning, zone)
+        offer = Offer(f"Edit {named([first])}", "edit", str(first.id))
+        yield Notice("warn", f"{named(jobs)} {what}.", detail, (offer,), len(jobs))
 
 
 def _undecided(jobs: list[JobRecord], counted_already: set[JobId]) -> Iterator[Notice]:

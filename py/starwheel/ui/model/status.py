@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from starwheel.model.actions import KeepAlive
 from starwheel.model.job import JobRecord
-from starwheel.model.reasons import Fault, Why
+from starwheel.model.reasons import Code, Reason, Upkeep, Fault, Why
 from starwheel.model.run import Run, Tally
 from starwheel.model.state import State
 from starwheel.model.words import counted, shortened
@@ -61,7 +61,22 @@ def job_status(job: JobRecord, state: State, zone: str = "") -> Status:
         return Status("Unknown", "unknown", "Its last call may have landed")
     if last in ("partial", "failed", "interrupted"):
         return Status("Failing", "bad", f"{job.failures} in a row" if job.failures > 1 else "")
+    if warning := upkeep_warning(job, state):
+        return Status("Lapsed" if warning.code is Upkeep.WAS_ARCHIVED else "At risk", "warn", said(warning, zone))
     return _SCHEDULED
+
+
+def upkeep_warning(job: JobRecord, state: State) -> Reason | None:
+    """That of a keep-alive job's last run, less the limits that have been raised since."""
+    warning = job.last_run.cause if job.last_run and job.state == "active" else None
+    key = state.settings.keys.get(job.definition.payer.key)
+    limits: dict[Code, int] = {
+        Upkeep.OVER_CEILING: job.definition.policy.max_fee,
+        Upkeep.OVER_BUDGET: key.daily_budget if key else 0,
+    }
+    while warning and warning.code in limits and warning.data["fee"] <= limits[warning.code]:
+        warning = warning.because
+    return warning if warning and isinstance(warning.code, Upkeep) else None
 
 
 def _at_rest(job: JobRecord, zone: str) -> Status:
@@ -104,6 +119,8 @@ def may_retry(run: Run, job: JobRecord | None) -> bool:
 
 
 def run_status(run: Run) -> Status:
+    if run.cause and isinstance(run.cause.code, Upkeep):
+        return Status("Warning", "warn")
     return Status("Waiting", "warn") if run.waits_for else RUN_STATUS[run.state]
 
 

@@ -1,0 +1,122 @@
+"""A keep-alive job's days follow its schedule, and the operator hears of whatever endangers the contract."""
+
+import json
+from dataclasses import asdict, replace
+
+import pytest
+
+from starwheel.api.commands import CreateJob
+from starwheel.errors import Refused
+from starwheel.jobfiles import read_jobs
+from starwheel.model.amount import STROOPS_PER_XLM as XLM
+from starwheel.model.call import Outcome
+from starwheel.model.fields import amended, read_definition, write_definition
+from starwheel.model.lifetimes import days_between_runs, days_for
+from starwheel.model.reasons import Upkeep
+from starwheel.model.trigger import Trigger
+from starwheel.model.upkeep import Finding, Limits
+from starwheel.schedules.instants import DAY
+from starwheel.ui.model.attention import needs_attention
+from starwheel.ui.model.status import job_status, run_status
+from support.world import HOUR, World, virtual
+
+JOB = {"name": "rent", "kind": "keep_alive", "contract": "meter", "schedule": "0 9 1 * *"}
+SAFE = Finding(False, False, 100, 100 * 86_400, XLM // 2, 4 * XLM)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "given", "days"),
+    [
+        ("every 10s", {}, (14, 30)),
+        ("0 9 * * MON", {}, (14, 30)),
+        ("2031-01-01 09:00", {}, (14, 30)),
+        ("0 9 1 * *", {}, (39, 55)),
+        ("every 1 month", {}, (39, 55)),
+        ("0 9 31 * *", {}, (76, 92)),
+        ("0 9 1 */3 *", {}, (115, 131)),
+        ("* * * 1-10 *", {}, (76, 92)),
+        ("0 9 1 * *", {"extend_to_days": 35}, (35, 35)),
+    ],
+)
+def test_the_defaults_outlast_the_longest_gap(schedule, given, days):
+    assert days_for(given, days_between_runs(Trigger(schedule, "Europe/Berlin"))) == days
+
+
+@pytest.mark.parametrize(
+    ("schedule", "days", "gap"),
+    [
+        ("0 9 1 * *", {"threshold_days": 14}, 31),
+        ("0 9 1 * *", {"extend_to_days": 30}, 31),
+        ("0 9 * * MON-FRI", {"threshold_days": 2}, 3),
+    ],
+)
+def test_days_within_a_gap_are_refused(schedule, days, gap):
+    with pytest.raises(Refused, match=f"up to {gap} days between runs") as refusal:
+        read_definition(JOB | {"schedule": schedule, "args": days})
+    assert [refusal.value.field] == list(days)
+
+
+@virtual
+async def test_such_days_open_from_a_backup_but_make_no_new_job():
+    world = World()
+    await world.load()
+    await world.create(**JOB)
+    days = {"threshold_days": 14, "extend_to_days": 30}
+    [exported] = await world.command("export")
+    for entry in (exported, write_definition(read_definition(JOB))):
+        [job] = read_jobs(json.dumps({"format": 1, "jobs": [entry | {"args": days}]}).encode())
+        assert job.action.days == days
+    with pytest.raises(Refused, match="between runs"):
+        await world.send(CreateJob(amended(read_definition(JOB | {"name": "new"}), args=days)))
+
+
+def test_the_proposal_covers_a_restore_and_lowers_nothing():
+    assert SAFE.proposal(Limits(XLM, 10 * XLM)) == (5 * XLM, 10 * XLM)
+    assert SAFE.proposal(Limits(9 * XLM, 2 * XLM)) == (9 * XLM, 7 * XLM)
+
+
+async def finding(found, schedule="every 1 day", fee=0, **fields):
+    world, orders = World(), []
+    world.answer = lambda order: orders.append(order) or Outcome("succeeded", fee, value=asdict(found))
+    await world.load()
+    job = await world.create(**JOB | {"schedule": schedule} | fields)
+    return world, world.job(job), orders
+
+
+@virtual
+async def test_a_monthly_job_tells_its_call_the_gap_and_all_is_quiet():
+    world, job, orders = await finding(SAFE, JOB["schedule"])
+    await world.run(32 * DAY)
+    assert {order.operation.gap_days for order in orders} == {31}
+    assert (job.last_run.cause, world.outside.notifications) == (None, [])
+
+
+@virtual
+async def test_a_ceiling_that_will_block_is_told_weekly_and_shown_until_it_is_raised():
+    world, job, _ = await finding(replace(SAFE, extension_fee=5 * XLM))
+    await world.run(10 * DAY)
+    told = world.outside.notifications
+    assert [title for _, title, _ in told] == ["Starwheel runs: 1 with a warning"] * 2
+    assert "about 5 XLM, above this job's fee ceiling of 1 XLM" in told[0][2]
+    state = world.page.state
+    [notice] = needs_attention(state, world.now(), "UTC")
+    assert (notice.title, job_status(job, state)[0]) == ("“rent” will let a contract lapse.", "At risk")
+    job.definition = amended(job.definition, max_fee=6 * XLM)
+    assert needs_attention(state, world.now(), "UTC") == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "fee", "code"),
+    [
+        ({"extension_fee": 900 * XLM}, 0, Upkeep.OVER_BUDGET),
+        ({"seconds_left": 3_600}, 0, Upkeep.WILL_LAPSE),
+        ({"restored": True, "extended": True}, 9, Upkeep.WAS_ARCHIVED),
+        ({}, 9, Upkeep.WAS_ARCHIVED),  # Restored before a reload.
+    ],
+)
+@virtual
+async def test_a_danger_is_no_plain_success(changes, fee, code):
+    world, job, _ = await finding(replace(SAFE, **changes), fee=fee, max_fee=1_000 * XLM)
+    await world.run(DAY + HOUR)
+    assert (job.last_run.cause.code, run_status(job.last_run)[0]) == (code, "Warning")
+    assert world.outside.notifications[0][2].startswith(f"rent: {str(job.last_run.cause)[:40]}")
