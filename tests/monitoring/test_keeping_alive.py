@@ -48,6 +48,7 @@ def test_the_defaults_outlast_the_longest_gap(schedule, given, days):
         ("0 9 1 * *", {"threshold_days": 14}, 31),
         ("0 9 1 * *", {"extend_to_days": 30}, 31),
         ("0 9 * * MON-FRI", {"threshold_days": 2}, 3),
+        ("0 9 * 1-10 *", {"threshold_days": 2}, 62),
     ],
 )
 def test_days_within_a_gap_are_refused(schedule, days, gap):
@@ -94,7 +95,7 @@ async def test_a_monthly_job_tells_its_call_the_gap_and_all_is_quiet():
 @virtual
 async def test_a_ceiling_that_will_block_is_told_weekly_and_shown_until_it_is_raised():
     world, job, _ = await finding(replace(SAFE, extension_fee=5 * XLM))
-    await world.run(10 * DAY)
+    await world.run(10 * DAY + HOUR)
     told = world.outside.notifications
     assert [title for _, title, _ in told] == ["Starwheel runs: 1 with a warning"] * 2
     assert "about 5 XLM, above this job's fee ceiling of 1 XLM" in told[0][2]

@@ -18,7 +18,7 @@ from soroban.orders import call_id
 from starwheel.errors import Refused
 from starwheel.model.actions import CloseChannels, Invoke, KeepAlive, OpenChannels
 from starwheel.model.amount import STROOPS_PER_XLM as XLM
-from starwheel.model.call import Endpoint, Order, Outcome
+from starwheel.model.call import Endpoint, Order
 from starwheel.model.readings import Account
 from starwheel.model.reasons import Fault
 from starwheel.soroban.inspector import Inspector
@@ -267,13 +267,36 @@ async def test_keep_alive_extends_only_below_its_threshold(browser):
     async def keep_alive(contract, **days):
         return await browser.submitter.submit(browser.order(KeepAlive(contract, days)))
 
-    idle = await keep_alive(METER, threshold_days=1)
-    assert idle == Outcome("succeeded", fee=0, value={"extended": False, "days_left": 120.0}, has_value=True)
+    def summary(outcome):
+        return outcome.status, outcome.fee > 0, outcome.value["extended"], outcome.value["days_left"]
+
+    assert summary(await keep_alive(METER, threshold_days=1)) == ("succeeded", False, False, 120)
     for contract in (METER, NATIVE):
         days = {"threshold_days": 130, "extend_to_days": 150}
-        assert (await keep_alive(contract, **days)).value == {"extended": True, "days_left": 150}
-        assert (await keep_alive(contract, **days)).value == {"extended": False, "days_left": 150}
+        assert summary(await keep_alive(contract, **days)) == ("succeeded", True, True, 150)
+        assert summary(await keep_alive(contract, **days)) == ("succeeded", False, False, 150)
     assert "days at most" in str((await keep_alive(METER, extend_to_days=1_000)).cause)
+    yearly = await browser.succeed(browser.order(KeepAlive(METER, gap_days=366)))
+    assert summary(yearly) == ("succeeded", True, True, 180)
+
+
+def test_keep_alive_foresees_what_an_extension_and_a_restore_will_cost(tmp_path):
+    daily = KeepAlive(METER, gap_days=1)
+
+    async def after(days):
+        skip_ledgers(tmp_path, days * 17_280)
+        async with browser_on(tmp_path) as browser:
+            return await browser.succeed(browser.order(daily))
+
+    async def run():
+        async with browser_on(tmp_path) as browser:
+            idle = await browser.inspector.dry_run(browser.order(daily))
+        extension, restore = await after(107), await after(31)
+        assert (idle.fee, extension.value["restored"], restore.value["restored"]) == (0, False, True)
+        assert extension.fee <= idle.value["extension_fee"] <= 1.2 * extension.fee
+        assert restore.fee <= idle.value["restore_fee"] <= 1.2 * restore.fee
+
+    asyncio.run(run())
 
 
 @pytest.mark.parametrize("way", ["by the call", "by a preamble", "by keep-alive"])
@@ -285,7 +308,7 @@ def test_an_archived_contract_is_restored(tmp_path, way):
         async with browser_on(tmp_path) as browser:
             assert (await browser.inspector.dry_run(browser.snapshot(1))).restores
             if way == "by keep-alive":
-                longer = KeepAlive(METER, threshold_days=130, extend_to_days=150)
+                longer = KeepAlive(METER, {"threshold_days": 130, "extend_to_days": 150})
                 assert (await browser.succeed(browser.order(longer))).value["extended"]
                 assert not (await browser.inspector.dry_run(browser.snapshot(1))).restores
             if way == "by a preamble":

@@ -169,15 +169,19 @@ def test_handlers_and_keep_alive_jobs_are_made_and_duplicated(operator):
     operator.open_dialog("New job")
     operator.field("Keep it alive").check()
     operator.fill(
-        {"Name": "Rent", "Contract": "meter", "Schedule": "0 9 1 1 *", "Extend to this many days": "2"}
+        {"Name": "Rent", "Contract": "meter", "Schedule": "0 9 1 * *", "Extend to this many days": "30"}
     )
     operator.click("Schedule it")
     expect(operator.field("Extend to this many days")).to_have_attribute("aria-invalid", "true")
     operator.fill({"Extend to this many days": "45"})
+    operator.click("Dry run")
+    operator.click("Use this ceiling")
+    expect(operator.page.get_by_role("button", name="Use this ceiling")).to_have_count(0)
     operator.submit("Schedule it")
     operator.click("More for Rent")
     operator.open_dialog("Duplicate")
     operator.submit("Schedule it")
     _, rent, copy = operator.command("export")
     assert rent["args"] == {"extend_to_days": 45}
+    assert rent["max_fee"] > 36_800_000  # What restoring the meter costs.
     assert copy == rent | {"name": "Rent (copy)"}

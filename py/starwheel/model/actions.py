@@ -156,7 +156,7 @@ class KeepAlive(Operation):
 
     contract: str
     days: dict[str, Any] = field(default_factory=dict)  # `threshold_days` and `extend_to_days`, if given.
-    gap_days: float = 0  # In a call: the longest time between two runs of its job.
+    gap_days: float = 0.0  # In a call: the longest time between two runs of its job.
 
     @classmethod
     def read(cls, columns: Columns) -> Self:

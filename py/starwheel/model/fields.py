@@ -62,10 +62,12 @@ _NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 class Reading:
     """JSON-typed fields, checked as new input. `refusals` has the cause for each field at fault."""
 
-    def __init__(self, fields: Mapping[str, Any], unread: Mapping[str, Refused] = {}, *, exported: bool = False) -> None:
+    def __init__(
+        self, fields: Mapping[str, Any], unread: Mapping[str, Refused] = {}, *, exported: bool = False
+    ) -> None:
         """`unread` are fields that the caller has found fault with already.
 
-        A job that was `exported`, as one with a bookmark was, opens even if its action does not suit its times.
+        A job that is `exported`, or has a bookmark, opens even if its action does not suit its times.
         """
         if not isinstance(fields, Mapping):
             raise Refused("A job is an object with a name and a schedule.")

@@ -26,7 +26,7 @@ class Days(NamedTuple):
 def days_between_runs(trigger: Trigger, stride_days: float = _LEAST_MARGIN) -> float:
     """At the most, and 0 for a job that runs once."""
     if trigger.max_runs == 1:
-        return 0
+        return 0.0
     rule = parse_schedule(trigger.schedule, trigger.timezone, trigger.start, None)
     return longest_gap(rule, _LEAP_YEAR, ceil(stride_days * DAY)) / DAY
 
@@ -53,7 +53,9 @@ def days_for(given: dict[str, Any], gap_days: float) -> Days:
 
 def check_days_outlast_gaps(given: dict[str, Any], trigger: Trigger) -> None:
     for name, days in given.items():
-        if days <= (gap := days_between_runs(trigger, days / 2)):
+        # Long strides reach a gap that comes once a year, and short ones see a weekend.
+        gap = max(days_between_runs(trigger), days_between_runs(trigger, days / 2))
+        if days <= gap:
             raise Refused(
                 f"This schedule leaves up to {gap:.3g} days between runs, so with {name} at {days} "
                 "the contract could be archived between two. Give more, or leave it out.",

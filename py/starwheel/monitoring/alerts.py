@@ -7,10 +7,9 @@ import asyncio
 from dataclasses import dataclass, field
 
 from starwheel.model.codec import decode, encode
+from starwheel.model.ids import JobId
 from starwheel.model.life import TROUBLE
 from starwheel.model.reasons import Code, Problem, Reason, Upkeep
-from starwheel.model.ids import JobId
-from starwheel.schedules.instants import DAY
 from starwheel.model.run import Run
 from starwheel.monitoring.answers import has_failed, worded
 from starwheel.monitoring.digests import Digest, News
@@ -21,6 +20,7 @@ from starwheel.ports import Change, Storage
 from starwheel.scheduler.background import Background
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.state import SchedulerState
+from starwheel.schedules.instants import DAY
 
 GATHER_MS = 2_000
 QUIET_MS = 60_000  # The least time between two alerts.

@@ -13,7 +13,12 @@ _LISTED = 10
 _CAUSE_LENGTH = 300
 _URL = re.compile(r"\bhttps?://\S+", re.IGNORECASE)  # A handler's error may quote one with its API key.
 
-_WORDS = {"succeeded": "with a warning", "partial": "partly done", "unknown": "with an unknown outcome", "asking": "waiting for a decision"}
+_WORDS = {
+    "succeeded": "with a warning",
+    "partial": "partly done",
+    "unknown": "with an unknown outcome",
+    "asking": "waiting for a decision",
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,15 +2,15 @@
 
 from starwheel.errors import Refused
 from starwheel.model.actions import KeepAlive
-from starwheel.model.lifetimes import days_between_runs
-from starwheel.model.upkeep import Finding, Limits
 from starwheel.model.definition import Definition
 from starwheel.model.ids import ByHand, JobId, RunId
+from starwheel.model.lifetimes import days_between_runs
 from starwheel.model.readings import Trial
 from starwheel.model.reasons import Forecast, Reason, reason_of
 from starwheel.model.reasons.forecasts import is_outage
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
+from starwheel.model.upkeep import Finding, Limits
 from starwheel.monitoring.ports import Inspecting
 from starwheel.ports import Clock
 from starwheel.scheduler.actions import Performers

@@ -4,11 +4,11 @@ from typing import Any
 
 from starwheel.model.definition import Definition
 from starwheel.model.reasons import Reason, Why
-from starwheel.scheduler.actions.keep_alive import KeepAlivePerformer
 from starwheel.scheduler.actions.channels import ChannelsPerformer
 from starwheel.scheduler.actions.contract import ContractPerformer
 from starwheel.scheduler.actions.cron_event import CronEventPerformer
 from starwheel.scheduler.actions.handler import HandlerPerformer
+from starwheel.scheduler.actions.keep_alive import KeepAlivePerformer
 from starwheel.scheduler.actions.performer import Means, Performer
 from starwheel.scheduler.live import LiveJob
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from starwheel.interop import now
 from starwheel.model.actions import KeepAlive
-from starwheel.model.upkeep import Finding, Limits
-from starwheel.ui.dialogs.upkeep import outlook
 from starwheel.model.amount import lumens
 from starwheel.model.definition import Definition
 from starwheel.model.job import JobRecord
 from starwheel.model.readings import Authorization, Trial
 from starwheel.model.reasons import Forecast
+from starwheel.model.upkeep import Finding, Limits
+from starwheel.ui.dialogs.upkeep import outlook
 from starwheel.ui.dom import Element, badge, el, facts
 from starwheel.ui.model import words
 from starwheel.ui.model.forecast import running_cost
@@ -59,7 +59,10 @@ class DryRunPanel:
         grants = [self._grant(grant) for grant in simulation.authorizations]
         yield facts(
             ("Returns", el("pre", words.as_json(simulation.value))),
-            ("Fee per run" if draft.action.pays_each_run else "Fee if it ran now", f"up to {lumens(simulation.fee)}"),
+            (
+                "Fee per run" if draft.action.pays_each_run else "Fee if it ran now",
+                f"up to {lumens(simulation.fee)}",
+            ),
             running_cost(simulation.fee, draft, now(), job),
             ("Restores", "Archived entries, which is in the fee." if simulation.restores else None),
             ("Authorizes", el("ul.stack", *grants) if grants else "Nothing"),

@@ -10,6 +10,7 @@ from starwheel.api.queries import CheckJobs, DryRun, Foresee
 from starwheel.errors import Refused
 from starwheel.interop import background, now
 from starwheel.model.actions import KINDS, Invoke
+from starwheel.model.amount import lumens, xlm
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields, read_definition
 from starwheel.model.ids import JobId
@@ -17,7 +18,6 @@ from starwheel.model.job import JobRecord
 from starwheel.model.life import JobEvent
 from starwheel.model.readings import Trial
 from starwheel.model.reasons import Forecast, Upkeep
-from starwheel.model.amount import lumens, xlm
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
 from starwheel.model.words import shortened
@@ -149,7 +149,9 @@ class Editor(SavingDialog):
 
     async def do_raise_budget(self, stroops: str) -> None:
         key = self.value("owner")
-        if await self.confirm_release(Foresee("budget", key=key), f"Raise the budget of “{key}”?", "Raise it"):
+        if await self.confirm_release(
+            Foresee("budget", key=key), f"Raise the budget of “{key}”?", "Raise it"
+        ):
             await self.commit(SetBudget(key, int(stroops)))
             self.page.toast(f"The daily budget of “{key}” is now {lumens(int(stroops))}.", "ok")
             self.page.balances.outdate()

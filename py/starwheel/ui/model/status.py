@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from starwheel.model.actions import KeepAlive
 from starwheel.model.job import JobRecord
-from starwheel.model.reasons import Code, Reason, Upkeep, Fault, Why
+from starwheel.model.reasons import Code, Fault, Reason, Upkeep, Why
 from starwheel.model.run import Run, Tally
 from starwheel.model.state import State
 from starwheel.model.words import counted, shortened
@@ -62,7 +62,9 @@ def job_status(job: JobRecord, state: State, zone: str = "") -> Status:
     if last in ("partial", "failed", "interrupted"):
         return Status("Failing", "bad", f"{job.failures} in a row" if job.failures > 1 else "")
     if warning := upkeep_warning(job, state):
-        return Status("Lapsed" if warning.code is Upkeep.WAS_ARCHIVED else "At risk", "warn", said(warning, zone))
+        return Status(
+            "Lapsed" if warning.code is Upkeep.WAS_ARCHIVED else "At risk", "warn", said(warning, zone)
+        )
     return _SCHEDULED
 
 

@@ -81,7 +81,9 @@ class KeepAlivePlanner(Planner[KeepAlive]):
         threshold, extend_to = (round(each * terms.per_day) for each in days)
         if terms.longest and extend_to > terms.longest:
             if "extend_to_days" in given:
-                message = f"This network extends entries to {terms.longest // terms.per_day:.0f} days at most."
+                message = (
+                    f"This network extends entries to {terms.longest // terms.per_day:.0f} days at most."
+                )
                 raise Refused(message, "extend_to_days")
             extend_to = terms.longest
         return min(threshold, extend_to), extend_to
@@ -94,7 +96,9 @@ class KeepAlivePlanner(Planner[KeepAlive]):
         for key, ledgers in left.items():
             try:
                 if ledgers <= 0 and terms.shortest:
-                    each: rent.Rent | None = await rent.rent_of_archived(simulator, address, key, terms.shortest)
+                    each: rent.Rent | None = await rent.rent_of_archived(
+                        simulator, address, key, terms.shortest
+                    )
                 else:
                     each = await rent.rent_of_live(simulator, address, key, at, ledgers, terms.longest)
             except Refused:

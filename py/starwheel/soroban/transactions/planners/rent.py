@@ -1,4 +1,4 @@
-"""What it costs to keep a ledger entry, found by simulation: the rent of code depends on its size in memory."""
+"""What it costs to keep a ledger entry. It is simulated, since code's rent depends on its size in memory."""
 
 from typing import NamedTuple
 
