@@ -8,6 +8,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from starwheel.model.settings import DEFAULT_DAILY_BUDGET
 from support.dashboard import finish
 from support.sandbox import OPERATOR, Client
 
@@ -174,7 +175,11 @@ def test_handlers_and_keep_alive_jobs_are_made_and_duplicated(operator):
     operator.click("Schedule it")
     expect(operator.field("Extend to this many days")).to_have_attribute("aria-invalid", "true")
     operator.fill({"Extend to this many days": "45"})
+    operator.command("set_budget", key="operator", stroops=40_000_000)
     operator.click("Dry run")
+    operator.click("Raise the key's budget")
+    expect(operator.page.get_by_text("9 XLM, as it is")).to_be_visible()
+    operator.audit()
     operator.click("Use this ceiling")
     expect(operator.page.get_by_role("button", name="Use this ceiling")).to_have_count(0)
     operator.submit("Schedule it")
@@ -184,4 +189,5 @@ def test_handlers_and_keep_alive_jobs_are_made_and_duplicated(operator):
     _, rent, copy = operator.command("export")
     assert rent["args"] == {"extend_to_days": 45}
     assert rent["max_fee"] > 36_800_000  # What restoring the meter costs.
+    operator.command("set_budget", key="operator", stroops=DEFAULT_DAILY_BUDGET)
     assert copy == rent | {"name": "Rent (copy)"}
