@@ -8,7 +8,7 @@ from support.model_network import NETWORK, PASSPHRASE
 
 ATTEMPT_FIELDS = {
     *("envelope", "hashes", "lane", "source", "sequence", "max_time"),
-    *("signed_ledger", "signed_time", "fee", "final", "value"),
+    *("signed_ledger", "signed_time", "fee", "final", "value", "signature"),
 }
 
 
@@ -19,7 +19,7 @@ async def test_a_journal_entry_before_and_after_its_call(rig):
 
     await rig.submitter.prepare(order := rig.order(in_s=3))
     before = stored()
-    assert before.pop("attempt").keys() == ATTEMPT_FIELDS | {"signature"}
+    assert before.pop("attempt").keys() == ATTEMPT_FIELDS
     assert before == {
         "order": to_data(order),
         "prepared": True,
