@@ -68,6 +68,27 @@ async def test_a_new_url_frees_a_call_that_is_stuck_on_the_old_one():
     assert (len(world.model.landings), world.states()) == (1, {"succeeded": 1})
 
 
+@virtual
+async def test_a_second_url_frees_a_stuck_call_and_is_kept_until_it_is_left_out():
+    world = NetworkedWorld(snapshot)
+    await world.load()
+    net = {"name": "net", "passphrase": NETWORK.passphrase, "url": "https://a.invalid"}
+    await world.command("set_network", **net)
+    await world.command("set_alias", network="net", alias="meter", contract=CONTRACT)
+    world.down.add(net["url"])
+    world.task(snapshot, 1, network="net")
+    await world.run(HOUR)
+    for bad, complaint in [(net["url"], "same as the first"), ("http://b.invalid", "must start with https")]:
+        with pytest.raises(Refused, match=complaint):
+            await world.command("set_network", **net, fallback_url=bad)
+    await world.command("set_network", **net, fallback_url="https://b.invalid")
+    await world.run(MINUTE)
+    assert (len(world.model.landings), world.states()) == (1, {"succeeded": 1})
+    assert (await world.command("urls"))["fallback_rpc"] == {"net": "https://b.invalid"}
+    await world.command("set_network", **net)
+    assert (await world.command("urls"))["fallback_rpc"] == {}
+
+
 @pytest.mark.parametrize(("policy", "state"), [("skip", "missed"), ("latest", "succeeded")])
 @virtual
 async def test_a_claimed_call_that_could_not_be_sent_follows_the_missed_policy(policy, state):

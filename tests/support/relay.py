@@ -23,6 +23,10 @@ class Lost(Exception):
     """Raised by a hook: the browser gets a 503."""
 
 
+class Limited(Exception):
+    """Raised by a hook: the browser gets a 429."""
+
+
 class Relay:
     """Forwards POSTs to `/`, and answers 200 to anything else, as a webhook would."""
 
@@ -30,6 +34,7 @@ class Relay:
         self.requests = []
         self.before = lambda request: None
         self.after = lambda request, reply: None
+        self.headers = {}  # Added to every reply.
         self._rpc_url = rpc_url
         self._delay = delay
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -54,6 +59,8 @@ class Relay:
             with urllib.request.urlopen(self._rpc_url, body, timeout=60) as response:
                 reply = response.read()
             self.after(request, json.loads(reply))
+        except Limited:
+            return 429, b""
         except (Lost, OSError):
             return 503, b""
         time.sleep(self._delay)
@@ -86,6 +93,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Access-Control-Allow-Origin", "*")
         self.send_header("Access-Control-Allow-Headers", "content-type")
         self.send_header("Content-Length", str(len(body)))
+        for name, value in self.server.relay.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         with contextlib.suppress(OSError):
             self.wfile.write(body)

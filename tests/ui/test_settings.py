@@ -13,7 +13,7 @@ from stellar_sdk import Keypair
 from starwheel.model.settings import MAINNET
 from starwheel.schedules import to_iso
 from support.detour import detour, unavailable
-from support.relay import Relay
+from support.relay import Limited, Relay
 from support.waiting import until
 
 PASSPHRASE = "correct horse battery"
@@ -180,6 +180,36 @@ def test_cancel_while_a_server_is_being_checked_saves_nothing(operator):
         released.set()
         expect(operator.toast).to_contain_text("not saved")
     assert "slow" not in operator.command("urls")["rpc"]
+
+
+def test_a_second_server_is_checked_and_takes_the_calls_while_the_first_asks_for_a_pause(operator):
+    def limited(_request):
+        raise Limited
+
+    with detour(operator, "spare", real=True) as elsewhere, detour(operator, "twice") as first:
+        first.headers = {"Retry-After": "200", "Access-Control-Expose-Headers": "Retry-After"}
+        first.before = limited
+        operator.go("Settings")
+        operator.open_dialog("Set URL: twice")
+        expect(operator.field("RPC URL")).to_have_value(first.url)
+        operator.fill({"Second RPC URL": elsewhere.url})
+        operator.click("Check and save")
+        field = operator.field("Second RPC URL")
+        expect(field).to_have_accessible_error_message(re.compile("on another network"))
+        operator.fill({"Second RPC URL": operator.server.rpc_url})
+        operator.submit("Check and save")
+        operator.click("Check: twice")
+        expect(operator.page.get_by_text("its second answered").first).to_be_visible()
+        asked = len(first.requests)
+        time.sleep(2.5)  # Longer than the pause that is guessed without the header.
+        assert operator.command("check_network", network="twice")["is_fallback"]
+        assert len(first.requests) == asked
+        now = to_iso(round(time.time() * 1000))
+        operator.create("Carried", schedule=now, network="twice", args={"meter": "carried", "at": 1})
+        operator.go("Jobs")
+        expect(operator.row("Carried")).to_contain_text("Succeeded")
+        assert "sendTransaction" not in [request.method for request in first.requests]
+    assert operator.command("urls")["fallback_rpc"] == {}
 
 
 def test_unlocking_says_what_goes_and_a_forgotten_passphrase_is_replaced(operator):

@@ -105,6 +105,7 @@ class SetNetwork(Command[None], name="set_network"):
     name: str
     url: str
     passphrase: str
+    fallback_url: str = ""  # Without one, the network has none from now on.
 
 
 class RemoveNetwork(Command[None], name="remove_network"):

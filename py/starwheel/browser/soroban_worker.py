@@ -14,7 +14,7 @@ from starwheel.api.replies import reply_to
 from starwheel.browser import webcrypto
 from starwheel.browser.database import Database
 from starwheel.browser.locks import SUBMITTER_LOCK, hold_lock
-from starwheel.browser.web import FetchFailed, fetch, is_foreign
+from starwheel.browser.web import FetchFailed, fetch, fetch_with_headers, is_foreign
 from starwheel.interop import background, listen, now
 from starwheel.model.actions import Invoke
 from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
@@ -22,7 +22,7 @@ from starwheel.model.codec import from_data, to_data
 from starwheel.model.ids import CallId, Due, JobId, RunId
 from starwheel.model.reasons import Stage
 from starwheel.soroban.inspector import Inspector
-from starwheel.soroban.ports import KeyUnavailable, NoReadableReply
+from starwheel.soroban.ports import KeyUnavailable, NoReadableReply, RetryAfter
 from starwheel.soroban.rpc.replies import Close
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.submission.spending import DailyFees
@@ -39,11 +39,16 @@ Methods = dict[str, tuple[Callable[..., object], list[type]]]
 class FetchHttp:
     async def post(self, url: str, body: str) -> tuple[int, str]:
         try:
-            return await fetch(url, method="POST", body=body, headers={"Content-Type": "application/json"})
+            status, reply, headers = await fetch_with_headers(
+                url, method="POST", body=body, headers={"Content-Type": "application/json"}
+            )
         except FetchFailed:
             if is_foreign(url):
                 raise NoReadableReply from None
             raise
+        if status != 200 and (header := headers.get("Retry-After")):
+            raise RetryAfter(header)
+        return status, reply
 
     async def get(self, url: str) -> tuple[int, str]:
         return await fetch(url)

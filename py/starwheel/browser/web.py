@@ -21,12 +21,18 @@ def is_foreign(url: str) -> bool:
 
 async def fetch(url: str, **options: Any) -> tuple[int, str]:
     """The status and the body, or OSError if no answer could be read. COEP allows only CORS requests."""
+    status, body, _ = await fetch_with_headers(url, **options)
+    return status, body
+
+
+async def fetch_with_headers(url: str, **options: Any) -> tuple[int, str, Any]:
+    """Of another origin's headers, a browser shows only the plainest and those that the server exposes."""
     signal = js.AbortSignal.timeout(_TIMEOUT_MS)
     try:
         response = await js.fetch(
             url, js_object(signal=signal, credentials="omit", cache="no-store", **options)
         )
-        return response.status, await response.text()
+        return response.status, await response.text(), response.headers
     except JsException as error:
         kind = FetchFailed if error.name == "TypeError" else OSError
         raise kind(error.name) from None  # Its message can hold the URL, and so an API key.

@@ -27,11 +27,12 @@ def is_refusal(cause: Reason | None) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    """A network, and the RPC server through which it is reached."""
+    """A network, and the RPC servers through which it is reached."""
 
     name: str
     url: str  # May hold an API key, so it never goes into a message for the operator.
     passphrase: str
+    fallback_url: str = ""  # A second server, for when the first fails. It is as secret.
 
 
 @dataclass(frozen=True, slots=True)

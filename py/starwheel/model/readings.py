@@ -14,6 +14,7 @@ class Server:
     protocol: int
     ledger: int
     friendbot: bool
+    is_fallback: bool = False  # It was asked because the network's first server failed.
 
 
 @dataclass(frozen=True, slots=True)

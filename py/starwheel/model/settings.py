@@ -122,6 +122,7 @@ class Urls:
     rpc: dict[str, str] = field(default_factory=dict)  # By network, without the built-in ones.
     heartbeat: str = ""
     webhook: str = ""
+    fallback_rpc: dict[str, str] = field(default_factory=dict)  # By network, for those that have one.
 
     def of(self, network: str) -> str:
         """The URL of its RPC server, or nothing."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from starwheel.errors import Refused, StorageFailed
@@ -52,7 +53,15 @@ class Health:
 
     async def check_network(self, name: str) -> Server:
         network = self._state.endpoint(name)
-        server = await self._inspector.probe(network.url)
+        try:
+            server = await self._inspector.probe(network.url)
+        except Refused as refusal:
+            if not network.fallback_url:
+                raise
+            try:
+                server = replace(await self._inspector.probe(network.fallback_url), is_fallback=True)
+            except Refused:
+                raise refusal from None
         if server.passphrase != network.passphrase:
             raise Refused(Problem.SERVER_ELSEWHERE(network=name))
         return server

@@ -23,7 +23,7 @@ class Configuration:
         self._control = control
         self._submitter = submitter
 
-    def set_network(self, name: str, url: str, passphrase: str) -> None:
+    def set_network(self, name: str, url: str, passphrase: str, fallback_url: str) -> None:
         """A network keeps its passphrase for good, so that its jobs can never run on another."""
         known = self._settings.networks.get(name)
         if name == "sandbox":
@@ -32,7 +32,10 @@ class Configuration:
             self._settings.check_new_network(name)
         elif known != passphrase:
             raise Refused(f"That server is on another network than {name}: {passphrase!r}.", "url")
-        network = Endpoint(name, check_url(url, "url"), passphrase)
+        url, fallback_url = check_url(url, "url"), fallback_url.strip()
+        if fallback_url and check_url(fallback_url, "fallback_url") == url:
+            raise Refused("The second URL is the same as the first.", "fallback_url")
+        network = Endpoint(name, url, passphrase, fallback_url)
         self._put_network(network)
         self._submitter.redirect(network)  # The old URL may be why a call is stuck.
 
@@ -43,7 +46,8 @@ class Configuration:
                 raise Refused(
                     f"The key {key!r} has channel accounts there. Close them first, to get their lumens back."
                 )
-        for by_network in (self._settings.passphrases, self._settings.aliases, self._state.urls.rpc):
+        urls = self._state.urls
+        for by_network in (self._settings.passphrases, self._settings.aliases, urls.rpc, urls.fallback_rpc):
             by_network.pop(name, None)
         self._save()
         self._writer.save_setting("urls")
@@ -113,6 +117,10 @@ class Configuration:
     def _put_network(self, network: Endpoint) -> None:
         self._settings.passphrases[network.name] = network.passphrase
         self._state.urls.rpc[network.name] = network.url
+        if network.fallback_url:
+            self._state.urls.fallback_rpc[network.name] = network.fallback_url
+        else:
+            self._state.urls.fallback_rpc.pop(network.name, None)
         self._save()
         self._writer.save_setting("urls")
 

@@ -47,7 +47,7 @@ class SchedulerState(State):
         passphrase, url = self.settings.passphrase(network), self.urls.of(network)
         if not url:
             raise Refused(f"The network {network!r} has no RPC URL yet. Set one in Settings.", "network")
-        return Endpoint(network, url, passphrase)
+        return Endpoint(network, url, passphrase, self.urls.fallback_rpc.get(network, ""))
 
     def set_problem(self, source: str, problem: Reason | None) -> None:
         if self.problems.get(source) != problem:

@@ -14,6 +14,7 @@ from starwheel.soroban.ports import Http, Keys, KeyUnavailable
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.client import RpcClient
 from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.rpc.server import RpcServers
 from starwheel.soroban.submission.spending import Spending
 from starwheel.soroban.tasks import Tasks
 from starwheel.soroban.transactions import fees
@@ -33,6 +34,8 @@ class Inspector:
         self._storage = storage
         self._clock = clock
         self._tasks = Tasks()
+        self._servers = RpcServers(http, clock)
+        self._clients: dict[Endpoint, RpcClient] = {}  # Kept, since each knows which of its servers works.
         self._specs = Specs(self._tasks)
         self._channel_keys = ChannelKeys(keys, self._tasks)
 
@@ -78,7 +81,7 @@ class Inspector:
     async def probe(self, url: str) -> Server:
         if not _is_web_address(url):
             raise Refused("An RPC server's URL starts with https:// or http://.", "url")
-        rpc = RpcClient(self._http, url)
+        rpc = RpcClient(self._servers, Endpoint("", url, ""), self._tasks)
         info, span = await asyncio.gather(rpc.network(), rpc.span())
         return Server(info.passphrase, info.protocol, span.tip.ledger, info.friendbot_url is not None)
 
@@ -116,7 +119,9 @@ class Inspector:
                     raise early.refusal from None
 
     def _connect(self, network: Endpoint) -> Node:
-        return Node(network, RpcClient(self._http, network.url), self._storage, self._clock, self._tasks)
+        if network not in self._clients:
+            self._clients[network] = RpcClient(self._servers, network, self._tasks)
+        return Node(network, self._clients[network], self._storage, self._clock, self._tasks)
 
     async def _identified(self, network: Endpoint) -> Node:
         """A node with no memory, so that the operator always sees the network as it is now."""

@@ -11,6 +11,14 @@ class NoReadableReply(OSError):
     """There was no reply, or a browser withheld it because the server does not allow the page's origin."""
 
 
+class RetryAfter(OSError):
+    """A POST was refused, and the reply has a `Retry-After` header that can be read."""
+
+    def __init__(self, header: str) -> None:
+        super().__init__(header)
+        self.header = header
+
+
 class Http(Protocol):
     """Both methods return the status and the body, and raise `OSError` when there is no reply."""
 

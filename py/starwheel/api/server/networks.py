@@ -47,7 +47,7 @@ class NetworkRequests:
 
     def urls(self, _: queries.GetUrls) -> Urls:
         urls = self._state.urls
-        return Urls(dict(urls.rpc), urls.heartbeat, urls.webhook)
+        return Urls(dict(urls.rpc), urls.heartbeat, urls.webhook, dict(urls.fallback_rpc))
 
     def _account(self, payer: Payer) -> tuple[Endpoint, str]:
         return self._state.endpoint(payer.network), self._state.settings.key_of(payer).address

@@ -24,7 +24,7 @@ class SettingsRequests:
         }
 
     def set_network(self, request: commands.SetNetwork) -> None:
-        self._configuration.set_network(request.name, request.url, request.passphrase)
+        self._configuration.set_network(request.name, request.url, request.passphrase, request.fallback_url)
 
     def remove_network(self, request: commands.RemoveNetwork) -> None:
         self._configuration.remove_network(request.name)

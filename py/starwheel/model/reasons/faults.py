@@ -14,6 +14,8 @@ class Fault(Code):
         "The RPC server is there, but it refuses cross-origin requests (CORS) from this page."
     )
     RPC_HTTP_ERROR = "The RPC server answered with HTTP {status}."
+    RPC_RATE_LIMITED = "The RPC server has asked for a pause in requests."
+    RPC_SWITCHED = "Another RPC server of the network has just taken over."
     RPC_COMPLAINED = "The RPC server could not answer {method}: {complaint}"
     RPC_CANNOT_SIMULATE = "The RPC server could not simulate the call: {complaint}"
     RPC_LAGGING = "The RPC server is behind the network."

@@ -1,4 +1,4 @@
-"""Requests to a Stellar RPC server. Whatever goes wrong is a `TransientError`, and never shows the URL."""
+"""Requests to a network's RPC servers. Whatever goes wrong is a `TransientError`, and never shows a URL."""
 
 import asyncio
 import json
@@ -7,12 +7,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from starwheel.model.call import Endpoint
 from starwheel.model.reasons import Fault
 from starwheel.soroban.backoff import Backoff
 from starwheel.soroban.errors import TransientError
-from starwheel.soroban.ports import Http, NoReadableReply
 from starwheel.soroban.rpc import replies
+from starwheel.soroban.rpc.failover import Failover
 from starwheel.soroban.rpc.replies import Json
+from starwheel.soroban.rpc.server import RpcServers
+from starwheel.soroban.tasks import Tasks
 
 T = TypeVar("T")
 
@@ -23,9 +26,10 @@ _NO_TRANSACTION = "0" * 64
 
 
 class RpcClient:
-    def __init__(self, http: Http, url: str, retries: int = 0) -> None:
-        self._http = http
-        self.url = url
+    def __init__(self, servers: RpcServers, network: Endpoint, tasks: Tasks, retries: int = 0) -> None:
+        self.failover = Failover(network, self._is_fit, tasks)
+        self._servers = servers
+        self._tip = replies.Close(0, 0)  # As the server in use last gave it.
         self._retries = retries
         self._asked_at: float | None = None  # When the first request since the last to end was made.
 
@@ -42,6 +46,7 @@ class RpcClient:
         span = await self._ask("getHealth", replies.health) or await self.transaction(_NO_TRANSACTION)
         if isinstance(span, replies.Landed):
             raise TransientError(Fault.RPC_FOUND_IMPOSSIBLE())
+        self._tip = span.tip
         return span
 
     async def going_bid(self) -> tuple[int, int]:
@@ -75,32 +80,45 @@ class RpcClient:
         return await self._ask_once(method, read, **params)
 
     async def _ask_once(self, method: str, read: Callable[[Json], T], **params: object) -> T:
-        request: Json = {"jsonrpc": "2.0", "id": 1, "method": method}
-        if params:
-            request["params"] = params
         if self._asked_at is None:
             self._asked_at = asyncio.get_running_loop().time()
         try:
-            status, body = await self._http.post(self.url, json.dumps(request))
-        except NoReadableReply:
-            raise TransientError(Fault.RPC_SILENT_OR_CLOSED()) from None
-        except OSError:
-            raise TransientError(Fault.RPC_SILENT()) from None
+            return await self.failover.ask(lambda url: self._ask_at(url, method, read, **params))
         finally:
             self._asked_at = None
-        if status != 200:
-            raise TransientError(Fault.RPC_HTTP_ERROR(status=status))
+
+    async def _is_fit(self, url: str) -> bool:
+        """Whether a server may take over. Only the first may bring the news that the network was reset."""
+        network = self.failover.network
+        try:
+            if (await self._ask_at(url, "getNetwork", replies.network)).passphrase != network.passphrase:
+                return False
+            health = await self._ask_at(url, "getHealth", replies.health)
+            span = health or await self._ask_at(
+                url, "getTransaction", replies.transaction, hash=_NO_TRANSACTION
+            )
+        except TransientError:
+            return False
+        return isinstance(span, replies.Span) and (url == network.url or not span.contradicts(self._tip))
+
+    async def _ask_at(self, url: str, method: str, read: Callable[[Json], T], **params: object) -> T:
+        request: Json = {"jsonrpc": "2.0", "id": 1, "method": method}
+        if params:
+            request["params"] = params
+        body = await self._servers.at(url).post(json.dumps(request))
         try:
             reply = json.loads(body)
             if not reply.get("error"):
                 return read(reply["result"])
-            complaint = self._quote(reply["error"]["message"])
+            complaint = self._quote(reply["error"]["message"], url)
         except replies.UNREADABLE:
             raise TransientError(Fault.RPC_UNREADABLE_ANSWER(method=method)) from None
         raise TransientError(Fault.RPC_COMPLAINED(method=method, complaint=complaint))
 
-    def _quote(self, text: str) -> str:
+    def _quote(self, text: str, *other_urls: str) -> str:
         """A provider may echo the URL, or only the API key, which can be in any part of it."""
-        for secret in (self.url, *re.findall(r"[\w%~+-]{8,}", self.url)):
+        network = self.failover.network
+        urls = [url for url in (*other_urls, network.url, network.fallback_url) if url]
+        for secret in (*sorted(urls, key=len, reverse=True), *re.findall(r"[\w%~+-]{8,}", " ".join(urls))):
             text = text.replace(secret, "…")
         return " ".join(text.split())[:_LONGEST_QUOTE]

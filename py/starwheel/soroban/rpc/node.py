@@ -57,7 +57,10 @@ class Node:
 
     async def check_now(self, also_saw: Close = _NOTHING) -> None:
         """Raise `WrongNetwork` unless this is the job's network, and the chain that we last saw."""
+        switches = self.rpc.failover.switches
         _, span = await asyncio.gather(self._tasks.start(self.identify()), self._tasks.start(self.rpc.span()))
+        if self.rpc.failover.switches != switches:  # One server cannot vouch for what the other has said.
+            raise TransientError(Fault.RPC_SWITCHED())
         # The mark is read each time because an inspector may accept a reset.
         try:
             stored = (await self._storage.read("accounts")).get(self._mark_key)

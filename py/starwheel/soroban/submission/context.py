@@ -9,6 +9,7 @@ from starwheel.ports import Clock, Storage
 from starwheel.soroban.ports import Http, Keys
 from starwheel.soroban.rpc.client import RpcClient
 from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.rpc.server import RpcServers
 from starwheel.soroban.submission.account_queue import AccountQueue
 from starwheel.soroban.submission.journal import Entry, Journal
 from starwheel.soroban.submission.spending import Spending
@@ -31,7 +32,7 @@ class Context:
         self.journal = Journal(storage)
         self.specs = Specs(tasks)
         self.channel_keys = ChannelKeys(keys, tasks)
-        self._http = http
+        self._servers = RpcServers(http, clock)
         self._storage = storage
         self._nodes: dict[tuple[str, str], Node] = {}
         self._queues: dict[tuple[str, str], AccountQueue] = defaultdict(lambda: AccountQueue(tasks))
@@ -40,13 +41,13 @@ class Context:
     def node(self, network: Endpoint) -> Node:
         known_as = network.name, network.passphrase
         if known_as not in self._nodes:
-            rpc = RpcClient(self._http, network.url, READ_RETRIES)
+            rpc = RpcClient(self._servers, network, self.tasks, READ_RETRIES)
             self._nodes[known_as] = Node(network, rpc, self._storage, self.clock, self.tasks)
         return self._nodes[known_as]
 
     def redirect(self, network: Endpoint) -> None:
-        """Ask this URL from now on, also for the calls that are under way."""
-        self.node(network).rpc.url = network.url
+        """Ask these URLs from now on, also for the calls that are under way."""
+        self.node(network).rpc.failover.redirect(network)
 
     def queue(self, order: Order) -> AccountQueue:
         return self._queues[order.network.passphrase, order.address]

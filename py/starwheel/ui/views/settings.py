@@ -124,7 +124,8 @@ class SettingsView(View):
 
     async def do_probe(self, name: str) -> None:
         server = await self.client.send(CheckNetwork(name))
-        self.page.toast(f"{name} is at ledger {server.ledger:,}, on protocol {server.protocol}.")
+        note = " Its first server failed, and its second answered." if server.is_fallback else ""
+        self.page.toast(f"{name} is at ledger {server.ledger:,}, on protocol {server.protocol}.{note}")
 
     async def do_accept_reset(self, name: str) -> None:
         detail = (
