@@ -142,6 +142,21 @@ async def test_one_server_does_not_vouch_for_the_others_proof(rig):
     assert other.requests["getLedgerEntries"] == 1
 
 
+@rigged
+async def test_an_answer_that_comes_after_a_change_of_server_is_dropped(rig):
+    servers, other = Servers(rig), ModelNetwork(rig.true_time, latency_s=10)
+
+    async def slowly_deny_the_account(url, body):
+        return await (other.post if "getLedgerEntries" in body else servers.honest)(url, body)
+
+    servers.stand_ins[FIRST] = slowly_deny_the_account
+    reading = asyncio.create_task(rig.inspector.account(BOTH, rig.address))
+    await asyncio.sleep(1)
+    servers.stand_ins[FIRST] = refusing(503)
+    await rig.inspector.dry_run(rig.order(network=BOTH))
+    assert (await reading).exists
+
+
 @pytest.mark.parametrize("lost", [0.05, 0.15, 0.3])
 @rigged
 async def test_calls_land_once_between_two_flaky_servers_that_lag(rig, lost):

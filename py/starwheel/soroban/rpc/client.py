@@ -93,10 +93,9 @@ class RpcClient:
         try:
             if (await self._ask_at(url, "getNetwork", replies.network)).passphrase != network.passphrase:
                 return False
-            health = await self._ask_at(url, "getHealth", replies.health)
-            span = health or await self._ask_at(
-                url, "getTransaction", replies.transaction, hash=_NO_TRANSACTION
-            )
+            span: replies.Landed | replies.Span | None = await self._ask_at(url, "getHealth", replies.health)
+            if span is None:
+                span = await self._ask_at(url, "getTransaction", replies.transaction, hash=_NO_TRANSACTION)
         except TransientError:
             return False
         return isinstance(span, replies.Span) and (url == network.url or not span.contradicts(self._tip))
