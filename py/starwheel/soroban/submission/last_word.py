@@ -22,8 +22,8 @@ async def outlast(shown: Signature, node: Node, standing: Standing) -> bool:
     backoff = Backoff()
     while True:
         try:
-            await node.check()
             found = await node.rpc.entries([shown.nonce_key, LIFE_SETTING])
+            await node.check_now()  # Another network would also say that it is unused.
             if shown.nonce_key in found.by_key:
                 raise NonceUsed
             if found.ledger >= shown.until:

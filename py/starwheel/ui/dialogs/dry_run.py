@@ -9,8 +9,8 @@ from starwheel.model.definition import Definition
 from starwheel.model.job import JobRecord
 from starwheel.model.readings import Authorization, Simulation, Trial
 from starwheel.model.reasons import Forecast
-from starwheel.model.words import duration
 from starwheel.model.upkeep import Finding, Limits
+from starwheel.model.words import duration
 from starwheel.ui.dialogs.upkeep import outlook
 from starwheel.ui.dom import Element, badge, el, facts
 from starwheel.ui.model import words
