@@ -83,6 +83,10 @@ def balance(server, key):
     return read_contract(server.rpc_url, NATIVE, "balance", scval.to_address(key.public_key))
 
 
+def latest_ledger(server):
+    return server.json("rpc", {"jsonrpc": "2.0", "id": 1, "method": "getHealth"})["result"]["latestLedger"]
+
+
 def leave_a_call_in_flight(old, relay):
     """The job "out" reaches the network, and the page hears nothing more of it until the event is set."""
     sent, healed = threading.Event(), threading.Event()
@@ -121,6 +125,9 @@ def test_a_profile_opens_whole_although_the_browser_is_killed_in_mid_migration(r
     healed = leave_a_call_in_flight(old, relay)
     jobs, backup = old.command("list"), old.command("export")
     chromium.kill()
+    # A stop loses the sandbox's queue, and an envelope priced at the release's rent fails afterwards.
+    sent_by = latest_ledger(released)
+    until(lambda: latest_ledger(released) > sent_by + 1, what="the call to land")
 
     released.upgrade(PYTHON_DOOR + HANDLERS)
     tab = chromium.start().open(f"{released.url}sandbox", script=STALL_MIGRATION)

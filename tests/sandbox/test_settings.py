@@ -3,6 +3,9 @@
 from stellar_sdk import xdr
 
 from starwheel.host.sandbox.settings import XLM
+from starwheel.model.settings import DEFAULT_DAILY_BUDGET
+from starwheel.schedules.instants import DAY
+from starwheel.ui.model.examples import examples
 from support.sandbox import SHORT_TTLS, Client, running_sandbox
 
 
@@ -42,3 +45,12 @@ async def test_a_fast_sandbox_publishes_its_own_lifetimes_and_five_second_ledger
 async def test_a_snapshot_pays_for_120_days(net):
     landed = await net.land(await net.snapshot())
     assert round(xdr.TransactionResult.from_xdr(landed.result_xdr).fee_charged.int64 / XLM, 3) == 0.022
+
+
+async def test_a_day_of_the_examples_fits_the_default_limits(net):
+    fee, now, runs = (await net.snapshot()).transaction.fee, 1_798_761_600_000, 0
+    for job in examples(now, "UTC"):
+        assert fee < job.policy.max_fee
+        due = job.trigger.times.count(now, now + DAY)
+        runs += min(due, job.trigger.max_runs or due)
+    assert 0 < runs * fee < DEFAULT_DAILY_BUDGET / 2

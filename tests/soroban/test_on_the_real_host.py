@@ -285,7 +285,7 @@ def test_an_archived_contract_is_restored(tmp_path, way):
         async with browser_on(tmp_path) as browser:
             assert (await browser.inspector.dry_run(browser.snapshot(1))).restores
             if way == "by keep-alive":
-                longer = KeepAlive(METER, threshold_days=130, extend_to_days=150)
+                longer = KeepAlive(METER, {"threshold_days": 130, "extend_to_days": 150})
                 assert (await browser.succeed(browser.order(longer))).value["extended"]
                 assert not (await browser.inspector.dry_run(browser.snapshot(1))).restores
             if way == "by a preamble":
