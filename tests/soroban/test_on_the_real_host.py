@@ -334,3 +334,17 @@ async def preamble_once(browser):
     return lambda method, result: (
         result | pending.pop() if method == "simulateTransaction" and pending else result
     )
+
+
+@on_the_sandbox
+async def test_a_surge_is_met_by_the_first_transaction(browser):
+    def note_sends(method, result):
+        sends.extend([result["status"]] * (method == "sendTransaction"))
+        return result
+
+    browser.rewrite = note_sends
+    for price, expected in ((5_000, ["PENDING"]), (900_000, ["ERROR", "PENDING"])):
+        browser._sandbox.surge(price)
+        sends = []
+        await browser.succeed(browser.snapshot(price))
+        assert (sends, await browser.client.count("m1", price)) == (expected, 1)

@@ -113,7 +113,7 @@ def test_a_weekly_call_on_ones_own_contract_fails_says_why_and_is_mended(operato
     operator.fill({"price u32": "30"})
     operator.click("Dry run")
     expect(dialog).to_contain_text(
-        re.compile(r"Returns30Fee per runup to 0\.\d+ XLMPer monthabout .* 4 runs")
+        re.compile(r"Returns30Fee per runabout 0\.\d+ XLMPer monthabout .* 4 runs")
     )
     operator.audit()
     operator.submit("Save")

@@ -62,7 +62,7 @@ class DryRunPanel:
             ("Returns", el("pre", words.as_json(simulation.value))),
             (
                 "Fee per run" if draft.action.pays_each_run else "Fee if it ran now",
-                f"up to {lumens(simulation.fee)}",
+                f"about {lumens(simulation.fee)}",
             ),
             running_cost(simulation.fee, draft, now(), job),
             ("Restores", "Archived entries, which is in the fee." if simulation.restores else None),
