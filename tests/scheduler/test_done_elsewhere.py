@@ -2,10 +2,11 @@
 
 import pytest
 
+from starwheel import Refused
 from starwheel.model.call import Outcome
 from starwheel.model.reasons import Fault
 from support.payroll import Payroll, pay
-from support.world import HOUR, virtual
+from support.world import HOUR, START, virtual
 
 
 @pytest.mark.parametrize(
@@ -39,3 +40,34 @@ async def test_a_retry_keeps_the_name_under_which_its_run_began():
     await world.command("edit", id=1, fields={"name": "Lease"})
     await world.retry(world.job(1).last_run.at)
     assert [order.job[1] for order in world.sent] == ["Rent", "Rent", "Lease"]
+
+
+@virtual
+async def test_an_unnamed_task_is_known_alike_in_any_profile_and_apart_from_every_other():
+    async def names_in_a_profile(*payees):
+        world = Payroll(pay)
+        app = (await world.load()).apps.app("a")
+        for payee in payees:
+            app.task(START + HOUR, pay, [[payee]])
+        names = [job.definition.name for job in world.page.state.listed()]
+        world.crash()
+        return names
+
+    ann, bob, bob_again = await names_in_a_profile("ann", "bob", "bob")
+    assert await names_in_a_profile("bob") == [bob]
+    assert len({ann, bob, bob_again}) == 3
+
+
+@virtual
+async def test_a_name_is_not_used_twice_for_one_time():
+    async def quick(job):
+        names.append(world.job(job.id()).definition.name)
+
+    world, names = Payroll(quick), []
+    app = (await world.load()).apps.app("a")
+    for name in ("payout", None, None):
+        app.task(START, quick, name=name)
+        await world.run(500)
+    assert len(set(names)) == 3
+    with pytest.raises(Refused, match="has just run for that time"):
+        app.task(START, quick, name="payout")

@@ -82,3 +82,19 @@ async def test_each_overrun_gets_more_headroom(rig):
     assert (await rig.submitter.submit(rig.order())).status == "succeeded"
     assert leeways == [3_000_000, 12_000_000, 48_000_000]
     assert [sent.resource_fee for sent in rig.envelopes()] == [50_000, 75_000, 112_500]
+
+
+@rigged
+async def test_a_price_that_fits_only_without_a_fee_bump_is_met_by_the_next_transaction(rig):
+    rig.network.lowest_bid = 6_000_000
+    assert (await asyncio.wait_for(rig.submitter.submit(rig.order()), 110)).status == "succeeded"
+
+
+@rigged
+async def test_a_server_that_always_wants_more_is_not_flooded(rig):
+    refusal = wire.refusal("txINSUFFICIENT_FEE", 1)
+    rig.answer("sendTransaction", {"status": "ERROR", "errorResultXdr": refusal, "latestLedger": 1})
+    rig.submitter.submit(rig.order(daily_budget=XLM))
+    await asyncio.sleep(50)
+    assert len(rig.envelopes()) == 4
+    assert len(rig.network.sends) < 20

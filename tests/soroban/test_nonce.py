@@ -95,16 +95,26 @@ async def test_a_call_that_was_never_shown_is_withdrawn_at_once(rig):
     assert (await asyncio.wait_for(rig.submitter.submit(order, withdrawn=True), 1)).status == "withdrawn"
 
 
+@pytest.mark.parametrize("withdrawn", [False, True])
 @rigged
-async def test_a_signature_that_the_ledger_could_have_forgotten_proves_nothing(rig):
+async def test_a_signature_that_the_ledger_could_have_forgotten_proves_nothing(rig, withdrawn):
     rig.network.faults = Faults(left_out=1)
     rig.submitter.submit(order := rig.order())
     await rig.until_sent()
     assert rig.network.lift(rig.envelopes()[0])
     await rig.crash()
     await asyncio.sleep(2 * 86_400)
-    outcome = await rig.submitter.submit(order, withdrawn=True)
-    assert (outcome.status, outcome.cause.because) == ("unknown", Fault.NONCE_FORGOTTEN())
+    outcome = await rig.submitter.submit(order, withdrawn)
+    assert (outcome.status, outcome.cause.because, rig.count()) == ("unknown", Fault.NONCE_FORGOTTEN(), 1)
+
+
+@rigged
+async def test_a_call_that_is_watched_all_along_outlives_its_nonces_life(rig):
+    rig.network.nonce_life, rig.network.faults = 100, Faults(left_out=1)
+    running = rig.submitter.submit(rig.order())
+    await asyncio.sleep(2_000)
+    rig.network.faults = Faults()
+    assert ((await running).status, rig.count()) == ("succeeded", 1)
 
 
 class Liar:

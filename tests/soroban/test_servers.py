@@ -179,3 +179,16 @@ async def test_the_second_url_is_kept_out_of_messages(rig):
 def test_records_from_before_there_was_a_second_url_open():
     assert decode('{"name": "n", "url": "u", "passphrase": "p"}', Endpoint).fallback_url == ""
     assert decode('{"rpc": {"n": "u"}, "heartbeat": "", "webhook": ""}', Urls).fallback_rpc == {}
+
+
+@rigged
+async def test_the_second_server_takes_over_from_one_that_cannot_send(rig):
+    async def cannot_send(url, body):
+        if "sendTransaction" in body:
+            return 200, json.dumps({"error": {"code": -32603, "message": "could not submit"}})
+        return await servers.honest(url, body)
+
+    servers = Servers(rig)
+    servers.stand_ins[FIRST] = cannot_send
+    outcome = await asyncio.wait_for(rig.submitter.submit(rig.order(network=BOTH)), 20)
+    assert (outcome.status, rig.count()) == ("succeeded", 1)

@@ -167,8 +167,9 @@ class App:
         values, at = checked(closure, args, stored), to_instant(start)
         if options.get("end") is not None:
             options["end"] = to_instant(options["end"])
+        action = Handler(function, values if stored else shown(values))
         fields = {
-            "name": name or control.registry.free_name(self.name, function),
+            "name": name or control.registry.free_name(self.name, function, at, interval_ms, action.args),
             "app": self.name,
             "kind": Handler.kind,
             "function": function,
@@ -176,9 +177,7 @@ class App:
             "start": None if interval_ms is None else at,
             "timezone": zone_name(start.tzinfo) if isinstance(start, datetime) and start.tzinfo else "UTC",
         }
-        definition = replace(
-            read_definition(fields | options), action=Handler(function, values if stored else shown(values))
-        )
+        definition = replace(read_definition(fields | options), action=action)
 
         def create() -> LiveJob:
             if at < control.clock() - NOW_MS:

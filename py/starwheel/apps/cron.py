@@ -104,7 +104,7 @@ class Cron:
         control = self._link.control
         fields = {"app": self._app, "kind": CronEvent.kind, "schedule": when, "function": tag}
         definition = read_definition(
-            fields | options | {"name": name or control.registry.free_name(self._app, tag)}
+            fields | options | {"name": name or control.registry.free_name(self._app, tag, when)}
         )
         create = partial(control.create, definition)
         if startup := starting():

@@ -70,6 +70,7 @@ class Control:
         next_at = self._first_time(definition)
         if next_at is None:
             raise Refused("That time has passed. Choose now or later.", "schedule")
+        self.registry.check_time(definition, next_at)
         job = self.registry.add(definition, next_at)
         job.closure, job.closure_args, job.page_only = closure, args, closure is not None
         self._planner.review(job)

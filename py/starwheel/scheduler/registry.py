@@ -1,7 +1,7 @@
 """Which jobs exist: their ids, names and states, their limit, and what start-up code has already made."""
 
-import itertools
 from dataclasses import replace
+from hashlib import sha256
 
 from starwheel.errors import Refused
 from starwheel.model.definition import MAX_JOBS, Definition
@@ -15,6 +15,7 @@ from starwheel.scheduler.state import SchedulerState
 
 #: Done and cancelled jobs stay listed without counting against the limit. Beyond this many, the oldest go.
 MAX_RETIRED = 1_000
+_REMEMBERED_MS = 10_000  # Longer than a new job's first time can lie in the past.
 
 
 class JobRegistry:
@@ -25,14 +26,28 @@ class JobRegistry:
         self._by_name = {(job.definition.app, job.definition.name): job for job in listed}
         self._by_startup_key = {job.startup_key: job for job in listed if job.startup_key}
         self._retired = {job.id: job for job in listed if job.state in ("done", "cancelled")}
+        self._just_gone: dict[tuple[str, str], int] = {}  # The last due time of each, oldest first.
+        self._twins = "", 1  # Saves counting from the start for each of 1,000 like jobs.
 
     def named(self, app: str, name: str) -> LiveJob | None:
         return self._by_name.get((app, name))
 
-    def free_name(self, app: str, stem: str) -> str:
-        """For a job that was given none. An imported job may have taken the obvious one."""
-        names = (f"{stem} #{number}" for number in itertools.count(self._state.next_id))
-        return next(name for name in names if not self.named(app, name))
+    def free_name(self, app: str, stem: str, *traits: object) -> str:
+        """For a job that was given none. Nonces come from it, so it holds no id of this profile."""
+        base = f"{stem} #{sha256(repr(traits).encode()).hexdigest()[:6]}"
+        name, number = base, self._twins[1] if self._twins[0] == base else 1
+        while self.named(app, name) or (app, name) in self._just_gone:
+            number += 1
+            name = f"{base}-{number}"
+        self._twins = base, number
+        return name
+
+    def check_time(self, definition: Definition, first: int) -> None:
+        """The ledger would take the new job's calls for those of the old one."""
+        if first <= self._just_gone.get((definition.app, definition.name), -1):
+            raise Refused(
+                f"A job named {definition.name!r} has just run for that time. Use another name.", "name"
+            )
 
     def made_at_startup(self, startup_key: str) -> LiveJob | None:
         return self._by_startup_key.get(startup_key)
@@ -106,9 +121,18 @@ class JobRegistry:
             if not oldest.run:
                 self.remove(oldest)
 
+    def _note_gone(self, job: LiveJob) -> None:
+        gone = self._just_gone
+        while gone and gone[oldest := next(iter(gone))] < job.last_due - _REMEMBERED_MS:
+            del gone[oldest]
+        if job.last_due >= 0:
+            gone.pop(known_as := (job.definition.app, job.definition.name), None)
+            gone[known_as] = job.last_due
+
     def _unlist(self, job: LiveJob) -> None:
         del self._by_name[job.definition.app, job.definition.name]
         self._retired.pop(job.id, None)
+        self._note_gone(job)
         if job.startup_key:
             del self._by_startup_key[job.startup_key]
             self._state.finished.append(job.startup_key)

@@ -79,7 +79,9 @@ class Fault(Code):
 
     # Transactions were sent, and never landed.
     SIGNATURE_TOO_WEAK = "The network refused: the key lacks the weight to sign for its account ({result})."
-    OUTBID = "The network is busy and wants a fee of {fee:xlm} XLM, which the job's limits do not allow."
+    OUTBID = (
+        "The network is busy and wants a fee of {fee:xlm} XLM. The job's limits leave no room to outbid that."
+    )
     CANNOT_PAY = "The network refused: the key's account cannot pay the fee ({result})."
     MALFORMED = "The network refused: the transaction is malformed ({result})."
     ENTRY_FROZEN = "The network refused: the call touches a frozen ledger entry ({result})."

@@ -13,6 +13,7 @@ from starwheel.soroban.tasks import Tasks
 T = TypeVar("T")
 
 RETURN_AFTER_S = 60.0
+_VITAL = ("getHealth", "getNetwork", "sendTransaction")  # A send's own faults come as a result.
 
 
 class Failover:
@@ -79,4 +80,4 @@ class Failover:
 def _is_servers_fault(error: TransientError) -> bool:
     """A complaint may be about one request, which must not move every other call back and forth."""
     reason = reason_of(error)
-    return reason.code is not Fault.RPC_COMPLAINED or reason.data["method"] in ("getHealth", "getNetwork")
+    return reason.code is not Fault.RPC_COMPLAINED or reason.data["method"] in _VITAL

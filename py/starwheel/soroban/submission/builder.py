@@ -14,7 +14,7 @@ from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
-from starwheel.soroban.submission.last_word import expired_unused
+from starwheel.soroban.submission.last_word import still_in_doubt
 from starwheel.soroban.transactions import authorization, envelopes, fees, nonce
 from starwheel.soroban.transactions.due_ledger import plan_as_of
 from starwheel.soroban.transactions.envelopes import Contents
@@ -22,6 +22,7 @@ from starwheel.soroban.transactions.planners import Plan, planner_for
 
 #: In ledger time. Nodes refuse a transaction in its last 10 s, and a healthy one may be 30 s behind.
 VALID_FOR_S = 60
+MAX_RAISES = 3  # Of one transaction's bid. A server may keep asking for more.
 
 
 class ChannelMissing(Exception):
@@ -37,6 +38,7 @@ class TransactionBuilder:
         self.lanes = self.planner.lanes(entry.order.channels)
         self.reached_server = False  # In the latest build.
         self._context = context
+        self._named_bid = 0  # What the network wanted of the last transaction.
         self._nonce = nonce.nonce_of(entry.order)
         # As of the latest build. After a reload, the network is left to say what the key can pay.
         self._funds, self._later_fee = fees.LARGEST_FEE, 0
@@ -50,7 +52,7 @@ class TransactionBuilder:
         self.reached_server = True
         node.note_settled(entry.ledger)
         self.planner.overruns = entry.overruns
-        plan, (source, sequence, spendable), going_bid, _ = await asyncio.gather(
+        plan, (source, sequence, spendable), going_bid, unused_in = await asyncio.gather(
             context.tasks.start(self._plan(node)),
             context.tasks.start(self._read_accounts(node, lane)),
             context.tasks.start(node.going_bid(self.planner.uses_soroban)),
@@ -62,13 +64,14 @@ class TransactionBuilder:
         if plan.outlay > spendable:
             raise Refused(Fault.FUNDS_SHORT(needed=plan.outlay, spendable=spendable))
         self._funds, self._later_fee = spendable - plan.outlay, plan.later_fee
-        bid = self._bid(fees.wanted_bid(going_bid, entry.misses), plan.contents, bumped=lane > 0)
+        wanted, self._named_bid = max(fees.wanted_bid(going_bid, entry.misses), self._named_bid), 0
+        bid = self._bid(wanted, plan.contents, bumped=lane > 0)
         fee = plan.contents.fee(bid, lane > 0)
         context.spending.hold(order, fee)  # Before any await, or two calls could take the same room.
 
         tip = node.tip
         max_time = tip.time + VALID_FOR_S
-        contents, signature = await self._authorize(plan.contents, tip.ledger, node.ledger_s)
+        contents, signature = await self._authorize(plan.contents, node, unused_in)
         signed = await envelopes.sign(
             context.keys, order, contents, source=source, sequence=sequence, bid=bid, max_time=max_time
         )
@@ -96,6 +99,9 @@ class TransactionBuilder:
         assert old is not None
         inner, contents, was_bumped = envelopes.opened(old.envelope)
         lowest = ceil((max(wanted_fee, old.fee + 1) - contents.resource_fee) / contents.bids(was_bumped))
+        self._named_bid = lowest
+        if len(old.hashes) > MAX_RAISES:
+            return None
         context.spending.release(entry.order)
         with suppress(Refused, KeyUnavailable, StorageFailed):
             if (bid := self._bid(lowest, contents, bumped=True)) >= lowest:
@@ -126,26 +132,28 @@ class TransactionBuilder:
             await self._look_for_nonce(node)  # It may refuse because the call has just been made elsewhere.
             raise
 
-    async def _look_for_nonce(self, node: Node) -> None:
+    async def _look_for_nonce(self, node: Node) -> int:
+        """Returns the ledger in which it was still unused."""
         entry = self.entry
         if self._nonce is None:
-            return
+            return 0
         key, shown = nonce.key_of(entry.order.address, self._nonce), entry.shown
         found = await node.rpc.entries(sorted({key, shown.nonce_key, nonce.LIFE_SETTING}) if shown else [key])
         if key in found.by_key:
             raise nonce.NonceUsed
-        if shown and shown is entry.shown and expired_unused(shown, found):
-            entry.shown = None
+        if shown and shown is entry.shown:
+            entry.shown = still_in_doubt(shown, found)
+        return found.ledger
 
     async def _authorize(
-        self, contents: Contents, tip: int, ledger_s: float
+        self, contents: Contents, node: Node, unused_in: int
     ) -> tuple[Contents, nonce.Signature | None]:
         """The signature lasts about as long as the transaction."""
-        order, until = self.entry.order, tip + ceil(VALID_FOR_S / ledger_s)
+        order, until = self.entry.order, node.tip.ledger + ceil(VALID_FOR_S / node.ledger_s)
         if self._nonce is not None and (
             bound := await nonce.bind(self._context.keys, order, contents, self._nonce, until)
         ):
-            return bound, nonce.Signature(nonce.key_of(order.address, self._nonce), tip, until)
+            return bound, nonce.Signature(nonce.key_of(order.address, self._nonce), unused_in, until)
         return contents, None
 
     async def _read_accounts(self, node: Node, lane: int) -> tuple[str, int, int]:

@@ -1,33 +1,34 @@
 """A signed authorization is not tied to its envelope, so only its expiry proves a call without effect."""
 
+from dataclasses import replace
+
 from starwheel.model.reasons import Stage, reason_of
 from starwheel.soroban.backoff import Backoff
 from starwheel.soroban.errors import TransientError
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.replies import Entries
 from starwheel.soroban.submission.standing import Standing
-from starwheel.soroban.transactions.nonce import LIFE_SETTING, NonceUsed, Signature, life_in
+from starwheel.soroban.transactions.nonce import LIFE_SETTING, NonceForgotten, NonceUsed, Signature, life_in
 
 
-def expired_unused(shown: Signature, found: Entries) -> bool:
-    """`found` answers for its nonce and for `LIFE_SETTING`. A nonce that was used is forgotten in time."""
-    if shown.nonce_key in found.by_key or found.ledger < shown.until:
-        return False
-    life = life_in(found)
-    return life is None or found.ledger < shown.after + life
+def still_in_doubt(shown: Signature, found: Entries) -> Signature | None:
+    """`found` answers for its nonce and for `LIFE_SETTING`. None once it has expired unused."""
+    if shown.nonce_key in found.by_key:
+        raise NonceUsed
+    if (life := life_in(found)) is not None and found.ledger >= shown.after + life:
+        raise NonceForgotten
+    return None if found.ledger >= shown.until else replace(shown, after=max(shown.after, found.ledger))
 
 
-async def outlast(shown: Signature, node: Node, standing: Standing) -> bool:
-    """Whether it is proven unused. Raises `NonceUsed` or `WrongNetwork`, and outlasts any outage."""
+async def outlast(shown: Signature, node: Node, standing: Standing) -> None:
+    """Return once it is proven unused, however long the server is down."""
     backoff = Backoff()
     while True:
         try:
             found = await node.rpc.entries([shown.nonce_key, LIFE_SETTING])
             await node.check_now()  # Another network would also say that it is unused.
-            if shown.nonce_key in found.by_key:
-                raise NonceUsed
-            if found.ledger >= shown.until:
-                return expired_unused(shown, found)
+            if still_in_doubt(shown, found) is None:
+                return
             standing.reach(Stage.OUTLASTING())
             standing.go_on(landed=True)
             await node.pause()  # Asked again at once, a lagging server would be flooded.

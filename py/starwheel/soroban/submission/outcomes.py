@@ -11,6 +11,7 @@ from starwheel.model.reasons import Fault, Reason, reason_of
 from starwheel.soroban.errors import ContractRefused
 from starwheel.soroban.rpc.replies import Landed
 from starwheel.soroban.submission.journal import Attempt, Entry
+from starwheel.soroban.transactions.nonce import NonceForgotten, NonceUsed
 from starwheel.soroban.transactions.planners import Result
 
 MAX_FAILURES = 3  # Transactions that land and fail. Each costs a fee.
@@ -88,7 +89,9 @@ def succeeded(entry: Entry, result: Result) -> Outcome:
     return replace(_outcome(entry, "succeeded"), value=result.value, has_value=result.known)
 
 
-def done_elsewhere(entry: Entry) -> Outcome:
+def by_nonce(entry: Entry, finding: NonceUsed | NonceForgotten) -> Outcome:
+    if isinstance(finding, NonceForgotten):
+        return unproven(entry, Fault.NONCE_FORGOTTEN())
     return Outcome("succeeded", entry.fee, sent_at=entry.sent_at, cause=Fault.DONE_ELSEWHERE())
 
 

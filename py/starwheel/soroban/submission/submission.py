@@ -25,7 +25,7 @@ from starwheel.soroban.submission.tracker import TransactionTracker
 from starwheel.soroban.submission.waiting_room import WaitingRoom
 from starwheel.soroban.transactions.channels import ALL_LANES, OWN_LANE
 from starwheel.soroban.transactions.due_ledger import LedgerTooOld, newer_ledger
-from starwheel.soroban.transactions.nonce import NonceUsed, Signature
+from starwheel.soroban.transactions.nonce import NonceForgotten, NonceUsed, Signature
 from starwheel.soroban.transactions.planners import Plan, Result
 
 KEY_POLL_S = 1.0
@@ -111,12 +111,12 @@ class Submission:
         with suppress(StorageFailed):  # The older record would lead here again.
             await self._context.save(entry)
         try:
-            unused = await outlast(shown, self._context.node(entry.order.network), self._standing)
-        except NonceUsed:
-            return outcomes.done_elsewhere(entry)
+            await outlast(shown, self._context.node(entry.order.network), self._standing)
+        except (NonceUsed, NonceForgotten) as finding:
+            return outcomes.by_nonce(entry, finding)
         except Exception as error:
             return outcomes.unproven(entry, outcomes.cause_of(error))
-        return verdict if unused else outcomes.unproven(entry, Fault.NONCE_FORGOTTEN())
+        return verdict
 
     async def _pursue(self) -> Outcome:
         entry = self.entry
@@ -306,8 +306,8 @@ class Submission:
         if attempt := self.entry.attempt:
             self._account_for(attempt, State.UNKNOWN, None)
             return outcomes.unknown(self.entry, attempt, error)
-        if isinstance(error, NonceUsed):
-            return outcomes.done_elsewhere(self.entry)
+        if isinstance(error, NonceUsed | NonceForgotten):
+            return outcomes.by_nonce(self.entry, error)
         if isinstance(error, ContractRefused) and self._is_stale():
             return self._too_late()
         return outcomes.failed(self.entry, error)

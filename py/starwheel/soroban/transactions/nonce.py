@@ -31,12 +31,16 @@ class NonceUsed(Exception):
     """The call has taken effect, though in no transaction that this submitter knows to have landed."""
 
 
+class NonceForgotten(Exception):
+    """Its signature was out so long ago that the ledger would no longer show its use, or refuse another."""
+
+
 @dataclass(frozen=True, slots=True)
 class Signature:
     """Of an authorization. Whoever has seen it can make the call, in any ledger between these two."""
 
     nonce_key: str
-    after: int
+    after: int  # The nonce was last seen unused in this one.
     until: int
 
 
