@@ -100,6 +100,7 @@ class Simulation:
     def __init__(self, seed):
         self.chance = chance = random.Random(seed)
         self.world = NetworkedWorld(ledger_s=1, beats=True)
+        self.world.model.needs_auth = seed % 4 == 3  # A nonce would hide what the scheduler gets wrong.
         self.world.handlers = register
         self.seen = Counter()
         self.came_unpaused = set()  # Names and times that were overdue while their job was not paused.

@@ -339,7 +339,8 @@ async def preamble_once(browser):
 @on_the_sandbox
 async def test_a_surge_is_met_by_the_first_transaction(browser):
     def note_sends(method, result):
-        sends.extend([result["status"]] * (method == "sendTransaction"))
+        if method == "sendTransaction":
+            sends.append(result["status"])
         return result
 
     browser.rewrite = note_sends

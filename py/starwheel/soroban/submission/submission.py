@@ -101,7 +101,7 @@ class Submission:
         entry.attempt, entry.prepared = None, False
         if entry.shown and outcome.status in ("failed", "withdrawn") and not outcome.wrong_network:
             outcome = await self._prove(outcome, entry.shown)
-        entry.outcome = outcome
+        entry.outcome, entry.shown, entry.verdict = outcome, None, None
         await self._store_outcome()
         return outcome
 

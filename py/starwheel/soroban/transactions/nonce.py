@@ -48,8 +48,7 @@ def nonce_of(order: Order) -> int | None:
     operation = order.operation
     if not isinstance(operation, Invoke):
         return None
-    # A call from before there were nonces has no names on record. Its id keeps it apart from the others.
-    job = order.job or ("", str(order.id.run.job))
+    job = order.job or ("", str(order.id.run.job))  # Nameless calls must not share a nonce.
     call = [operation.contract, operation.function.replace("-", "_")]
     identity = json.dumps([*job, str(order.id.run.occasion), order.id.step, *call], separators=(",", ":"))
     return int.from_bytes(sha256(_DOMAIN + identity.encode()).digest()[:8]) >> 1

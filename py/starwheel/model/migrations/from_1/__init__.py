@@ -22,13 +22,13 @@ from starwheel.ports import Change
 
 async def upgrade(draft: Draft) -> None:
     settings = await upgrade_settings(draft)
-    await _upgrade_jobs(draft)
+    jobs = await _upgrade_jobs(draft)
     for key, text in (await draft.read("journal")).items():
         with reading("journal", key):
-            draft.add(Change("journal", key, dumps(read_entry(json.loads(text), settings))))
+            draft.add(Change("journal", key, dumps(read_entry(json.loads(text), settings, jobs))))
 
 
-async def _upgrade_jobs(draft: Draft) -> None:
+async def _upgrade_jobs(draft: Draft) -> dict[JobId, JobRecord]:
     """With the history, whose calls need their job's kind, and which holds each job's last run."""
     jobs = []
     for key, text in (await draft.read("jobs")).items():
@@ -43,6 +43,7 @@ async def _upgrade_jobs(draft: Draft) -> None:
             draft.add(_readable(tables.job_change(job.id, job), JobRecord))
             if job.run:
                 _add_calls(draft, job.run.id, read_calls(old["run"], job.definition.action.kind))
+    return {job.id: job for _, _, job in jobs}
 
 
 async def _upgrade_history(draft: Draft, kinds: dict[JobId, str]) -> dict[JobId, list[Run]]:

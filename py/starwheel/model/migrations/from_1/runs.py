@@ -44,6 +44,7 @@ def read_calls(run: dict[str, Any], job_kind: str | None) -> list[Call]:
             hash=old.get("hash", ""),
             outcome=read_outcome(old) if "status" in old else None,
             abandoned=old.get("abandoned", False),
+            job=(run["app"], run["name"]),
         )
         for position, old in enumerate(run.get("calls", []))
     ]
