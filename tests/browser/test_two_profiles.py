@@ -36,7 +36,7 @@ def test_two_profiles_and_a_lying_relay_cannot_make_the_meter_count_two(server, 
             page.create("shared", to_iso(at * 1_000), network="relay")
         runs = [page.wait_for_runs("shared")[0] for page in pages]
         assert (meter_count(server.rpc_url, "shared", at), relay.has_seen_refusal) == (1, True)
-        assert any("made already" in run["cause"] for run in runs)
+        assert {run["calls"][0].get("hash", "") for run in runs if "made already" in run["cause"]} == {""}
         until(
             lambda: "Another Starwheel" in str([each.body for each in relay.requests if each.path == "/hook"])
         )

@@ -98,3 +98,14 @@ async def test_a_server_that_always_wants_more_is_not_flooded(rig):
     await asyncio.sleep(50)
     assert len(rig.envelopes()) == 4
     assert len(rig.network.sends) < 20
+
+
+@rigged
+async def test_a_withdrawn_call_stops_naming_what_it_waited_for(rig):
+    rig.network.lowest_bid = 2 * XLM
+    rig.submitter.submit(order := rig.order())
+    await asyncio.sleep(2)
+    assert rig.progress[-1].waits_for
+    rig.submitter.withdraw(order.id)
+    await asyncio.sleep(10)
+    assert rig.progress[-1].waits_for is None

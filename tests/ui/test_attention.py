@@ -42,6 +42,11 @@ def test_a_job_that_cannot_run_is_listed_with_its_way_out(blocked, offers):
     assert (labels(notice), notice.weight, notice.dismissible) == (offers, 1, False)
 
 
+def test_a_job_whose_last_call_was_made_elsewhere_is_listed():
+    [notice] = notices(job(last_run=ended(1, "succeeded", cause=Fault.DONE_ELSEWHERE())))
+    assert (notice.tone, notice.title.startswith("Another Starwheel seems to hold")) == ("warn", True)
+
+
 def test_an_acknowledged_job_is_not_listed():
     assert notices(job(state="paused", note=Why.ONE_FAILURE(), acknowledged=True)) == []
 

@@ -136,5 +136,5 @@ class Call:
         return self.earlier_fees + (self.outcome.fee if self.outcome else 0)
 
     def end(self, outcome: Outcome) -> None:
-        self.outcome, self.hash = outcome, outcome.hash or self.hash
+        self.outcome, self.hash = outcome, "" if outcome.done_elsewhere else outcome.hash or self.hash
         self.stage = self.waits_for = None

@@ -10,7 +10,7 @@ class Upkeep(Code):
     WAS_ARCHIVED = "The contract had been archived, and this run restored it. {because}"
     WILL_LAPSE = (
         "The contract will be archived at about {at:iso}, before this job's next run. "
-        "Run the job more often, or raise its days. {because}"
+        "Run the job more often, or raise its days if the network allows more. {because}"
     )
     OVER_CEILING = (
         "The next extension will cost about {fee:lumens}, above this job's fee ceiling of {limit:lumens}. "

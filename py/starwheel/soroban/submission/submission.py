@@ -79,6 +79,8 @@ class Submission:
 
     def withdraw(self) -> None:
         self._withdrawn = True
+        if self.task and self.entry.attempt:
+            self._standing.go_on(landed=True)  # It no longer waits for a send to get through.
         if self._building:
             self._building.cancel()
 

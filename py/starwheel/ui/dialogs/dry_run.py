@@ -57,9 +57,10 @@ class DryRunPanel:
         yield el(
             "p.verdict.ok", badge("The dry run succeeded", "ok"), el("span", "Nothing was signed or sent.")
         )
+        keeps_alive = isinstance(draft.action, KeepAlive)
         grants = [self._grant(grant) for grant in simulation.authorizations]
         yield facts(
-            ("Returns", el("pre", words.as_json(simulation.value))),
+            ("Returns", None if keeps_alive else el("pre", words.as_json(simulation.value))),
             (
                 "Fee per run" if draft.action.pays_each_run else "Fee if it ran now",
                 f"about {lumens(simulation.fee)}",
@@ -67,10 +68,10 @@ class DryRunPanel:
             running_cost(simulation.fee, draft, now(), job),
             ("Restores", "Archived entries, which is in the fee." if simulation.restores else None),
             ("Authorizes", el("ul.stack", *grants) if grants else "Nothing"),
-            ("Never twice", None if isinstance(draft.action, KeepAlive) else _protection(simulation)),
+            ("Never twice", None if keeps_alive else _protection(simulation)),
         )
         key = self._editor.state.settings.keys.get(draft.payer.key)
-        if key and isinstance(draft.action, KeepAlive) and (finding := Finding.read(simulation.value)):
+        if key and keeps_alive and (finding := Finding.read(simulation.value)):
             yield outlook(finding, Limits(draft.policy.max_fee, key.daily_budget))
         if trial.warning:
             yield el("p.callout.warn", badge(str(trial.warning), "warn"))
@@ -94,7 +95,7 @@ def _protection(simulation: Simulation) -> str:
         if simulation.nonce_life_ms
         else "while it keeps the nonce"
     )
-    return f"The ledger itself refuses a second landing, from any copy of this job, {life}."
+    return f"The ledger refuses a second call for one due time, from any copy of this job, {life}."
 
 
 def _sub_calls(trial: Trial) -> set[str]:

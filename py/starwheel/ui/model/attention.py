@@ -12,7 +12,7 @@ from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.run import Run
 from starwheel.model.state import State
 from starwheel.model.words import counted, duration
-from starwheel.ui.model.status import Tone, may_retry, upkeep_warning
+from starwheel.ui.model.status import Tone, is_done_elsewhere, may_retry, upkeep_warning
 from starwheel.ui.model.words import named, said, short_moment
 
 _MOST_CAUSES = 5  # That get a line each.
@@ -58,6 +58,7 @@ def needs_attention(state: State, now: int, zone: str) -> list[Notice]:
         *_blocked(state, blocked, zone),
         *_failed(state, trouble["failed"], counted_already, zone),
         *_at_risk(state, counted_already, zone),
+        *_held_elsewhere([job for job in state.active() if is_done_elsewhere(job.last_run)]),
         *_undecided([job for job in state.jobs.values() if job.questions], counted_already),
         *_gap(state, trouble, now, zone),
         *_missed(state, trouble["missed"], counted_already, zone),
@@ -130,7 +131,7 @@ def _has_stopped(job: JobRecord) -> bool:
 def _remedy(why: Reason, jobs: list[JobRecord]) -> Iterator[Offer]:
     if cause := why.find(*_IN_SETTINGS):
         yield Offer(_IN_SETTINGS[cause.code], "go", "settings")
-    elif why.find(Fault.FEE_OVER_CEILING) and len(jobs) == 1 and not jobs[0].page_only:
+    elif why.find(Fault.FEE_OVER_CEILING, Fault.OUTBID) and len(jobs) == 1 and not jobs[0].page_only:
         yield Offer("Raise its ceiling", "edit", str(jobs[0].id))
 
 
@@ -159,6 +160,13 @@ def _at_risk(state: State, counted_already: set[JobId], zone: str) -> Iterator[N
         detail = (f"{named([first])}, for one: " if len(jobs) > 1 else "") + said(warning, zone)
         offer = Offer(f"Edit {named([first])}", "edit", str(first.id))
         yield Notice("warn", f"{named(jobs)} {what}.", detail, (offer,), len(jobs))
+
+
+def _held_elsewhere(jobs: list[JobRecord]) -> Iterator[Notice]:
+    if jobs:
+        title = f"Another Starwheel seems to hold {named(jobs)}."
+        detail = "It made the last call, so this one did not. Pause one of the two."
+        yield Notice("warn", title, detail, (Offer("Show", "open_job", str(jobs[0].id)),), len(jobs))
 
 
 def _undecided(jobs: list[JobRecord], counted_already: set[JobId]) -> Iterator[Notice]:

@@ -141,6 +141,8 @@ class Consent:
 
     def _by_hand(self, job: JobRecord) -> Item:
         note = self._last_run(job)
+        if job.backlog:
+            note += f" Besides this run, it still owes {counted(len(job.backlog), 'run')}."
         if job.is_task and (again := job.coming):
             proviso = "" if next_fire(job, self._state) else ", if it is resumed"
             note += f" It will run again at its time, {self._moment(again)}{proviso}."

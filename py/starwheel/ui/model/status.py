@@ -120,9 +120,15 @@ def may_retry(run: Run, job: JobRecord | None) -> bool:
     return run.can_be_retried and run.id not in job.retries and not (job.run and job.run.id == run.id)
 
 
+def is_done_elsewhere(run: Run | None) -> bool:
+    return run is not None and run.cause is not None and run.cause.code is Fault.DONE_ELSEWHERE
+
+
 def run_status(run: Run) -> Status:
     if run.cause and isinstance(run.cause.code, Upkeep):
         return Status("Warning", "warn")
+    if is_done_elsewhere(run):
+        return Status("Elsewhere", "warn")
     return Status("Waiting", "warn") if run.waits_for else RUN_STATUS[run.state]
 
 

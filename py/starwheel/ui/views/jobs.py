@@ -14,7 +14,7 @@ from starwheel.ui.dom import Element, document, set_options
 from starwheel.ui.grid import Grid, Row
 from starwheel.ui.model import words
 from starwheel.ui.model.listing import JobQuery, list_jobs
-from starwheel.ui.model.status import RUN_STATUS, glance_at, job_status, next_fire
+from starwheel.ui.model.status import glance_at, job_status, next_fire, run_status
 from starwheel.ui.pacing import Settling
 from starwheel.ui.screen import Page, View
 
@@ -173,7 +173,7 @@ class JobsView(View):
         row["countdown"].text("—" if at is None else words.countdown(at, instant))
         row["next"].text("" if at is None else words.short_moment(at, instant, self.page.zone))
         if run := job.last_run:
-            word, tone, _ = RUN_STATUS[run.state]
+            word, tone, _ = run_status(run)
             row["outcome"].set(textContent=word, className=f"status {tone}")
         else:
             row["outcome"].set(textContent="Not yet", className="muted")
