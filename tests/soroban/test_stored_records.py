@@ -8,7 +8,7 @@ from support.model_network import NETWORK, PASSPHRASE
 
 ATTEMPT_FIELDS = {
     *("envelope", "hashes", "lane", "source", "sequence", "max_time"),
-    *("signed_ledger", "signed_time", "fee", "final", "value"),
+    *("signed_ledger", "signed_time", "fee", "final", "value", "signature"),
 }
 
 
@@ -31,6 +31,9 @@ async def test_a_journal_entry_before_and_after_its_call(rig):
         "steps": 0,
         "failures": 0,
         "misses": 0,
+        "overruns": 0,
+        "shown": None,
+        "verdict": None,
     }
     outcome = await rig.submitter.submit(order)
     assert stored() == before | {

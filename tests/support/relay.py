@@ -8,6 +8,8 @@ import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from stellar_sdk import xdr
+
 
 class Request(NamedTuple):
     arrived: float  # Epoch milliseconds.
@@ -23,6 +25,25 @@ class Lost(Exception):
     """Raised by a hook: the browser gets a 503."""
 
 
+def denied(method, reply):
+    """The reply of a server that says that no success has landed, and that no nonce is used."""
+    result = reply.get("result", {})
+    if method == "getTransaction" and result.get("status") == "SUCCESS":
+        result["status"] = "NOT_FOUND"
+    if method == "getLedgerEntries":
+        result["entries"] = [entry for entry in result.get("entries") or () if not _is_nonce(entry["key"])]
+    return reply
+
+
+def _is_nonce(key):
+    data = xdr.LedgerKey.from_xdr(key).contract_data
+    return data is not None and data.key.nonce_key is not None
+
+
+class Limited(Exception):
+    """Raised by a hook: the browser gets a 429."""
+
+
 class Relay:
     """Forwards POSTs to `/`, and answers 200 to anything else, as a webhook would."""
 
@@ -30,6 +51,7 @@ class Relay:
         self.requests = []
         self.before = lambda request: None
         self.after = lambda request, reply: None
+        self.headers = {}  # Added to every reply.
         self._rpc_url = rpc_url
         self._delay = delay
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -54,6 +76,8 @@ class Relay:
             with urllib.request.urlopen(self._rpc_url, body, timeout=60) as response:
                 reply = response.read()
             self.after(request, json.loads(reply))
+        except Limited:
+            return 429, b""
         except (Lost, OSError):
             return 503, b""
         time.sleep(self._delay)
@@ -86,6 +110,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Access-Control-Allow-Origin", "*")
         self.send_header("Access-Control-Allow-Headers", "content-type")
         self.send_header("Content-Length", str(len(body)))
+        for name, value in self.server.relay.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         with contextlib.suppress(OSError):
             self.wfile.write(body)

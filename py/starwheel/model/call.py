@@ -27,11 +27,12 @@ def is_refusal(cause: Reason | None) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    """A network, and the RPC server through which it is reached."""
+    """A network, and the RPC servers through which it is reached."""
 
     name: str
     url: str  # May hold an API key, so it never goes into a message for the operator.
     passphrase: str
+    fallback_url: str = ""  # A second server, for when the first fails. It is as secret.
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,7 @@ class Order:
     names: dict[str, str] = field(
         default_factory=dict
     )  # What the keys and aliases in its arguments stand for.
+    job: tuple[str, ...] = ()  # Its app and name, by which another Starwheel knows it too.
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +75,10 @@ class Outcome:
     has_value: bool = False  # False also when the network's metadata cannot be decoded.
     cause: Reason | None = None
     code: int | None = None  # The contract's error number.
+
+    @property
+    def done_elsewhere(self) -> bool:
+        return self.cause is not None and self.cause.code is Fault.DONE_ELSEWHERE
 
     @property
     def wrong_network(self) -> bool:
@@ -110,6 +116,7 @@ class Call:
     stale_at: int | None = None  # As in `Order`.
     round: int = 0  # Its run's, when it was last made.
     earlier_fees: int = 0  # Of the rounds before.
+    job: tuple[str, ...] = ()  # As in `Order`, and as they were when its run began.
 
     @property
     def status(self) -> Status | None:
@@ -129,5 +136,5 @@ class Call:
         return self.earlier_fees + (self.outcome.fee if self.outcome else 0)
 
     def end(self, outcome: Outcome) -> None:
-        self.outcome, self.hash = outcome, outcome.hash or self.hash
+        self.outcome, self.hash = outcome, "" if outcome.done_elsewhere else outcome.hash or self.hash
         self.stage = self.waits_for = None

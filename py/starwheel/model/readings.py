@@ -14,6 +14,7 @@ class Server:
     protocol: int
     ledger: int
     friendbot: bool
+    is_fallback: bool = False  # It was asked because the network's first server failed.
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,8 @@ class Simulation:
     fee: int
     authorizations: list[Authorization]
     restores: bool
+    has_nonce: bool = False  # The ledger itself refuses a second landing,
+    nonce_life_ms: int | None = None  # for this long, if the network says.
 
 
 @dataclass(frozen=True, slots=True)

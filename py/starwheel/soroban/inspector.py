@@ -1,6 +1,7 @@
 """A look at a network for the operator. Nothing here signs or sends a transaction, or opens the journal."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -14,9 +15,10 @@ from starwheel.soroban.ports import Http, Keys, KeyUnavailable
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.client import RpcClient
 from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.rpc.server import RpcServers
 from starwheel.soroban.submission.spending import Spending
 from starwheel.soroban.tasks import Tasks
-from starwheel.soroban.transactions import fees
+from starwheel.soroban.transactions import fees, nonce
 from starwheel.soroban.transactions.channels import ChannelKeys
 from starwheel.soroban.transactions.contracts import Specs
 from starwheel.soroban.transactions.due_ledger import LedgerTooOld, newer_ledger, plan_as_of
@@ -33,6 +35,8 @@ class Inspector:
         self._storage = storage
         self._clock = clock
         self._tasks = Tasks()
+        self._servers = RpcServers(http, clock)
+        self._clients: dict[Endpoint, RpcClient] = {}  # Kept, since each knows which of its servers works.
         self._specs = Specs(self._tasks)
         self._channel_keys = ChannelKeys(keys, self._tasks)
 
@@ -49,7 +53,12 @@ class Inspector:
             bid = fees.wanted_bid(await node.going_bid(planner.uses_soroban), misses=0)
             fee = plan.contents.fee(bid, bumped=0 not in planner.lanes(order.channels)) + plan.later_fee
         value = planner.result(plan.value, plan.returned).value
-        return Simulation(value, fee, [grant.describe() for grant in plan.grants], plan.restores)
+        simulation = Simulation(value, fee, [grant.describe() for grant in plan.grants], plan.restores)
+        return (
+            replace(simulation, has_nonce=True, nonce_life_ms=await nonce.life_ms(node))
+            if plan.grants
+            else simulation
+        )
 
     async def describe(self, network: Endpoint, contract: str) -> dict[str, Any]:
         return (await self._specs.of(await self._identified(network), contract)).describe()
@@ -78,7 +87,7 @@ class Inspector:
     async def probe(self, url: str) -> Server:
         if not _is_web_address(url):
             raise Refused("An RPC server's URL starts with https:// or http://.", "url")
-        rpc = RpcClient(self._http, url)
+        rpc = RpcClient(self._servers, Endpoint("", url, ""), self._tasks)
         info, span = await asyncio.gather(rpc.network(), rpc.span())
         return Server(info.passphrase, info.protocol, span.tip.ledger, info.friendbot_url is not None)
 
@@ -116,7 +125,9 @@ class Inspector:
                     raise early.refusal from None
 
     def _connect(self, network: Endpoint) -> Node:
-        return Node(network, RpcClient(self._http, network.url), self._storage, self._clock, self._tasks)
+        if network not in self._clients:
+            self._clients[network] = RpcClient(self._servers, network, self._tasks)
+        return Node(network, self._clients[network], self._storage, self._clock, self._tasks)
 
     async def _identified(self, network: Endpoint) -> Node:
         """A node with no memory, so that the operator always sees the network as it is now."""

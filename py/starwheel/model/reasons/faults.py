@@ -14,6 +14,8 @@ class Fault(Code):
         "The RPC server is there, but it refuses cross-origin requests (CORS) from this page."
     )
     RPC_HTTP_ERROR = "The RPC server answered with HTTP {status}."
+    RPC_RATE_LIMITED = "The RPC server has asked for a pause in requests."
+    RPC_SWITCHED = "Another RPC server of the network has just taken over."
     RPC_COMPLAINED = "The RPC server could not answer {method}: {complaint}"
     RPC_CANNOT_SIMULATE = "The RPC server could not simulate the call: {complaint}"
     RPC_LAGGING = "The RPC server is behind the network."
@@ -76,7 +78,10 @@ class Fault(Code):
     )
 
     # Transactions were sent, and never landed.
-    SIGNATURE_TOO_WEAK = "The network refused: the key's signature is not enough for its account ({result})."
+    SIGNATURE_TOO_WEAK = "The network refused: the key lacks the weight to sign for its account ({result})."
+    OUTBID = (
+        "The network is busy and wants a fee of {fee:xlm} XLM. The job's limits leave no room to outbid that."
+    )
     CANNOT_PAY = "The network refused: the key's account cannot pay the fee ({result})."
     MALFORMED = "The network refused: the transaction is malformed ({result})."
     ENTRY_FROZEN = "The network refused: the call touches a frozen ledger entry ({result})."
@@ -89,6 +94,12 @@ class Fault(Code):
 
     # The outcome is unknown.
     MAY_HAVE_LANDED = "The transaction may have landed. {because}"
+    NONCE_FORGOTTEN = "Its signature was out, and the ledger no longer remembers whether anyone used it."
+    DONE_ELSEWHERE = (
+        "The ledger shows that this call was made already, so it was not made again. "
+        "Another Starwheel seems to hold this job."
+    )
+    VALUE_UNKNOWN = "This call was made elsewhere, so what it returned is not known here."
     HISTORY_GONE = "The RPC server no longer keeps the ledgers that it could be in."
 
     # Starwheel itself.

@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 
 from starwheel.interop import now
+from starwheel.model.actions import KeepAlive
 from starwheel.model.amount import lumens
 from starwheel.model.definition import Definition
 from starwheel.model.job import JobRecord
-from starwheel.model.readings import Authorization, Trial
+from starwheel.model.readings import Authorization, Simulation, Trial
 from starwheel.model.reasons import Forecast
+from starwheel.model.upkeep import Finding, Limits
+from starwheel.model.words import duration
+from starwheel.ui.dialogs.upkeep import outlook
 from starwheel.ui.dom import Element, badge, el, facts
 from starwheel.ui.model import words
 from starwheel.ui.model.forecast import running_cost
@@ -19,6 +23,7 @@ class DryRunPanel:
         self.approved = set(approved)
         self.reviewed: set[str] = set()  # The sub-calls that the operator has been shown.
         self._panel = editor.parts["dry-run"]
+        self._editor = editor
 
     def unreviewed(self, trial: Trial) -> bool:
         return bool(_sub_calls(trial) - self.approved - self.reviewed)
@@ -52,14 +57,22 @@ class DryRunPanel:
         yield el(
             "p.verdict.ok", badge("The dry run succeeded", "ok"), el("span", "Nothing was signed or sent.")
         )
+        keeps_alive = isinstance(draft.action, KeepAlive)
         grants = [self._grant(grant) for grant in simulation.authorizations]
         yield facts(
-            ("Returns", el("pre", words.as_json(simulation.value))),
-            ("Fee per run", f"up to {lumens(simulation.fee)}"),
+            ("Returns", None if keeps_alive else el("pre", words.as_json(simulation.value))),
+            (
+                "Fee per run" if draft.action.pays_each_run else "Fee if it ran now",
+                f"about {lumens(simulation.fee)}",
+            ),
             running_cost(simulation.fee, draft, now(), job),
             ("Restores", "Archived entries, which is in the fee." if simulation.restores else None),
             ("Authorizes", el("ul.stack", *grants) if grants else "Nothing"),
+            ("Never twice", None if keeps_alive else _protection(simulation)),
         )
+        key = self._editor.state.settings.keys.get(draft.payer.key)
+        if key and keeps_alive and (finding := Finding.read(simulation.value)):
+            yield outlook(finding, Limits(draft.policy.max_fee, key.daily_budget))
         if trial.warning:
             yield el("p.callout.warn", badge(str(trial.warning), "warn"))
 
@@ -72,6 +85,17 @@ class DryRunPanel:
         checkbox.checked = grant.text in self.approved
         terms = el("small", "With exactly these arguments. Without your approval, the job fails.")
         return el("li", el("label.check", checkbox, el("span", "Approve the sub-call ", call, terms)))
+
+
+def _protection(simulation: Simulation) -> str:
+    if not simulation.has_nonce:
+        return "By this browser's journal alone, since the call asks for no authorization."
+    life = (
+        f"for {duration(simulation.nonce_life_ms)}"
+        if simulation.nonce_life_ms
+        else "while it keeps the nonce"
+    )
+    return f"The ledger refuses a second call for one due time, from any copy of this job, {life}."
 
 
 def _sub_calls(trial: Trial) -> set[str]:
