@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starwheel.api.replication import Message
 from starwheel.api.server.dispatcher import Dispatcher
@@ -14,14 +14,16 @@ from starwheel.api.server.networks import NetworkRequests
 from starwheel.api.server.receipts import Receipts
 from starwheel.api.server.reports import ReportRequests
 from starwheel.api.server.settings import SettingsRequests
-from starwheel.apps.link import Connection
+from starwheel.apps.link import Connection, Threads
 from starwheel.apps.registry import Apps
 from starwheel.apps.startup import StartUp
 from starwheel.errors import StorageFailed
 from starwheel.model.call import Call
+from starwheel.model.definition import MAX_JOBS
 from starwheel.model.ids import JobId
 from starwheel.model.migrations import migrate
 from starwheel.model.readings import Timing
+from starwheel.model.run import Run
 from starwheel.monitoring.alerts import Alerts
 from starwheel.monitoring.attendance import Attendance
 from starwheel.monitoring.conditions import Conditions
@@ -38,8 +40,10 @@ from starwheel.scheduler.background import Background
 from starwheel.scheduler.breadcrumb import Breadcrumb
 from starwheel.scheduler.configuration import Configuration
 from starwheel.scheduler.control import Control
+from starwheel.scheduler.declared_settings import DeclaredSettings
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import LiveJob
+from starwheel.scheduler.persistence.audit import AuditTrail
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.persistence.retention import Retention
 from starwheel.scheduler.persistence.writer import Writer
@@ -70,6 +74,8 @@ class Adapters:
     inspector: Inspecting
     messenger: Messenger
     broadcast: Callable[[Message], object]  # To every client outside this thread.
+    threads: Threads = field(default_factory=Threads)
+    capacity: int = MAX_JOBS
 
 
 class Leader:
@@ -91,6 +97,7 @@ class Leader:
         self.state = state
         self._adapters = adapters
         self._apps = apps
+        self.on_run: list[Callable[[Run], object]] = []  # Each hears of every run that is recorded.
         self._slices = slices = Slices(clock)
         self._background = background = Background(timers)
 
@@ -99,16 +106,17 @@ class Leader:
         self._writer = writer = Writer(state, storage, background, self._committed)
         self._retention = Retention(state, storage, writer, background)
         history = History(state, storage, writer)
+        self.audit = AuditTrail(clock, storage, writer)
 
         # Monitoring
-        health = Health(state, writer, inspector)
+        self.health = health = Health(state, writer, inspector)
         self._alerts = alerts = Alerts(state, writer, background, health, messenger)
         self._conditions = conditions = Conditions(clock, writer, health, alerts.note_news)
-        attendance, report = Attendance(state, writer), alerts.note_run
+        attendance, report = Attendance(state, writer), self._run_recorded
         self._heartbeat = Heartbeat(state, background, attendance, health, conditions, messenger)
 
         # The scheduler
-        registry = JobRegistry(state, writer)
+        registry = JobRegistry(state, writer, adapters.capacity)
         accounting = Accounting(writer, clock, report)
         loose_ends = LooseEnds(state, writer, report)
         self._invoker = invoker = Invoker(state, writer, submitter, background, feed.staged, self._call_ended)
@@ -136,27 +144,32 @@ class Leader:
         self._retries = retries = Retries(state, writer, history, background, performers, planner)
         self._recovery = Recovery(clock, state, writer, history, loose_ends, invoker, submitter)
         self.configuration = Configuration(state, writer, control, submitter)
+        self.declared_settings = DeclaredSettings(state, writer, self.configuration)
 
         # The API
         preflight = Preflight(clock, slices, state, performers, inspector)
         funds = FundsWatch(clock, slices, state, inspector)
         routes = {
             **JobRequests(control, performers, retries, preflight, apps).routes(),
-            **SettingsRequests(self.configuration).routes(),
+            **SettingsRequests(self.configuration, state.settings).routes(),
             **NetworkRequests(state, inspector).routes(),
-            **ReportRequests(history, preflight, funds, health, alerts, adapters.timing).routes(),
+            **ReportRequests(history, self.audit, preflight, funds, health, alerts, adapters.timing).routes(),
         }
         self._receipts = Receipts(clock, writer)
-        self.dispatcher = Dispatcher(routes, writer, self._receipts)
+        self.dispatcher = Dispatcher(routes, state, writer, self._receipts, self.audit)
         self.gateway = Gateway(self.dispatcher, feed, background)
 
     def start(self, unlocked: frozenset[str]) -> None:
-        """Every job is armed when this returns. `unlocked` are the addresses that can sign."""
-        state, control = self.state, self._control
-        state.unlocked = unlocked
-        self._apps.link.connection = Connection(
+        """Every job is armed when this returns. `unlocked` are the addresses that can sign.
+
+        Until then it takes requests, and starts nothing.
+        """
+        state, control, link = self.state, self._control, self._apps.link
+        state.unlocked, link.threads = unlocked, self._adapters.threads
+        link.connection = Connection(
             control, self._invoker, self._apps, lambda: self._adapters.timing().drift
         )
+        self._planner.start()
         self._heartbeat.start()
         self._recovery.resume_runs(self._performers, self._runner, self._planner)
         for job in list(state.jobs.values()):
@@ -170,6 +183,16 @@ class Leader:
         self._adapters.broadcast(self._feed.welcome())
         # The first use of cron imports croniter, which is better done now than between two due times.
         self._slices.each(lambda job: job.timetable, state.live())
+
+    async def wind_down(self) -> None:
+        """Starts no more runs, and returns once no handler is at work. A call can go on after any stop."""
+        self._planner.stop(list(self.state.jobs.values()))
+        changed = asyncio.Event()
+        self.state.subscribe(changed.set)
+        at_work = [job for job in self.state.jobs.values() if not job.definition.action.always_calls]
+        while at_work := [job for job in at_work if job.run and job.run.state == "running"]:
+            changed.clear()
+            await changed.wait()
 
     async def stop(self) -> None:
         """Saves what has happened and ends all work. The next leader goes on as it does after a crash."""
@@ -218,6 +241,11 @@ class Leader:
         self._feed.notice_problems()
         self._alerts.notice_webhook()
         self._heartbeat.wake()
+
+    def _run_recorded(self, run: Run) -> None:
+        self._alerts.note_run(run)
+        for listener in self.on_run:
+            listener(run)
 
     def _run_changed(self, job: LiveJob) -> None:
         self._planner.run_changed(job)

@@ -12,7 +12,18 @@ Clock = Callable[[], int]
 
 #: `history` is where format 1 kept its runs. Only the migration reads it.
 Table = Literal[
-    "jobs", "claims", "runs", "calls", "settings", "receipts", "alerts", "journal", "accounts", "history"
+    "jobs",
+    "claims",
+    "runs",
+    "calls",
+    "settings",
+    "receipts",
+    "audit",
+    "access",
+    "alerts",
+    "journal",
+    "accounts",
+    "history",
 ]
 
 #: Hears that a transaction has committed, or why it has not.

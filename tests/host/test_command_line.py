@@ -23,8 +23,8 @@ def refusal(*args, **env):
     ("args", "cause"),
     [
         (["launch"], "invalid choice"),
-        (["serve", "--port=70000"], "--port must be"),
-        (["serve", "--ledger-seconds=nan"], "--ledger-seconds must be"),
+        (["serve", "--port=70000"], "--port: must be"),
+        (["serve", "--ledger-seconds=nan"], "--ledger-seconds: must be"),
         (["build", "site", "--handlers=absent.py"], "absent.py: No such file"),
     ],
 )

@@ -61,7 +61,7 @@ def test_an_export_past_either_limit_comes_in_files_that_are_within_it(monkeypat
 def test_check_keeps_a_bookmark_and_adds_none(bookmark, tmp_path, capsys):
     jobs, file = [replace(jobs_of(1)[0], bookmark=bookmark)], tmp_path / "jobs.json"
     file.write_text(text := write_backup(jobs))
-    check.run(argparse.Namespace(file=file))
+    check.run(argparse.Namespace(service=False, file=file))
     assert (capsys.readouterr().out, "bookmark" in text) == (text, bookmark is not None)
     assert read_jobs(text.encode()) == jobs
 

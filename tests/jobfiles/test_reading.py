@@ -264,10 +264,10 @@ def test_any_bytes_give_jobs_or_a_refusal(seed):
 def test_check_prints_a_backup_or_nothing(tmp_path, capsys):
     file = tmp_path / "jobs.csv"
     with pytest.raises(Refused, match="No such file"):
-        check.run(argparse.Namespace(file=file))
+        check.run(argparse.Namespace(service=False, file=file))
     file.write_bytes(with_cell("schedule", "never").encode())
     with pytest.raises(Refused, match="Row 3, column schedule"):
-        check.run(argparse.Namespace(file=file))
+        check.run(argparse.Namespace(service=False, file=file))
     file.write_bytes(table().encode())
-    check.run(argparse.Namespace(file=file))
+    check.run(argparse.Namespace(service=False, file=file))
     assert capsys.readouterr().out == write_backup(JOBS)

@@ -230,8 +230,6 @@ async def test_reads_change_nothing(rig):
     assert probe == Server(PASSPHRASE, protocol=30, ledger=1_000, friendbot=False)
     with pytest.raises(Refused, match="no friendbot"):
         await rig.inspector.fund(NETWORK, rig.address)
-    with pytest.raises(Refused, match="starts with https://"):
-        await rig.inspector.probe("javascript:alert(1)")
     assert not rig.network.sends
     assert not any(rig.storage.tables.values())
 

@@ -361,4 +361,5 @@ def test_a_sentence_becomes_a_reason_that_reads_the_same(sentence, reason):
     store = Migrated(store_of([old_job(note=sentence, held=sentence, result=[1, sentence])], [run]))
     job, [run], [call] = store.job(), store.runs(), store.calls()
     assert [job.note, job.held, job.result.cause, run.cause, run.stopped, call.outcome.cause] == [reason] * 6
-    assert str(job.note) == sentence
+    for_both_homes = {"The page closed during the run.": "Starwheel stopped during the run."}
+    assert str(job.note) == for_both_homes.get(sentence, sentence)

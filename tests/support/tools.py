@@ -1,4 +1,4 @@
-"""Browsers and JavaScript libraries that the tests and the benchmark use, fetched when first needed."""
+"""Programs and JavaScript libraries that the tests and the benchmark use, fetched when first needed."""
 
 import asyncio
 import os
@@ -17,7 +17,17 @@ from starwheel.host.site.files import fingerprint, read_tree, write_tree
 
 def prepare():
     """Fetches everything now, so that no test needs the network."""
-    for need in (chromium, firefox, _node_modules, wheelhouse, runtime.folder):
+    for need in (
+        chromium,
+        firefox,
+        nginx,
+        promtool,
+        systemd_analyze,
+        openssl,
+        _node_modules,
+        wheelhouse,
+        runtime.folder,
+    ):
         need()
     asyncio.run(ensure_engine(paths.CACHE, print))
 
@@ -76,15 +86,31 @@ def bare_pyscript():
 
 
 def chromium():
-    return _browser("chromium", "chromium-browser", "google-chrome")
+    return _program("chromium", "chromium", "chromium-browser", "google-chrome")
 
 
 def firefox():
-    return _browser("firefox-esr", "firefox")
+    return _program("firefox-esr", "firefox-esr", "firefox")
 
 
-def _browser(package, *other_names):
-    for name in (package, *other_names):
+def nginx():
+    return _program("nginx-light", "nginx", "/usr/sbin/nginx")
+
+
+def promtool():
+    return _program("prometheus", "promtool")
+
+
+def systemd_analyze():
+    return _program("systemd", "systemd-analyze")
+
+
+def openssl():
+    return _program("openssl", "openssl")
+
+
+def _program(package, *names):
+    for name in names:
         if path := shutil.which(name):
             return path
     if not (shutil.which("apt-get") and os.geteuid() == 0):
@@ -93,4 +119,4 @@ def _browser(package, *other_names):
     env = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
     for action in (["update"], ["install", "--yes", "--no-install-recommends", package]):
         subprocess.run(["apt-get", "-qq", *action], env=env, check=True, stdout=subprocess.DEVNULL)
-    return shutil.which(package)
+    return next(filter(None, map(shutil.which, names)))

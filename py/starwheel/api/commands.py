@@ -1,12 +1,15 @@
 """Everything that a client can have done."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Literal
 
 from starwheel import strkeys
 from starwheel.api.requests import Command, LocalCommand, check_range
 from starwheel.errors import Refused
 from starwheel.model.actions import MAX_CHANNELS
+from starwheel.model.codec import dumps
+from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
 from starwheel.model.ids import CallId, JobId, RunId
@@ -35,6 +38,25 @@ class ImportJobs(Command[list[JobId]], name="import"):
     """Adds those whose names are new, paused: all of them, or none."""
 
     jobs: list[Definition]
+
+
+class ApplyJobs(Command[list[Difference]], name="apply"):
+    """Makes these the declared jobs, in place of those that were: all of them, or none."""
+
+    file: str  # Where they are to be changed.
+    jobs: list[Definition]
+    dry_run: bool = False
+    seen: str | None = None  # `digest_of` what a dry run answered. Refused if it would now do otherwise.
+
+    def __post_init__(self) -> None:
+        check_range("The length of file", len(self.file), 1, 1_000)
+
+
+def digest_of(differences: list[Difference]) -> str:
+    """Without their doubts, whose times move on by themselves."""
+    return sha256(
+        dumps([[each.app, str(each.said), each.fields] for each in differences]).encode()
+    ).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from starwheel.api.requests import OperatorQuery, Query, check_range
+from starwheel.model.audit import AuditEntry
 from starwheel.model.call import Call
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
@@ -95,6 +96,16 @@ class ListCalls(Query[list[Call]], name="calls"):
 
     def __post_init__(self) -> None:
         check_range("first", self.first, 0, 10**7)
+        check_range("limit", self.limit, 1, MAX_PAGE)
+
+
+class ListAudit(Query[list[AuditEntry]], name="audit"):
+    """Who changed what, newest first."""
+
+    after: str = ""  # The `key` of the last entry of the page before.
+    limit: int = 50
+
+    def __post_init__(self) -> None:
         check_range("limit", self.limit, 1, MAX_PAGE)
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, overload
 
 from starwheel.apps.cron import Cron
 from starwheel.apps.job import Job, handle_on
-from starwheel.apps.link import Link
+from starwheel.apps.link import Link, thread_safe
 from starwheel.apps.startup import starting
 from starwheel.errors import Refused
 from starwheel.model.actions import Handler
@@ -37,17 +37,20 @@ class Status:
         self._link = link
 
     @property
+    @thread_safe
     def next_fire(self) -> datetime | None:
         at = self._job.coming
         return None if at is None else to_datetime(at, self._job.definition.trigger.timezone)
 
     @property
+    @thread_safe
     def is_missed(self) -> bool:
         """A time has been missed, or the next one is so overdue that it will be."""
         job, now = self._job, self._link.control.clock()
         return job.missed > 0 or (not job.run and now - (job.next_at or now) >= MISSED_AFTER_MS)
 
     @property
+    @thread_safe
     def drift(self) -> int:
         """Milliseconds by which the wall clock has left the monotonic one."""
         return self._link.connected().drift()
@@ -79,6 +82,7 @@ class App:
             return partial(self._register, resume=resume)
         return self._register(function, resume=resume)
 
+    @thread_safe
     def _register(self, function: Closure, *, resume: bool) -> Closure:
         name = name_of(function)
         if not name.isidentifier() or self.handlers.setdefault(name, function) is not function:
@@ -90,6 +94,7 @@ class App:
         self._link.handlers_changed()
         return function
 
+    @thread_safe
     def on_cron(self, function: F) -> F:
         if self.cron.handler:
             raise Refused(f"The app {self.name!r} has an on_cron handler already.")
@@ -101,11 +106,13 @@ class App:
         self.start_handlers.append(function)
         return function
 
+    @thread_safe
     def schedule(
-        self, callback: Closure, fire_at: datetime | float, interval_ms: int | None = None, **options: Any
+        self, /, callback: Closure, fire_at: datetime | float, interval_ms: int | None = None, **options: Any
     ) -> Job:
         return self._handle(self._create(fire_at, callback, (), interval_ms, options))
 
+    @thread_safe
     def cancel(self, job_id: int) -> None:
         self.task(job_id).cancel()
 
@@ -119,10 +126,12 @@ class App:
         try:
             yield Status(job, self._link)
         finally:
-            self._link.control.cancel(job)
+            self._link.threads.back(lambda: self._link.control.cancel(job))
 
+    @thread_safe
     def task(
         self,
+        /,
         start: datetime | float,
         closure: Closure | None = None,
         args: Sequence[Any] = (),
@@ -137,6 +146,7 @@ class App:
             raise Refused(f"The app {self.name!r} has no task {start}.")
         return self._handle(job)
 
+    @thread_safe
     def tasks(self) -> list[Job]:
         if startup := starting():
             startup.has_listed = True
@@ -149,6 +159,7 @@ class App:
         is_task = isinstance(job.definition.action, Handler) and job.state != "deleted"
         return is_task and job.definition.app == self.name
 
+    @thread_safe
     def _create(
         self,
         start: datetime | float,

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
-from starwheel.apps.link import Link
+from starwheel.apps.link import Link, thread_safe
 from starwheel.apps.startup import starting
 from starwheel.errors import Refused
 from starwheel.model.actions import CronEvent
@@ -35,6 +35,7 @@ class Cron:
         self._app = app
         self._link = link
 
+    @thread_safe
     def add(self, when: str, tag: str, retrigger: bool = True, timezone: str = "UTC") -> None:
         """Adding an entry again updates it, and keeps its next time."""
         control, when, timezone = self._link.control, _tidy(when), checked_zone(timezone)
@@ -52,12 +53,14 @@ class Cron:
             max_runs = None if retrigger else job.runs + 1
             control.edit(job, amended(job.definition, max_runs=max_runs, timezone=timezone))
 
+    @thread_safe
     def delay(self, ms: int, tag: str) -> None:
         """Send one event after this many milliseconds."""
         if isinstance(ms, bool) or not isinstance(ms, int) or ms < 0:
             raise Refused(f"A delay is a whole number of milliseconds, zero or more, not {ms!r}.")
         self._create(None, to_iso(self._link.control.clock() + ms), tag, max_runs=1)
 
+    @thread_safe
     def rm(self, when: str, tag: str) -> bool:
         """Whether there was such an entry."""
         jobs = [job for job in self._jobs(tag) if job.definition.trigger.schedule == _tidy(when)]
@@ -67,6 +70,7 @@ class Cron:
             self._link.control.delete(job)
         return bool(jobs)
 
+    @thread_safe
     def ls(self, tag: str | None = None) -> list[Entry]:
         """Soonest first."""
         if startup := starting():
@@ -79,7 +83,8 @@ class Cron:
 
     def deliver(self, job: LiveJob) -> Awaitable[None] | None:
         assert self.handler
-        answer = self.handler(_event(job), job.coming is None and not job.backlog)
+        last = job.coming is None and not job.backlog
+        answer = self._link.threads.apart(partial(self.handler, _event(job), last))()
         if inspect.isawaitable(answer):
             return self._heed_later(job, answer)
         self._heed(job, answer)

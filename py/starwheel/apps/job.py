@@ -7,7 +7,7 @@ from collections.abc import Coroutine, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from starwheel.apps.link import Link
+from starwheel.apps.link import Link, thread_safe
 from starwheel.errors import Refused
 from starwheel.model.actions import Invoke
 from starwheel.model.arguments import checked_args
@@ -34,6 +34,7 @@ class Result(NamedTuple):
 class Job:
     def __init__(self, record: LiveJob | None, link: Link) -> None:
         self._record = record
+        self._link = link
         self._connection = link.connected()
         self._control = self._connection.control
 
@@ -41,12 +42,15 @@ class Job:
         """False once it has been deleted."""
         return self._record is not None and self._record.state != "deleted"
 
+    @thread_safe
     def __repr__(self) -> str:
         return f"task:{self.id() if self else 'nil'}"
 
+    @thread_safe
     def id(self) -> int:
         return self._job.id
 
+    @thread_safe
     def at(self) -> datetime | None:
         """The next time or, during a run, that run's. A failed task keeps its time. None if cancelled."""
         job = self._job
@@ -56,13 +60,16 @@ class Job:
             at = job.last_due if job.state == "failed" else job.next_at
         return None if at is None else to_datetime(at, job.definition.trigger.timezone)
 
+    @thread_safe
     def owner(self) -> str:
         """The name of the key that signs its calls."""
         return self._job.definition.payer.key
 
+    @thread_safe
     def closure(self) -> Closure | None:
         return closure_of(self._job, self._connection.code)
 
+    @thread_safe
     def err(self) -> Result | None:
         """None before the first run. After it, `.code` (0 is success) and `.message`."""
         result = self._job.result
@@ -72,10 +79,12 @@ class Job:
             else Result(result.code, str(result.cause or "") if result.code else "success")
         )
 
+    @thread_safe
     def args(self) -> list[Any]:
         args, closure = args_of(self._job), self.closure()
         return padded(closure, args) if closure else list(args)
 
+    @thread_safe
     def set_args(self, args: Sequence[Any]) -> None:
         job, closure = self._job, self.closure()
         if closure is None:
@@ -91,24 +100,29 @@ class Job:
             run.args_left = list(values)
         self._control.change(job, amended(job.definition, args=values))
 
+    @thread_safe
     def set_owner(self, owner: str) -> None:
         if owner not in self._control.state.settings.keys:
             raise Refused(f"There is no key named {owner!r}.", "owner")
         self._control.change(self._job, amended(self._job.definition, owner=owner))
 
+    @thread_safe
     def cancel(self) -> None:
         """Stop it, but keep it registered."""
         self._control.cancel(self._job)
 
+    @thread_safe
     def delete(self) -> None:
         self._control.delete(self._job)
 
+    @thread_safe
     def again_at(self, when: datetime | float) -> None:
         job, since, at = self._job, self._rearm_base("again_at"), to_instant(when)
         _check_gap(since, at)
         # Should the task miss its time, the rhythm that this implies is all that there is to catch up by.
         self._control.rearm(job, at, Steps.spanning(since, at, job.definition.trigger.timezone))
 
+    @thread_safe
     def again_in(self, unit: str, amount: int) -> None:
         """Counted from this run's scheduled time, so lateness never adds up."""
         job, since = self._job, self._rearm_base("again_in")
@@ -118,6 +132,7 @@ class Job:
         _check_gap(since, at)
         self._control.rearm(job, at, steps)
 
+    @thread_safe
     def invoke(
         self, contract: str, function: str, args: Mapping[str, Any] | None = None, *, step: str | None = None
     ) -> Coroutine[Any, Any, Receipt]:
@@ -129,7 +144,7 @@ class Job:
             raise Refused("A step is a line of text, of up to 200 characters and not only digits.", "step")
         asked = Invoke(contract, function, _for_contract(dict(args or {})))
         self._keep_args(run)
-        return self._connection.invoker.invoke(self._job, run, asked, step)
+        return self._link.threads.awaitable(self._connection.invoker.invoke(self._job, run, asked, step))
 
     @property
     def _job(self) -> LiveJob:

@@ -18,12 +18,14 @@ class Apps:
     def app(self, name: str) -> App:
         if not isinstance(name, str) or not name.strip():
             raise Refused("An app needs a name.", "app")
-        if name not in self.by_name:
-            self.by_name[name] = App(name, self.link)
-        return self.by_name[name]
+        return self.link.threads.back(lambda: self.by_name.setdefault(name, App(name, self.link)))
 
     def start_functions(self) -> list[tuple[str, Closure]]:
-        return [(app.name, function) for app in self.by_name.values() for function in app.start_handlers]
+        return [
+            (app.name, self.apart(function))
+            for app in self.by_name.values()
+            for function in app.start_handlers
+        ]
 
     # `AppCode`
 
@@ -32,6 +34,9 @@ class Apps:
 
     def resumes(self, app: str, name: str) -> bool:
         return app in self.by_name and name in self.by_name[app].resuming
+
+    def apart(self, code: Callable[[], Any]) -> Callable[[], Any]:
+        return self.link.threads.apart(code)
 
     def handle(self, job: LiveJob) -> Job:
         return handle_on(job, self.link)

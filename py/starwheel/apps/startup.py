@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from starwheel.model.checks import without_secrets
 from starwheel.model.definition import Definition
 from starwheel.model.fields import amended, flattened
 from starwheel.model.reasons import Problem, Why
@@ -54,6 +55,8 @@ class StartUp:
         job = registry.made_at_startup(key) or (
             registry.named(definition.app, definition.name) if named else None
         )
+        if job and job.source:  # A file of jobs has the last word.
+            return job
         if job is None and key in self._control.state.finished:
             return None
         if job is None:
@@ -78,7 +81,9 @@ class StartUp:
                 await result
         except (Exception, SystemExit) as error:
             log.exception("The start-up code of %s raised", app)
-            problem = Problem.START_UP_RAISED(app=app, error=f"{type(error).__name__}: {error}")
+            problem = Problem.START_UP_RAISED(
+                app=app, error=without_secrets(f"{type(error).__name__}: {error}")
+            )
             self._control.state.set_problem(f"start {app}", problem)
             return False
         return True
@@ -86,7 +91,8 @@ class StartUp:
     def _pause_replaced(self) -> None:
         """Changing an unnamed task's amount makes a new task. The old one must not pay as well."""
         for job in self._control.state.live():
-            if job.startup_key and job.id not in self._declared and _family(job) in self._new_families:
+            undeclared = job.startup_key and not job.source and job.id not in self._declared
+            if undeclared and _family(job) in self._new_families:
                 self._control.registry.know_by(job, "", {})
                 self._control.pause(job, Why.REPLACED())
 

@@ -15,5 +15,5 @@ SOURCES = _PACKAGED_SOURCES if _PACKAGED_SOURCES.is_dir() else PACKAGE.parents[1
 #: Downloads and builds. Safe to delete.
 CACHE = Path(os.environ.get("STARWHEEL_CACHE") or platformdirs.user_cache_path("starwheel"))
 
-#: The sandbox's ledgers.
+#: The sandbox's ledgers, and a service's state.
 DATA = Path(os.environ.get("STARWHEEL_DATA") or platformdirs.user_data_path("starwheel"))

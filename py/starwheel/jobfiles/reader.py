@@ -21,14 +21,14 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')  # A table's title may begin with "[Draft]".
 
 
-def read_jobs(data: bytes) -> list[Definition]:
+def read_jobs(data: bytes, most: int = MAX_JOBS) -> list[Definition]:
     """The jobs of a JSON backup or a CSV table. Raises `BadJobFile` with a problem for each bad value."""
     try:
         text = _text(data)
         if _JSON_START.match(text):
-            return _read_all(enumerate(backup_entries(text), 1), _read_entry, "job")
+            return _read_all(enumerate(backup_entries(text), 1), _read_entry, "job", most)
         table = Table(text)
-        return _read_all(table.rows(), table.read, "row")
+        return _read_all(table.rows(), table.read, "row", most)
     except BadJobFile:
         raise
     except Refused as refusal:
@@ -64,11 +64,14 @@ def _text(data: bytes) -> str:
 
 
 def _read_all(
-    numbered: Iterable[tuple[int, Any]], read: Callable[[Any], Reading], unit: Literal["row", "job"]
+    numbered: Iterable[tuple[int, Any]],
+    read: Callable[[Any], Reading],
+    unit: Literal["row", "job"],
+    most: int,
 ) -> list[Definition]:
-    entries = list(islice(numbered, MAX_JOBS + 1))
-    if len(entries) > MAX_JOBS:
-        raise Refused(f"The file has more than {MAX_JOBS:,} jobs.")
+    entries = list(islice(numbered, most + 1))
+    if len(entries) > most:
+        raise Refused(f"The file has more than {most:,} jobs.")
     jobs, problems = [], []
     rows_by_name: dict[tuple[str, str], int] = {}
     for row, entry in entries:

@@ -8,6 +8,9 @@ from starwheel.errors import Refused
 from starwheel.schedules.wording import quoted
 
 _SECRET_SEED = re.compile(r"(?<![A-Z2-7])S[A-D][A-Z2-7]{54}(?![A-Z2-7])")
+_URL = re.compile(
+    r"\b[a-z][a-z0-9+.-]{1,20}://[^\s'\"]+|(?<=\burl: )/\S*", re.IGNORECASE
+)  # Or only its path.
 _SHORT_NAME = re.compile(r"\w[\w .-]{0,39}")
 
 
@@ -20,7 +23,8 @@ def refuse_secret(text: str) -> None:
 
 
 def without_secrets(text: str) -> str:
-    return _SECRET_SEED.sub("(a secret key)", text)
+    """For text that others wrote. A URL may hold an API key."""
+    return _URL.sub("(a URL)", _SECRET_SEED.sub("(a secret key)", text))
 
 
 def check_name(name: str, field: str = "name") -> str:

@@ -8,7 +8,8 @@ from starwheel.model.policy import Policy
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
 
-MAX_JOBS = 1_000
+MAX_JOBS = 1_000  # In a tab,
+MAX_SERVICE_JOBS = 10_000  # and in a service.
 DEFAULT_APP = "dashboard"
 
 _USUAL_POLICY, _USUAL_PAYER = Policy(), Payer()
@@ -23,3 +24,8 @@ class Definition:
     payer: Payer = _USUAL_PAYER
     app: str = DEFAULT_APP
     bookmark: Bookmark | None = None  # Only on the way from an export to an import.
+
+    @property
+    def call_terms(self) -> object:
+        """All that decides what a call does."""
+        return self.action, self.payer, self.policy.approved

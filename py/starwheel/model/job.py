@@ -8,7 +8,7 @@ from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JOB_LIFE, JobEvent, JobState
-from starwheel.model.reasons import Fault, Problem, Reason, Why
+from starwheel.model.reasons import Elsewhere, Fault, Problem, Reason, Why
 from starwheel.model.run import Run
 from starwheel.schedules import Schedule, Steps, without
 
@@ -58,8 +58,9 @@ class JobRecord:
     acknowledged: bool = False  # The operator knows of its `fault`.
     result: Result | None = None
     last_run: Run | None = None  # A copy of its latest record that is not a skip, for the table of jobs.
-    startup_key: str = ""  # How start-up code knows it again.
-    declared: Fields = field(default_factory=dict)  # As start-up code last gave them.
+    startup_key: str = ""  # How start-up code, or a file of jobs, knows it again.
+    declared: Fields = field(default_factory=dict)  # As that last gave them.
+    source: str = ""  # The file that declares it, where alone it can be changed.
     page_only: bool = False  # Lives only as long as the page: other tabs see it, storage does not.
 
     @property
@@ -119,6 +120,11 @@ class JobRecord:
         if self.state == "active" and self.last_run and _bodes_ill(self.last_run):
             return Why.KEEPS_FAILING(self.last_run.cause)
         return self.note if self.stopped_by_fault else None
+
+    @property
+    def declared_elsewhere(self) -> Reason | None:
+        """Why it cannot be edited, cancelled or deleted here."""
+        return Elsewhere.IN_JOB_FILE(name=self.definition.name, file=self.source) if self.source else None
 
     def within_end(self, instant: int) -> int:
         end = self.definition.trigger.end

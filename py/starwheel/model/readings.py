@@ -73,7 +73,7 @@ class Trial:
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    mode: Literal["worker", "starting", "fallback"]
+    mode: Literal["worker", "starting", "fallback", "service"]
     drift: int  # Milliseconds by which the wall clock has left the monotonic one.
     slots: list[tuple[int, int]]  # Each occupied slot of the wheel, and how many timers it holds.
     heartbeat: int | None = None  # The worker's count of its wake-ups,

@@ -6,6 +6,7 @@ from typing import Literal
 from starwheel.errors import Refused
 from starwheel.model.amount import STROOPS_PER_XLM
 from starwheel.model.checks import check_name
+from starwheel.model.reasons import Elsewhere, Reason
 
 TESTNET = "Test SDF Network ; September 2015"
 MAINNET = "Public Global Stellar Network ; September 2015"
@@ -39,6 +40,21 @@ class Key:
     channels: dict[str, int] = field(default_factory=dict)  # By network.
 
 
+@dataclass(frozen=True, slots=True)
+class DeclaredNames:
+    """What a service has from its configuration."""
+
+    file: str = ""  # Empty if it was started without one.
+    networks: list[str] = field(default_factory=list)
+    aliases: dict[str, list[str]] = field(default_factory=dict)  # By network.
+    keys: list[str] = field(default_factory=list)
+
+    def place_of(self, key: str) -> Reason:
+        """`key` is the configuration's, as in "keys.payer"."""
+        code = Elsewhere.IN_CONFIGURATION if self.file else Elsewhere.IN_A_CONFIGURATION
+        return code(key=key, file=self.file)
+
+
 @dataclass(slots=True)
 class Settings:
     passphrases: dict[str, str] = field(default_factory=dict)  # By network, without the built-in ones.
@@ -50,15 +66,21 @@ class Settings:
     paused_all: bool = False
     dismissed_until: int = 0  # The operator has seen the trouble that was recorded up to this instant.
     gap: tuple[int, int] | None = None  # The last stretch in which there were jobs, and no leader.
+    declared: DeclaredNames | None = None  # In a service.
 
     @property
     def networks(self) -> dict[str, str]:
         """Passphrases by name."""
         return _BUILT_IN | self.passphrases
 
+    @property
+    def place(self) -> str:
+        """Where networks, keys and aliases are added."""
+        return "the configuration" if self.declared else "Settings"
+
     def passphrase(self, network: str) -> str:
         if (passphrase := self.networks.get(network)) is None:
-            raise Refused(f"There is no network named {network!r}. Add it in Settings.", "network")
+            raise Refused(f"There is no network named {network!r}. Add it in {self.place}.", "network")
         return passphrase
 
     def is_real(self, network: str) -> bool:
@@ -75,7 +97,7 @@ class Settings:
         """Refused unless that key may sign on that network."""
         name, passphrase, key = payer.key, self.passphrase(payer.network), self.keys.get(payer.key)
         if key is None:
-            raise Refused(f"There is no key named {name!r}. Add it in Settings.", "owner")
+            raise Refused(f"There is no key named {name!r}. Add it in {self.place}.", "owner")
         if key.scope == "sandbox" and passphrase != self.passphrases.get("sandbox"):
             raise Refused(f"The key {name!r} is public knowledge, so it signs only on the sandbox.", "owner")
         if key.scope == "test" and self.is_real(payer.network):
@@ -98,7 +120,7 @@ class Settings:
         if len(contract) == 56 and contract.startswith("C"):
             return contract
         if (found := self.aliases.get(network, {}).get(contract)) is None:
-            raise Refused(f"There is no alias {contract!r} on {network}. Add it in Settings.", "contract")
+            raise Refused(f"There is no alias {contract!r} on {network}. Add it in {self.place}.", "contract")
         return found
 
     def check_new_key(self, name: str, address: str) -> None:

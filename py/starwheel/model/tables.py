@@ -6,6 +6,7 @@
 |          |                       | and for trouble: trouble/KEY, went wrong/TIME OF END/RUN   |
 | calls    | RUN/POSITION          |                                                            |
 | settings | a name in `SETTINGS`  |                                                            |
+| audit    | TIME/SERIAL/LEADER    |                                                            |
 
 TIME counts down, so that runs are read newest first. ENDED counts up, so that the oldest are dropped first.
 SERIES is in hexadecimal, since it is free text. Unresolved runs have one shelf, with no series.
@@ -113,6 +114,14 @@ def trouble_since(ended_after: int, after: Run | None = None) -> Range:
 
 def calls_of(run_id: RunId, first: int = 0) -> Range:
     return Range(_call_key(run_id, first - 1) if first else f"{run_id}/", f"{run_id}/{_LAST}")
+
+
+def audit_key(at: int, serial: int, leader: str) -> str:
+    return f"{_countdown(at)}/{_countdown(serial)}/{leader}"
+
+
+def audit_after(key: str) -> Range:
+    return Range(key, _LAST)
 
 
 def _shelf_name(shelf: Shelf, series: str) -> str:

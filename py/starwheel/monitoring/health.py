@@ -45,9 +45,10 @@ class Health:
         return next(known, None) or next(iter(faults.values()), None)
 
     async def refresh(self) -> None:
-        """Brings the state's problems up to date. With nobody outside to tell, the page is left idle."""
+        """Brings the state's problems up to date. A tab with nobody outside to tell is left idle."""
         state = self._state
-        faults = await self._look() if state.urls.heartbeat or state.urls.webhook else {}
+        is_watched = state.urls.heartbeat or state.urls.webhook or state.settings.declared
+        faults = await self._look() if is_watched else {}
         for source in [*faults, *(source for source in state.problems if source.startswith(_NETWORK))]:
             state.set_problem(source, faults.get(source))
 

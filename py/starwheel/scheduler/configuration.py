@@ -36,7 +36,7 @@ class Configuration:
         if fallback_url and check_url(fallback_url, "fallback_url") == url:
             raise Refused("The second URL is the same as the first.", "fallback_url")
         network = Endpoint(name, url, passphrase, fallback_url)
-        self._put_network(network)
+        self.put_network(network)
         self._submitter.redirect(network)  # The old URL may be why a call is stuck.
 
     def remove_network(self, name: str) -> None:
@@ -104,7 +104,7 @@ class Configuration:
         settings = self._settings
         known = Endpoint("sandbox", self._state.urls.of("sandbox"), settings.passphrases.get("sandbox", ""))
         if known != network:
-            self._put_network(network)
+            self.put_network(network)
         new = {
             alias: contract for alias, contract in aliases.items() if alias not in settings.offered_aliases
         }
@@ -114,7 +114,7 @@ class Configuration:
             settings.keys.setdefault("operator", Key(operator, "sandbox"))
             self._save()
 
-    def _put_network(self, network: Endpoint) -> None:
+    def put_network(self, network: Endpoint) -> None:
         self._settings.passphrases[network.name] = network.passphrase
         self._state.urls.rpc[network.name] = network.url
         if network.fallback_url:

@@ -67,7 +67,7 @@ class Control:
     def create_beyond_limit(
         self, definition: Definition, closure: Closure | None = None, args: Sequence[Any] = ()
     ) -> LiveJob:
-        next_at = self._first_time(definition)
+        next_at = self.first_time(definition)
         if next_at is None:
             raise Refused("That time has passed. Choose now or later.", "schedule")
         self.registry.check_time(definition, next_at)
@@ -99,7 +99,7 @@ class Control:
         """Add those whose names are new: all of them, or none."""
         new = {(d.app, d.name): d for d in definitions if not self.registry.named(d.app, d.name)}
         self.registry.check_room(len(new))
-        jobs = [self.registry.add(definition, self._first_time(definition)) for definition in new.values()]
+        jobs = [self.registry.add(definition, self.first_time(definition)) for definition in new.values()]
         for job, definition in zip(jobs, new.values(), strict=True):
             if definition.bookmark:
                 restore(job, definition.bookmark, self.clock())
@@ -110,9 +110,9 @@ class Control:
             self._planner.review(job)
         return jobs
 
-    def edit(self, job: LiveJob, definition: Definition) -> None:
-        times, now, retimed = definition.trigger.times, self.clock(), is_retimed(job, definition)
-        next_at = times.next_after(max(now, job.last_due))
+    def check_edit(self, job: LiveJob, definition: Definition) -> None:
+        times, retimed = definition.trigger.times, is_retimed(job, definition)
+        next_at = times.next_after(max(self.clock(), job.last_due))
         if retimed and next_at is None:
             raise Refused("That time has passed. Choose a later one.", "schedule")
         if retimed and next_at in job.skipped and not times.recurring:
@@ -121,9 +121,14 @@ class Control:
             raise Refused(
                 "It is running now, so a new time would be a second run. Wait for it to end.", "schedule"
             )
-        if revives := job.can(JobEvent.REVIVE) and next_at is not None:
+        if job.can(JobEvent.REVIVE) and next_at is not None:
             self.registry.check_room_to_revive(job)
         self.registry.check_name(definition, job)
+
+    def edit(self, job: LiveJob, definition: Definition) -> None:
+        self.check_edit(job, definition)
+        times, now, retimed = definition.trigger.times, self.clock(), is_retimed(job, definition)
+        revives = job.can(JobEvent.REVIVE) and times.next_after(max(now, job.last_due)) is not None
         job.advance()
         if retimed:
             self._close_books(job)
@@ -171,7 +176,7 @@ class Control:
         if job.can(JobEvent.PAUSE):
             self._set_aside(job)
             self.registry.move(job, JobEvent.PAUSE, note)
-            self._stop(job, note or Why.PAUSED())
+            self.call_back(job, note or Why.PAUSED())
             self._planner.review(job)
 
     def hold_back(self, job: LiveJob) -> None:
@@ -180,7 +185,7 @@ class Control:
         if job.state == "paused":
             job.note, job.acknowledged = Why.CRASHED(), False
         self.pause(job, Why.CRASHED())
-        self._stop(job, Why.CRASHED())
+        self.call_back(job, Why.CRASHED())
         self._writer.save(job)
 
     def acknowledge(self, job: LiveJob) -> None:
@@ -208,7 +213,7 @@ class Control:
         self._writer.save_setting("settings")
         for job in list(self.state.jobs.values()):
             if paused:
-                self._stop(job, Why.PAUSED_WITH_ALL())
+                self.call_back(job, Why.PAUSED_WITH_ALL())
             elif job.state == "active":
                 self._skip_pause(job)
             self._planner.review(job)
@@ -276,9 +281,9 @@ class Control:
             self._settlement.conclude(job, run)
         self._planner.review(job)
 
-    def cancel(self, job: LiveJob) -> None:
+    def cancel(self, job: LiveJob, note: Reason | None = None) -> None:
         if job.can(JobEvent.CANCEL) and (job.run or job.retries or job.state not in ("done", "cancelled")):
-            self._wind_up(job, JobEvent.CANCEL, Why.CANCELLED())
+            self._wind_up(job, JobEvent.CANCEL, note or Why.CANCELLED(), note)
 
     def delete(self, job: LiveJob) -> None:
         self._wind_up(job, JobEvent.DELETE, Why.DELETED())
@@ -289,7 +294,7 @@ class Control:
             self._invoker.amend(job)
             self._planner.plan(job)
 
-    def _first_time(self, definition: Definition) -> int | None:
+    def first_time(self, definition: Definition) -> int | None:
         now, times = self.clock(), definition.trigger.times
         starts_now = not times.recurring or (definition.trigger.start or 0) >= now - NOW_MS
         return times.next_after(now - NOW_MS - 1 if starts_now else now)
@@ -319,7 +324,7 @@ class Control:
             self._accounting.ask(job, Why.PASSED_IN_PAUSE(at=job.next_at))
         self._accounting.skip_through(job, now, Why.PAUSED())
 
-    def _stop(self, job: LiveJob, cause: Reason) -> None:
+    def call_back(self, job: LiveJob, cause: Reason) -> None:
         """Call off whatever of the job is on its way."""
         # A handler that ends its own job still means to finish the run that it is in.
         if job.run and activity.get() is not job.run:
@@ -331,10 +336,10 @@ class Control:
         while job.questions:
             self._accounting.answer(job, job.questions[0], 0, cause)
 
-    def _wind_up(self, job: LiveJob, event: JobEvent, cause: Reason) -> None:
-        self._stop(job, cause)
+    def _wind_up(self, job: LiveJob, event: JobEvent, cause: Reason, note: Reason | None = None) -> None:
+        self.call_back(job, cause)
         job.retries.clear()
         self._drop_pending(job, cause)
         job.next_at = None
-        self.registry.move(job, event)
+        self.registry.move(job, event, note)
         self._planner.review(job)

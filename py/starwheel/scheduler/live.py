@@ -93,6 +93,12 @@ class LiveJob(JobRecord):
         short_lived = self.page_only or (not action.always_calls and self.is_task and not self.steps)
         return f"{self.definition.app} {action.columns().function}" if short_lived else str(self.id)
 
+    @property
+    def has_unsent_call(self) -> bool:
+        """One that would go out as it is, whatever is changed now."""
+        calls = self.run.open_calls.values() if self.run else ()
+        return any(call.waits_for or not call.hash for call in calls)
+
     def decides_next_time(self, run: Run) -> bool:
         """Whether a retry of this run has a say in when the job runs next."""
         undecided = self.steps is not None or (self.is_task and self.next_at is None)

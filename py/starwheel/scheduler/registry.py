@@ -4,7 +4,7 @@ from dataclasses import replace
 from hashlib import sha256
 
 from starwheel.errors import Refused
-from starwheel.model.definition import MAX_JOBS, Definition
+from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
 from starwheel.model.ids import JobId
 from starwheel.model.life import JOB_LIFE, JobEvent
@@ -19,7 +19,8 @@ _REMEMBERED_MS = 10_000  # Longer than a new job's first time can lie in the pas
 
 
 class JobRegistry:
-    def __init__(self, state: SchedulerState, writer: Writer) -> None:
+    def __init__(self, state: SchedulerState, writer: Writer, capacity: int) -> None:
+        self._capacity = capacity
         self._state = state
         self._writer = writer
         listed = state.live()
@@ -57,9 +58,9 @@ class JobRegistry:
             raise Refused(f"The app {definition.app!r} already has a job named {definition.name!r}.", "name")
 
     def check_room(self, more: int = 1) -> None:
-        if (live := len(self._by_name) - len(self._retired)) + more > MAX_JOBS:
+        if (live := len(self._by_name) - len(self._retired)) + more > self._capacity:
             raise Refused(
-                f"Starwheel holds at most {MAX_JOBS:,} jobs. It has {live:,}, so there is no room for "
+                f"Starwheel holds at most {self._capacity:,} jobs. It has {live:,}, so there is no room for "
                 f"{more:,} more. Cancel or delete some first."
             )
 

@@ -46,7 +46,8 @@ class SchedulerState(State):
     def endpoint(self, network: str) -> Endpoint:
         passphrase, url = self.settings.passphrase(network), self.urls.of(network)
         if not url:
-            raise Refused(f"The network {network!r} has no RPC URL yet. Set one in Settings.", "network")
+            message = f"The network {network!r} has no RPC URL yet. Set one in {self.settings.place}."
+            raise Refused(message, "network")
         return Endpoint(network, url, passphrase, self.urls.fallback_rpc.get(network, ""))
 
     def set_problem(self, source: str, problem: Reason | None) -> None:

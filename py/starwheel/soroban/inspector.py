@@ -85,8 +85,6 @@ class Inspector:
         return Channels([each for each in is_open if is_open[each]], ledger.MINIMUM_BALANCE, MAX_CHANNELS)
 
     async def probe(self, url: str) -> Server:
-        if not _is_web_address(url):
-            raise Refused("An RPC server's URL starts with https:// or http://.", "url")
         rpc = RpcClient(self._servers, Endpoint("", url, ""), self._tasks)
         info, span = await asyncio.gather(rpc.network(), rpc.span())
         return Server(info.passphrase, info.protocol, span.tip.ledger, info.friendbot_url is not None)
@@ -94,7 +92,7 @@ class Inspector:
     async def fund(self, network: Endpoint, address: str) -> None:
         ledger.public_key(address)
         url = (await self._connect(network).identify()).friendbot_url
-        if url is None or not _is_web_address(url):
+        if url is None or not url.lower().startswith(("https://", "http://")):
             raise Refused(f"{network.name} has no friendbot. Send lumens to the address instead.")
         query = urlencode({"addr": address})
         try:
@@ -134,7 +132,3 @@ class Inspector:
         node = self._connect(network)
         await node.identify()
         return node
-
-
-def _is_web_address(url: str) -> bool:
-    return url.lower().startswith(("https://", "http://"))

@@ -18,6 +18,7 @@ from starwheel.ui.screen import Page, Screen
 _MODES = {
     "worker": ("Wheel worker", "ok"),
     "starting": ("Wheel starting", "busy"),
+    "service": ("Service", "ok"),
     "fallback": ("Polling", "warn"),
 }
 

@@ -61,11 +61,13 @@ class Acts:
         return Done.SKIPPED(name=job.definition.name, at=self._control.skip_next(job))
 
     def _cancel(self, job: LiveJob, request: ActOnJobs) -> Reason:
+        refuse_if_declared(job)
         _require(job, not job.ended or bool(job.retries or (job.run and not job.run.stopped)))
         self._control.cancel(job)
         return _stopped(job, Done.CANCELLED(name=job.definition.name))
 
     def _delete(self, job: LiveJob, request: ActOnJobs) -> Reason:
+        refuse_if_declared(job)
         self._control.delete(job)
         return _stopped(job, Done.DELETED(name=job.definition.name))
 
@@ -74,6 +76,11 @@ class Acts:
             raise Refused(f"“{job.definition.name}” has nothing to acknowledge.")
         self._control.acknowledge(job)
         return Done.ACKNOWLEDGED(name=job.definition.name)
+
+
+def refuse_if_declared(job: LiveJob) -> None:
+    if place := job.declared_elsewhere:
+        raise Refused(place)
 
 
 def _require(job: LiveJob, possible: bool) -> None:

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from starwheel.api import commands, queries
 from starwheel.api.commands import Report
 from starwheel.api.queries import HandlerInfo, JobSummary, Prospect
-from starwheel.api.server.acts import Acts
+from starwheel.api.server.acts import Acts, refuse_if_declared
 from starwheel.api.server.dispatcher import Routes
 from starwheel.apps.registry import Apps
 from starwheel.errors import Refused
 from starwheel.model.actions import CloseChannels, OpenChannels
+from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields, amended, read_definition, write_definition
 from starwheel.model.foresight import doubt_about_edit, due_at_once
@@ -23,6 +24,7 @@ from starwheel.monitoring.preflight import Preflight
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.backups import remainder
 from starwheel.scheduler.control import Control
+from starwheel.scheduler.declared_jobs import DeclaredJobs
 from starwheel.scheduler.live import LiveJob
 from starwheel.scheduler.retries import Retries
 from starwheel.schedules import to_iso
@@ -42,12 +44,14 @@ class JobRequests:
         self._apps = apps
         self._acts = Acts(control, preflight)
         self._retries = retries
+        self._declared = DeclaredJobs(control, performers)
 
     def routes(self) -> Routes:
         return {
             commands.CreateJob: self.create,
             commands.EditJob: self.edit,
             commands.ImportJobs: self.import_jobs,
+            commands.ApplyJobs: self.apply,
             commands.ActOnJobs: self.act,
             commands.Retry: self.retry,
             commands.MoveJobs: self.move,
@@ -68,15 +72,16 @@ class JobRequests:
     def edit(self, request: commands.EditJob) -> Reason:
         job = self._job(request.id)
         old = job.definition
+        refuse_if_declared(job)
         if job.page_only:
-            raise Refused("This job belongs to code in the page, and can only be changed there.")
+            raise Refused("This job belongs to code in the handlers file, and can only be changed there.")
         if request.seen is not None and json.dumps(request.seen) != json.dumps(write_definition(old)):
             raise Refused("This job was changed elsewhere while you edited it. Open it again to see how.")
         new = read_definition(write_definition(old) | request.fields)
         if (new.app, new.action.kind) != (old.app, old.action.kind):
             raise Refused("A job cannot change its app or its kind. Make a new one.", "kind")
         new = self._checked(new)
-        if _call_terms(new) != _call_terms(old):
+        if new.call_terms != old.call_terms:
             _refuse_if_a_call_waits(job)
         if not request.confirmed and (doubt := doubt_about_edit(job, new, self._control.clock())):
             raise Refused(doubt)
@@ -96,6 +101,7 @@ class JobRequests:
             raise Refused(f"There is no job to move from {request.key!r} to {request.to!r}.", "to")
         moved = [amended(job.definition, owner=request.to) for job in jobs]
         for job, definition in zip(jobs, moved, strict=True):
+            refuse_if_declared(job)
             _refuse_if_a_call_waits(job)
             if lack := self._preflight.lack(definition):
                 raise Refused(f"{definition.name!r} could not run. {lack}", "to")
@@ -108,6 +114,15 @@ class JobRequests:
 
     def import_jobs(self, request: commands.ImportJobs) -> list[JobId]:
         return [job.id for job in self._control.import_paused(request.jobs)]
+
+    def apply(self, request: commands.ApplyJobs) -> list[Difference]:
+        steps = self._declared.plan(request.file, request.jobs)
+        differences = [step.difference for step in steps if step.difference]
+        if request.seen not in (None, commands.digest_of(differences)):
+            raise Refused("The jobs have changed since the difference was shown. Nothing was applied.")
+        for step in () if request.dry_run else steps:
+            step.take()
+        return differences
 
     def act(self, request: commands.ActOnJobs) -> list[Report]:
         reports = []
@@ -217,12 +232,8 @@ class JobRequests:
         return job
 
 
-def _call_terms(job: Definition) -> object:
-    return job.action, job.payer, job.policy.approved
-
-
 def _refuse_if_a_call_waits(job: LiveJob) -> None:
-    if job.run and any(call.waits_for or not call.hash for call in job.run.open_calls.values()):
+    if job.has_unsent_call:
         raise Refused(
             f"A call of {job.definition.name!r} is waiting its turn, and would go out unchanged. "
             "Pause the job first."

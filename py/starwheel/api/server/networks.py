@@ -4,6 +4,7 @@ from typing import Any
 
 from starwheel.api import commands, queries
 from starwheel.api.server.dispatcher import Routes
+from starwheel.errors import Refused
 from starwheel.model.call import Endpoint
 from starwheel.model.checks import check_url
 from starwheel.model.readings import Channels, Server
@@ -43,6 +44,8 @@ class NetworkRequests:
         return await self._inspector.channels(*self._account(request.payer))
 
     async def probe(self, request: queries.ProbeServer) -> Server:
+        if declared := self._state.settings.declared:  # A service asks only the servers that it was given.
+            raise Refused(declared.place_of("networks"))
         return await self._inspector.probe(check_url(request.url, "url"))
 
     def urls(self, _: queries.GetUrls) -> Urls:

@@ -13,6 +13,7 @@ from starwheel.monitoring.alerts import Alerts
 from starwheel.monitoring.funds import FundsWatch
 from starwheel.monitoring.health import Health
 from starwheel.monitoring.preflight import Preflight
+from starwheel.scheduler.persistence.audit import AuditTrail
 from starwheel.scheduler.persistence.history import History
 
 
@@ -20,6 +21,7 @@ class ReportRequests:
     def __init__(
         self,
         history: History,
+        audit: AuditTrail,
         preflight: Preflight,
         funds: FundsWatch,
         health: Health,
@@ -27,6 +29,7 @@ class ReportRequests:
         timing: Callable[[], Timing],
     ) -> None:
         self._history = history
+        self._audit = audit
         self._preflight = preflight
         self._funds = funds
         self._health = health
@@ -38,6 +41,7 @@ class ReportRequests:
             queries.ListRuns: self.runs,
             queries.GetRun: self.run,
             queries.ListCalls: self.calls,
+            queries.ListAudit: lambda request: self._audit.page(request.after, request.limit),
             queries.DryRun: self.dry_run,
             queries.CheckLoad: self.check_load,
             queries.CheckJobs: self.check_jobs,

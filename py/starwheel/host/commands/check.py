@@ -1,20 +1,17 @@
-"""Validate a job file offline, and print its jobs as a JSON backup."""
+"""Validate a job file offline, and print its jobs as JSON."""
 
 import argparse
 from pathlib import Path
 
-from starwheel.errors import Refused
-from starwheel.jobfiles import MAX_FILE_BYTES, read_jobs, write_backup
+from starwheel.host.options import jobs_in
+from starwheel.jobfiles import write_backup
+from starwheel.model.definition import MAX_JOBS, MAX_SERVICE_JOBS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="a JSON backup or a CSV table")
+    parser.add_argument("file", type=Path, metavar="FILE", help="jobs in JSON, or a CSV table")
+    parser.add_argument("--service", action="store_true", help="allow as many jobs as a service holds")
 
 
 def run(args: argparse.Namespace) -> None:
-    try:
-        with args.file.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)  # Enough to refuse a huge file without reading it.
-    except OSError as error:
-        raise Refused(f"Cannot read {args.file}: {error.strerror}.") from None
-    print(write_backup(read_jobs(data)), end="")
+    print(write_backup(jobs_in(args.file, MAX_SERVICE_JOBS if args.service else MAX_JOBS)), end="")

@@ -36,7 +36,7 @@ class Sandbox:
         self._state_file = state_file
         self._cache_dir = cache_dir
         self._ledger_seconds = ledger_seconds
-        self._friendbot_url = friendbot_url
+        self.friendbot_url = friendbot_url
         self._settings = settings
         self._state: State = "building"
         self._detail = "The sandbox is starting."
@@ -121,7 +121,7 @@ class Sandbox:
             network = Network(store, engine, self._settings, self._ledger_seconds)
             await genesis.establish(network)
             self._network = network
-            self._methods = rpc.Methods(network, self._friendbot_url)
+            self._methods = rpc.Methods(network, self.friendbot_url)
             self._friendbot = Friendbot(network)
             stack.callback(self._friendbot.refuse_all, "The sandbox has stopped.")
             self._report("ready", "The sandbox is ready.")

@@ -76,7 +76,7 @@ def _named(kind: str, files: Files) -> str:
 
 def _package_archives(runtime_folder: Path) -> Files:
     """The starwheel package as bytecode, with its source beside it for tracebacks."""
-    sources = under("starwheel", _without("host/", read_tree(paths.PACKAGE, "**/*.py")))
+    sources = under("starwheel", _without(("host/", "service/"), read_tree(paths.PACKAGE, "**/*.py")))
 
     def make(draft: Path) -> None:
         log.info("Compiling Starwheel for the browser...")
@@ -91,5 +91,5 @@ def _package_archives(runtime_folder: Path) -> Files:
     return read_tree(cached("package", key, make, keep=20))
 
 
-def _without(prefix: str, files: Files) -> Files:
+def _without(prefix: str | tuple[str, ...], files: Files) -> Files:
     return {name: content for name, content in files.items() if not name.startswith(prefix)}

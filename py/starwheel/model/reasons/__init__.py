@@ -3,7 +3,8 @@
 Programs look at a reason's code and data, never at its sentence.
 """
 
-from starwheel.model.reasons.answers import Done, Doubt
+from starwheel.model.reasons.answers import Done, Doubt, Elsewhere
+from starwheel.model.reasons.deeds import Declared, Did
 from starwheel.model.reasons.faults import Fault
 from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.reasons.problems import Problem
@@ -15,8 +16,11 @@ from starwheel.model.reasons.why import Why
 __all__ = [
     "MAX_TEXT_LENGTH",
     "Code",
+    "Declared",
+    "Did",
     "Done",
     "Doubt",
+    "Elsewhere",
     "Fault",
     "Forecast",
     "Problem",

@@ -106,5 +106,5 @@ class Fault(Code):
     TOO_LATE = "It could not be sent in time, and its job does not run late. {because}"
     JOURNAL_UNWRITABLE = "The journal could not be written: {error}"
     JOURNAL_UNREADABLE = "The journal could not be read. {error}"
-    STORAGE_UNREADABLE = "The browser's storage could not be read: {error}"
+    STORAGE_UNREADABLE = "The storage could not be read: {error}"
     UNEXPECTED = "Starwheel met an unexpected {error}."

@@ -27,6 +27,7 @@ class Problem(Code):
         "The start-up code has made its jobs afresh: delete those that have run already, "
         "import your backup, and then resume."
     )
+    ONLY_A_VIEWER = "You are signed in as a viewer, who can change nothing and sees no URL."
     OTHER_PROTOCOL = "The jobs are run by another version of Starwheel. Reload the older page."
 
     # What became of an alert. `target` is "webhook" or "heartbeat URL".

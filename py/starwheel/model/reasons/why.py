@@ -12,6 +12,8 @@ class Why(Code):
     # A job is active, but held back.
     ALL_PAUSED = "All jobs are paused."
     KEY_LOCKED = "The key {key!r} is locked."
+    KEY_UNDECLARED = "The configuration gives no secret for the key {key!r}."
+    NO_URL = "The network {network!r} has no RPC URL."
     NO_HANDLER = "The app {app!r} has no handler {handler!r}. Is it in the --handlers file?"
 
     # A job has stopped.
@@ -20,6 +22,7 @@ class Why(Code):
     REPLACED = (
         "The start-up code now makes another job like it instead. Delete this one, or resume it to keep both."
     )
+    UNDECLARED = "It was removed from the file of jobs."
     ONE_FAILURE = "Paused after a failure."
     FAILURES = "Paused after {count} failures in a row."
     STOPPED = "It has stopped. {because}"
@@ -36,6 +39,7 @@ class Why(Code):
     CANCELLED = "The job was cancelled."
     DELETED = "The job was deleted."
     MOVED = "It was moved to another time."
+    REDECLARED = "The file of jobs changed its call before that was sent."
 
     # A time was missed, or waits for a decision.
     OVERDUE = "Starwheel could not run it at the time. {because}"
@@ -48,7 +52,7 @@ class Why(Code):
     # A run went wrong.
     RAISED = "{error}"
     TIMED_OUT = "Timed out after {seconds:g} s."
-    CUT_OFF = "The page closed during the run."
+    CUT_OFF = "Starwheel stopped during the run."
     PARTLY_LANDED = "{because} {landed} of its {calls} calls landed."
     CUT_SHORT = "{because} {landed:count call} had landed by then, and it may have had more to make."
     KEEPS_FAILING = "Its calls keep failing. {because}"

@@ -38,5 +38,12 @@ class Performers:
             return obstacle
         key = settings.keys.get(definition.payer.key)
         if key and definition.action.signs and key.address not in self._state.unlocked:
-            return Why.KEY_LOCKED(key=definition.payer.key)
+            return (Why.KEY_UNDECLARED if settings.declared else Why.KEY_LOCKED)(key=definition.payer.key)
+        network = definition.payer.network
+        if (
+            definition.action.always_calls
+            and not self._state.urls.of(network)
+            and network in settings.networks
+        ):
+            return Why.NO_URL(network=network)
         return None

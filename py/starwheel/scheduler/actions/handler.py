@@ -21,9 +21,10 @@ class HandlerPerformer(Performer[Handler]):
     ending = JobEvent.DELETE
 
     def entry(self, job: LiveJob, run: LiveRun) -> Callable[[], Any]:
-        closure = closure_of(job, self._means.code)
+        code = self._means.code
+        closure = closure_of(job, code)
         assert closure is not None
-        return partial(closure, self._means.code.handle(job), *padded(closure, args_of(job, run)))
+        return code.apart(partial(closure, code.handle(job), *padded(closure, args_of(job, run))))
 
     def checked(self, definition: Definition) -> Definition:
         action = self._action(definition)

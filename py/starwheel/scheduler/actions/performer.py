@@ -28,6 +28,9 @@ class AppCode(Protocol):
     def resumes(self, app: str, name: str) -> bool:
         """Whether that handler is to be replayed after a crash."""
 
+    def apart(self, code: Callable[[], Any]) -> Callable[[], Any]:
+        """What starts the code, on whichever thread it is to run."""
+
     def handle(self, job: LiveJob) -> object:
         """What a handler gets as its job."""
 

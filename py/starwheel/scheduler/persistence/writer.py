@@ -126,7 +126,7 @@ class Writer:
             if self._marked:
                 await completion(partial(self._write, list(self._marked)))
         except StorageFailed as failure:
-            message = f"Not saved yet: {failure}. Starwheel keeps trying while this tab is open."
+            message = f"Not saved yet: {failure}. Starwheel keeps trying for as long as it runs."
             raise StorageFailed(message) from None
 
     def close(self) -> Awaitable[None]:

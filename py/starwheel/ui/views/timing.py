@@ -22,6 +22,7 @@ _MOST_DOTS = 300
 _MOST_RUNS_READ = 4 * _MOST_DOTS
 _KEEPS_MS = 900
 _MODES = {
+    "service": "In the service, asleep until the next deadline",
     "worker": "A worker sleeps until the next deadline",
     "starting": "The page polls while the worker starts",
     "fallback": "The page polls",

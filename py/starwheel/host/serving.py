@@ -49,7 +49,7 @@ def _listen(port: int) -> socket.socket:
 
 
 async def _serve(listener: socket.socket, site: Site, options: Options) -> None:
-    stop = _stop_on_signals()
+    stop = stop_on_signals()
     url = f"{server.origin(options.port)}/"
     async with contextlib.AsyncExitStack() as running:
         sandbox = None
@@ -76,7 +76,7 @@ async def _serve(listener: socket.socket, site: Site, options: Options) -> None:
         await stop.wait()
 
 
-def _stop_on_signals() -> asyncio.Event:
+def stop_on_signals() -> asyncio.Event:
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     numbers = [signal.SIGINT, signal.SIGTERM]
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup sets it

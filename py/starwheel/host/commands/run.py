@@ -1,0 +1,24 @@
+"""Run the jobs as a service, with no tab open."""
+
+import argparse
+from pathlib import Path
+
+from starwheel.host import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--port", type=options.port, default=8418, help="of the dashboard and the API (default: 8418)")
+    add("--listen", default="127.0.0.1", metavar="ADDRESS", help="(default: 127.0.0.1)")
+    options.add_state(parser)
+    add("--config", type=Path, metavar="FILE", help="networks, aliases, keys, budgets and alerts, in TOML")
+    add("--jobs", type=Path, metavar="FILE", help="a job file, which the jobs follow at each start")
+    add("--handlers", type=Path, metavar="FILE", help="your own Python, which never leaves this process")
+    add("--log", choices=["text", "json"], default="text", help="the form of the log (default: text)")
+    options.add_sandbox(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from starwheel.host import running  # slow to import, and no other command needs it
+
+    running.run(args)

@@ -1,0 +1,48 @@
+"""The options that several commands share, and the job file that several of them read."""
+
+import argparse
+from pathlib import Path
+
+from starwheel.errors import Refused
+from starwheel.host import paths
+from starwheel.jobfiles import MAX_FILE_BYTES, read_jobs
+from starwheel.model.definition import Definition
+
+
+def port(text: str) -> int:
+    if not 1 <= int(text) <= 65535:
+        raise argparse.ArgumentTypeError(f"must be from 1 to 65535, not {text}")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    if not 0.05 <= float(text) <= 20:  # A call's transaction is valid for only a minute.
+        raise argparse.ArgumentTypeError(f"must be from 0.05 to 20, not {text}")
+    return float(text)
+
+
+def add_sandbox(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-sandbox", action="store_true", help="do not run the local network")
+    parser.add_argument(
+        "--ledger-seconds",
+        type=seconds,
+        default=5.0,
+        metavar="S",
+        help="time between the sandbox's ledgers (default: 5)",
+    )
+
+
+def add_state(parser: argparse.ArgumentParser) -> None:
+    default = paths.DATA / "service"
+    parser.add_argument(
+        "--state", type=Path, default=default, metavar="DIR", help=f"the service's state (default: {default})"
+    )
+
+
+def jobs_in(path: Path, most: int) -> list[Definition]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)  # Enough to refuse a huge file without reading it.
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+    return read_jobs(data, most)

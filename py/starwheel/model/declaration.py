@@ -1,0 +1,36 @@
+"""What a service takes from files: its settings, and what a file of jobs would change."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from starwheel.model.call import Endpoint
+from starwheel.model.reasons import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class DeclaredKey:
+    address: str
+    daily_budget: int
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    """A configuration without its secrets. Each URL is only a reference, which the adapters resolve."""
+
+    file: str = ""
+    networks: dict[str, Endpoint] = field(default_factory=dict)
+    aliases: dict[str, dict[str, str]] = field(default_factory=dict)
+    keys: dict[str, DeclaredKey] = field(default_factory=dict)
+    webhook: str = ""
+    heartbeat: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """Between a file of jobs and one job as it is."""
+
+    app: str
+    said: Reason
+    changes: bool = True  # Otherwise the file asks for something that is not done.
+    fields: dict[str, list[Any]] = field(default_factory=dict)  # Each as it was, and as it will be.
+    doubt: Reason | None = None  # As for an edit.

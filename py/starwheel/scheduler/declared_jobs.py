@@ -1,0 +1,162 @@
+"""Brings the jobs in line with a file that declares them: first what would change, then all of it at once.
+
+A declared job is known again by its app and name. It remembers its fields as the file last gave them, so
+that only what the file changes follows, and what its own code has set since stays.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from starwheel.errors import Refused
+from starwheel.model.declaration import Difference
+from starwheel.model.definition import Definition
+from starwheel.model.fields import FIELDS, Fields, amended, flattened
+from starwheel.model.foresight import doubt_about_edit, is_retimed
+from starwheel.model.life import JobEvent
+from starwheel.model.reasons import Declared, Why
+from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.backups import restore
+from starwheel.scheduler.control import Control
+from starwheel.scheduler.live import LiveJob
+
+_MISTAKES_SHOWN = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    difference: Difference | None  # None if only our own notes change.
+    take: Callable[[], object] = lambda: None
+    room: int = 0  # How many more jobs count against the limit afterwards.
+
+
+class DeclaredJobs:
+    def __init__(self, control: Control, performers: Performers) -> None:
+        self._control = control
+        self._registry = control.registry
+        self._performers = performers
+
+    def plan(self, file: str, definitions: Sequence[Definition]) -> list[Step]:
+        """Changes nothing. The steps are to be taken in this same turn, and then none of them fails."""
+        steps, mistakes = list(self._removals(definitions)), []
+        finished, seen = set(self._control.state.finished), set()
+        for definition in definitions:
+            try:
+                if (key := _key(definition)) in seen:
+                    raise Refused("The file has two jobs of this name.")
+                seen.add(key)
+                if job := self._registry.named(definition.app, definition.name):
+                    steps.append(self._following(job, definition, file))
+                elif key not in finished:
+                    steps.append(self._creation(definition, file))
+            except Refused as refusal:
+                mistakes.append(f"{file}: “{definition.name}”: {refusal}")
+        if mistakes:
+            more = len(mistakes) - _MISTAKES_SHOWN
+            raise Refused("\n".join(mistakes[:_MISTAKES_SHOWN] + [f"And {more:,} more."] * (more > 0)))
+        self._registry.check_room(sum(step.room for step in steps))
+        return steps
+
+    def _removals(self, definitions: Sequence[Definition]) -> Iterator[Step]:
+        declared = {(definition.app, definition.name) for definition in definitions}
+        for job in self._control.state.live():
+            app, name = job.definition.app, job.definition.name
+            if job.source and (app, name) not in declared:
+                said = None if _is_finished(job) else Difference(app, Declared.REMOVED(name=name))
+                yield Step(said, partial(self._remove, job), -(not job.ended))
+
+    def _creation(self, definition: Definition, file: str) -> Step:
+        checked = self._performers.of(definition).checked(definition)
+        first = self._control.first_time(checked)
+        if checked.bookmark:
+            first, _ = checked.bookmark.resumed(checked.trigger, self._control.clock())
+        if first is not None:
+            self._registry.check_time(checked, first)
+        said = (Declared.TOO_LATE if first is None else Declared.CREATED)(name=checked.name)
+        create = partial(self._create, checked, first, _declared(definition), file)
+        return Step(Difference(checked.app, said), create, first is not None)
+
+    def _following(self, job: LiveJob, definition: Definition, file: str) -> Step:
+        app, name, fields = definition.app, definition.name, _declared(definition)
+        if job.page_only or job.startup_key not in ("", _key(definition)):
+            raise Refused("The handlers file makes a job of this name.")
+        last = job.declared if job.startup_key else _declared(job.definition)
+        changed = {each: [last[each], fields[each]] for each in FIELDS if last[each] != fields[each]}
+        comes_back = job.note is not None and job.note.code is Why.UNDECLARED
+        note = partial(self._note, job, fields, file)
+        if not changed and not comes_back:
+            adopted = not job.source and not _is_finished(job)
+            return Step(Difference(app, Declared.ADOPTED(name=name)) if adopted else None, note)
+        if "kind" in changed:
+            raise Refused("A job cannot change its kind. Give this one another name.")
+        wanted = flattened(_in_full(definition))
+        new = amended(job.definition, **{each: wanted[each] for each in changed})
+        new = self._performers.of(new).checked(new)
+        now, retimed = self._control.clock(), is_retimed(job, new)
+        has_time = new.trigger.times.next_after(max(now, job.last_due)) is not None
+        if job.ended and not (comes_back and has_time):
+            # All but its times follow, so that a failed run can be mended and retried.
+            mend = partial(self._control.change, job, replace(new, trigger=job.definition.trigger))
+            if comes_back or new.trigger != job.definition.trigger:
+                return Step(Difference(app, Declared.FINISHED(name=name), False, changed), _both(mend, note))
+            return Step(Difference(app, Declared.CHANGED(name=name), fields=changed), _both(mend, note))
+        if retimed and job.is_task and (job.run or job.retries):
+            return Step(Difference(app, Declared.PUT_OFF(name=name), False, changed))
+        self._control.check_edit(job, new)
+        said = (Declared.BROUGHT_BACK if comes_back else Declared.CHANGED)(name=name)
+        difference = Difference(app, said, True, changed, doubt_about_edit(job, new, now))
+        return Step(difference, _both(partial(self._change, job, new, comes_back), note), comes_back)
+
+    def _create(self, definition: Definition, first: int | None, fields: Fields, file: str) -> None:
+        job = self._registry.add(definition, first)
+        if definition.bookmark:
+            restore(job, definition.bookmark, self._control.clock())
+        if job.next_at is None:
+            self._registry.move(job, JobEvent.CANCEL, Why.IMPORTED_TOO_LATE())
+        self._note(job, fields, file)
+        self._control.change(job, job.definition)
+
+    def _change(self, job: LiveJob, new: Definition, comes_back: bool) -> None:
+        if job.has_unsent_call and new.action.always_calls and new.call_terms != job.definition.call_terms:
+            self._control.call_back(job, Why.REDECLARED())
+        self._control.edit(job, new)
+        if comes_back:
+            self._control.resume(job)
+
+    def _remove(self, job: LiveJob) -> None:
+        if not _is_finished(job):  # One that is finished stays known, so that it is never run again.
+            self._registry.know_by(job, "", {})
+            self._control.cancel(job, Why.UNDECLARED())
+        job.source = ""
+        self._control.save(job)
+
+    def _note(self, job: LiveJob, fields: Fields, file: str) -> None:
+        if job.state != "deleted":
+            self._registry.know_by(job, _key(job.definition), fields)
+        if job.source != file:
+            job.source = file
+            self._control.save(job)
+
+
+def _key(definition: Definition) -> str:
+    return json.dumps(["file", definition.app, definition.name])
+
+
+def _in_full(definition: Definition) -> Definition:
+    """An exported job's `max_runs` is only what remained."""
+    bookmark = definition.bookmark
+    return replace(definition, trigger=bookmark.in_full(definition.trigger)) if bookmark else definition
+
+
+def _declared(definition: Definition) -> Fields:
+    """As storage gives them back."""
+    return flattened(_in_full(definition)) | {"approved": list(definition.policy.approved)}
+
+
+def _is_finished(job: LiveJob) -> bool:
+    return job.ended and not (job.run or job.retries)
+
+
+def _both(first: Callable[[], object], second: Callable[[], object]) -> Callable[[], object]:
+    return lambda: (first(), second())

@@ -1,0 +1,76 @@
+"""Requests to other servers. Only here does a reference to a URL become that URL."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import aiohttp
+from yarl import URL
+
+from starwheel.errors import Refused
+from starwheel.soroban.ports import RetryAfter
+
+#: The reference to the service's own sandbox, which is reached without a socket and so without a token.
+SANDBOX_URL = "the service's own sandbox"
+
+_TIMEOUT_S = 30
+_MAX_REPLY_BYTES = 32_000_000
+
+
+class OwnSandbox(Protocol):
+    friendbot_url: str
+
+    def describe(self) -> dict[str, Any]: ...
+    async def rpc(self, body: bytes) -> dict[str, Any]: ...
+    async def fund(self, address: str) -> dict[str, Any]: ...
+
+
+class Outbound:
+    """It is the submitter's `Http`. An error never holds the URL."""
+
+    def __init__(self, urls: Mapping[str, str], sandbox: OwnSandbox | None) -> None:
+        self._urls = urls
+        self._sandbox = sandbox
+        self._session = aiohttp.ClientSession(
+            timeout=aiohttp.ClientTimeout(_TIMEOUT_S), cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
+        )
+
+    def resolve(self, reference: str) -> str:
+        return self._urls.get(reference, reference)
+
+    async def post(self, url: str, body: str) -> tuple[int, str]:
+        if self._sandbox and url == SANDBOX_URL:
+            return 200, json.dumps(await self._sandbox.rpc(body.encode()))
+        status, reply, pause = await self.exchange("POST", url, body, "application/json")
+        if status != 200 and pause:
+            raise RetryAfter(pause)
+        return status, reply
+
+    async def get(self, url: str) -> tuple[int, str]:
+        if self._sandbox and url.startswith(self._sandbox.friendbot_url):
+            try:
+                return 200, json.dumps(await self._sandbox.fund(URL(url).query["addr"]))
+            except Refused as refusal:
+                return 400, str(refusal)
+        return (await self.exchange("GET", url))[:2]
+
+    async def exchange(
+        self, method: str, reference: str, body: str | None = None, content_type: str = ""
+    ) -> tuple[int, str, str | None]:
+        """The status, the body and any `Retry-After`, or `OSError`."""
+        headers = {"Content-Type": content_type} if content_type else {}
+        try:
+            async with self._session.request(
+                method, self.resolve(reference), data=body, headers=headers
+            ) as reply:
+                received = bytearray()
+                async for piece in reply.content.iter_any():
+                    received += piece
+                    if len(received) > _MAX_REPLY_BYTES:
+                        raise OSError
+                return reply.status, received.decode(errors="replace"), reply.headers.get("Retry-After")
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise OSError(type(error).__name__) from None
+
+    async def close(self) -> None:
+        await self._session.close()

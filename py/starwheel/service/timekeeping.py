@@ -1,0 +1,49 @@
+"""The wheel on asyncio: one alarm, set for the exact next deadline."""
+
+import asyncio
+import time
+from contextvars import Context
+
+from starwheel.model.readings import Timing
+from starwheel.ports import Clock
+from starwheel.timing.sleeper import LONGEST_SLEEP_MS
+from starwheel.timing.timers import Timers
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Timekeeping:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._loop = asyncio.get_running_loop()
+        self.timers = Timers(clock, self._monotonic, self._wake_by)
+        self._offset = clock() - self._monotonic()
+        self._alarm: asyncio.TimerHandle | None = None
+
+    def status(self) -> Timing:
+        drift = round(self._clock() - self._monotonic() - self._offset)
+        return Timing("service", drift, sorted(self.timers.occupancy().items()))
+
+    def wake(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = None
+        try:
+            self.timers.follow_clock()
+            self.timers.tick()
+        finally:
+            if (deadline := self.timers.next_deadline()) is not None:
+                self._wake_by(deadline)
+
+    def _monotonic(self) -> float:
+        return self._loop.time() * 1_000
+
+    def _wake_by(self, deadline: int) -> None:
+        when = self._loop.time() + min(max(deadline - self._clock(), 0), LONGEST_SLEEP_MS) / 1_000
+        if self._alarm is None or when < self._alarm.when():
+            if self._alarm:
+                self._alarm.cancel()
+            # In no handler's context, though a handler may be what sets it.
+            self._alarm = self._loop.call_at(when, self.wake, context=Context())
