@@ -55,12 +55,12 @@ class Site:
         )
         return cls(template, under(runtime_name, runtime_files) | under(app_name, app))
 
-    def files(self, *, sandbox: bool, handlers: bytes | None) -> Files:
+    def files(self, *, sandbox: bool, handlers: bytes | None, service: bool = False) -> Files:
         own: Files = {}
         if handlers is not None:
             own = {HANDLERS_FILE: handlers}
             own = under(_named("handlers", own), own)
-        settings = {"version": __version__, "sandbox": sandbox, "handlers": next(iter(own), None)}
+        settings = {"version": __version__, "sandbox": sandbox, "handlers": next(iter(own), None), "service": service}
         tags = (
             f'\n<meta http-equiv="Content-Security-Policy" content="{headers.PAGE_POLICY}">'
             '\n<meta name="referrer" content="no-referrer">'
