@@ -97,9 +97,9 @@ def register(apps):
 
 
 class Simulation:
-    def __init__(self, seed):
+    def __init__(self, seed, home):
         self.chance = chance = random.Random(seed)
-        self.world = NetworkedWorld(ledger_s=1, beats=True)
+        self.world = home(ledger_s=1, beats=True)
         self.world.model.needs_auth = seed % 4 == 3  # A nonce would hide what the scheduler gets wrong.
         self.world.handlers = register
         self.seen = Counter()
@@ -113,12 +113,15 @@ class Simulation:
     def state(self):
         return self.world.page.state
 
+    @property
+    def in_service(self):
+        return self.state.settings.declared is not None
+
     async def live(self, rounds):
         world, chance = self.world, self.chance
         await world.load()
-        await world.command(
-            "set_alerts", heartbeat_url="https://ping.invalid", webhook_url="https://hook.invalid"
-        )
+        urls = {"heartbeat_url": "https://ping.invalid", "webhook_url": "https://hook.invalid"}
+        await (world.set_alerts(**urls) if self.in_service else world.command("set_alerts", **urls))
         for plan in self.plans.values():
             await world.command("create", job=plan.fields(chance))
         for _ in range(rounds):
@@ -142,6 +145,8 @@ class Simulation:
 
     async def crash(self):
         world = self.world
+        if self.in_service and self.chance.random() < 0.5:
+            await world.stop()
         world.crash_at_write = (world.writes + self.chance.randint(1, 6), self.chance.random() < 0.5)
         await world.run(5 * SECOND)
         world.crash_at_write = None
@@ -175,7 +180,7 @@ class Simulation:
                 prospects = None if on else await world.send(Foresee("lock", key="operator"))
                 world.keys.locked = on
                 world.page.leader.set_unlocked(frozenset() if on else frozenset({world.operator}))
-                if not on:
+                if not (on or self.in_service):  # There a key comes back only with a start.
                     await self.check_released(prospects)
 
     def is_hindered(self):
@@ -395,9 +400,9 @@ class Simulation:
                 )
 
 
-def simulate(seed, rounds=40):
+def simulate(seed, rounds=40, home=NetworkedWorld):
     async def main():
-        simulation = Simulation(seed)
+        simulation = Simulation(seed, home)
         await asyncio.wait_for(simulation.live(rounds), 10**6)
         return simulation.seen
 

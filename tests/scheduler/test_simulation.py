@@ -24,9 +24,9 @@ KINDS = ["plain", "slow", "flaky", "caller", "task", "contract", "cron", "once"]
 
 
 class Simulation:
-    def __init__(self, seed, jobs, periods):
+    def __init__(self, seed, jobs, periods, home=World):
         self.chance = random.Random(seed)
-        self.world = World(self.register)
+        self.world = home(self.register)
         self.starts = []  # (job, scheduled time, wall time)
         self.timetables = {}  # By name: first time and period. The checker's own model.
         self.fields = [self.invent(f"job {number}", self.chance.choice(periods)) for number in range(jobs)]
@@ -216,9 +216,9 @@ class Simulation:
         assert accounted == Counter(range(first, last + 1, period)), f"due times of {job or runs}"
 
 
-def simulate(seed, jobs, periods, scale, rounds):
+def simulate(seed, jobs, periods, scale, rounds, home=World):
     async def main():
-        simulation = Simulation(seed, jobs, periods)
+        simulation = Simulation(seed, jobs, periods, home)
         await simulation.begin()
         for _ in range(rounds):
             await simulation.live(simulation.chance.randint(1, scale))

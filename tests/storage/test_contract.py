@@ -1,5 +1,6 @@
 """Every storage passes the checks of contract.py. A new one needs only a way to make its writes fail."""
 
+import asyncio
 import contextlib
 import inspect
 import json
@@ -7,6 +8,7 @@ from functools import partial
 
 import pytest
 
+from starwheel.service.state_folder import StateFolder
 from storage import contract
 from support.virtual import MemoryStorage, run_virtual
 
@@ -61,6 +63,24 @@ def full_disk(storage):
 def test_memory(name):
     storage = MemoryStorage()
     run_virtual(contract.CHECKS[name](storage, partial(full_disk, storage)))
+
+
+@pytest.mark.parametrize("name", contract.CHECKS)
+def test_sqlite(name, tmp_path):
+    @contextlib.contextmanager
+    def failing(connection):
+        """At the end of a write, once its records have been changed."""
+        connection.execute("CREATE TRIGGER full AFTER INSERT ON labels BEGIN SELECT RAISE(FAIL, 'full'); END")
+        try:
+            yield
+        finally:
+            connection.execute("DROP TRIGGER full")
+
+    async def main():
+        async with StateFolder(tmp_path).storage() as storage:
+            await contract.CHECKS[name](storage, partial(failing, storage._database._connection))
+
+    asyncio.run(main())
 
 
 def test_indexeddb(serve, chromium):

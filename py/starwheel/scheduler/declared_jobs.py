@@ -6,7 +6,7 @@ that only what the file changes follows, and what its own code has set since sta
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 from starwheel.errors import Refused
@@ -99,6 +99,8 @@ class DeclaredJobs:
             # All but its times follow, so that a failed run can be mended and retried.
             mend = partial(self._control.change, job, replace(new, trigger=job.definition.trigger))
             if comes_back or new.trigger != job.definition.trigger:
+                kept = fields | {each: last[each] for each in asdict(new.trigger)}  # So it is said each time.
+                note = partial(self._note, job, kept, file)
                 return Step(Difference(app, Declared.FINISHED(name=name), False, changed), _both(mend, note))
             return Step(Difference(app, Declared.CHANGED(name=name), fields=changed), _both(mend, note))
         if retimed and job.is_task and (job.run or job.retries):

@@ -86,7 +86,7 @@ class _Reading:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._urls: dict[str, str] = {}
-        self._seeds: list[bytes] = []
+        self._seeds: dict[bytes, str] = {}  # The table that gives each.
 
     def config(self) -> Config:
         try:
@@ -107,7 +107,7 @@ class _Reading:
         )
         services = alerts.table("apprise").tables(_sources("url"))
         apprise = {name: self._required(table, "url", _apprise_url) for name, table in services.items()}
-        return Config(declaration, self._urls, self._seeds, apprise)
+        return Config(declaration, self._urls, list(self._seeds), apprise)
 
     def _network(self, name: str, table: _Table) -> Endpoint | None:
         """None for a built-in network that is only given aliases."""
@@ -131,7 +131,9 @@ class _Reading:
         if file := table.text("secret_file"):
             with table.at("secret_file"):
                 _check_private(self._beside(file))
-        self._seeds.append(seed := self._required(table, "secret", _seed))
+        seed = self._required(table, "secret", _seed)
+        if self._seeds.setdefault(seed, table.key) != table.key:
+            raise Refused(f"{table.key}: It has the secret of {self._seeds[seed]}, and so is the same key.")
         budget = DEFAULT_DAILY_BUDGET
         if "daily_budget_xlm" in table.values:
             with table.at("daily_budget_xlm"):
@@ -166,6 +168,8 @@ class _Reading:
         return None
 
     def _beside(self, file: str) -> Path:
+        if "://" in file:
+            raise Refused("It must name a file that holds the value, and not be the value.")
         return self._path.parent / Path(file).expanduser()
 
 

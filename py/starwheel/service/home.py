@@ -54,7 +54,7 @@ class Service:
     async def open(cls, surroundings: Surroundings) -> "Service":
         """Its leader takes requests, and runs nothing until `start`."""
         service = cls(surroundings)
-        service.leader = await Leader.open(service._adapters(), service.state, surroundings.apps)
+        await service._open()
         return service
 
     def __init__(self, surroundings: Surroundings) -> None:
@@ -92,6 +92,9 @@ class Service:
             log.error(
                 "The last changes could not be saved, so the next start goes on as after a crash: %s", failure
             )
+
+    async def _open(self) -> None:
+        self.leader = await Leader.open(self._adapters(), self.state, self.surroundings.apps)
 
     def _adapters(self) -> Adapters:
         around = self.surroundings

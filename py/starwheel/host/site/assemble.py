@@ -60,7 +60,12 @@ class Site:
         if handlers is not None:
             own = {HANDLERS_FILE: handlers}
             own = under(_named("handlers", own), own)
-        settings = {"version": __version__, "sandbox": sandbox, "handlers": next(iter(own), None), "service": service}
+        settings = {
+            "version": __version__,
+            "sandbox": sandbox,
+            "handlers": next(iter(own), None),
+            "service": service,
+        }
         tags = (
             f'\n<meta http-equiv="Content-Security-Policy" content="{headers.PAGE_POLICY}">'
             '\n<meta name="referrer" content="no-referrer">'
