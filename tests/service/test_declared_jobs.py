@@ -65,11 +65,26 @@ async def test_a_dry_run_shows_each_field_and_each_doubt_and_changes_nothing():
     world = await started(job(schedule="0 9 * * *"), job("old"))
     await world.run(9 * HOUR + 30 * MINUTE)
     stored = deepcopy({table: dict(records) for table, records in world.tables.items()})
-    said = await world.apply([job(schedule="0 10 * * *"), job("new")], dry_run=True)
+    said = await world.apply([job(schedule="0 * * * *"), job("new")], dry_run=True)
     assert said == [Declared.REMOVED, Declared.CHANGED, Declared.CREATED]
-    assert world.differences[1].fields == {"schedule": ["0 9 * * *", "0 10 * * *"]}
+    assert world.differences[1].fields == {"schedule": ["0 9 * * *", "0 * * * *"]}
     assert world.differences[1].doubt.code is Doubt.RUNS_SOONER
     assert world.tables == stored
+
+
+@pytest.mark.parametrize(
+    ("schedule", "hours"),
+    [("0 10 * * *", [9, 34]), ("0 8 * * *", [9, 32]), ("0 9,21 * * *", [9, 21, 33]), ("0 22 * * *", [9, 22])],
+)
+@virtual
+async def test_a_new_time_of_day_does_not_repeat_the_run_that_has_just_been(schedule, hours):
+    world = await started(job(schedule="0 9 * * *"))
+    await world.run(9 * HOUR + 30 * MINUTE)
+    world.jobs = [job(schedule=schedule)]
+    for _ in range(2):
+        await world.load()
+    await world.run(25 * HOUR)
+    assert hours_sent(world) == hours
 
 
 @virtual

@@ -15,7 +15,7 @@ from starwheel.model.definition import Definition
 from starwheel.model.fields import FIELDS, Fields, amended, flattened
 from starwheel.model.foresight import doubt_about_edit, is_retimed
 from starwheel.model.life import JobEvent
-from starwheel.model.reasons import Declared, Why
+from starwheel.model.reasons import Declared, Doubt, Reason, Why
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.backups import restore
 from starwheel.scheduler.control import Control
@@ -107,8 +107,11 @@ class DeclaredJobs:
             return Step(Difference(app, Declared.PUT_OFF(name=name), False, changed))
         self._control.check_edit(job, new)
         said = (Declared.BROUGHT_BACK if comes_back else Declared.CHANGED)(name=name)
-        difference = Difference(app, said, True, changed, doubt_about_edit(job, new, now))
-        return Step(difference, _both(partial(self._change, job, new, comes_back), note), comes_back)
+        doubt, first = doubt_about_edit(job, new, now), None
+        if doubt and doubt.code is Doubt.RUNS_SOONER and (first := _instead_of_a_repeat(new, doubt)):
+            doubt = Declared.NOT_TWICE(first=first, **doubt.data)
+        change = partial(self._change, job, new, first, comes_back)
+        return Step(Difference(app, said, True, changed, doubt), _both(change, note), comes_back)
 
     def _create(self, definition: Definition, first: int | None, fields: Fields, file: str) -> None:
         job = self._registry.add(definition, first)
@@ -119,10 +122,13 @@ class DeclaredJobs:
         self._note(job, fields, file)
         self._control.change(job, job.definition)
 
-    def _change(self, job: LiveJob, new: Definition, comes_back: bool) -> None:
+    def _change(self, job: LiveJob, new: Definition, first: int | None, comes_back: bool) -> None:
         if job.has_unsent_call and new.action.always_calls and new.call_terms != job.definition.call_terms:
             self._control.call_back(job, Why.REDECLARED())
         self._control.edit(job, new)
+        if first is not None:
+            job.next_at = first
+            self._control.change(job, job.definition)
         if comes_back:
             self._control.resume(job)
 
@@ -154,6 +160,16 @@ def _in_full(definition: Definition) -> Definition:
 def _declared(definition: Definition) -> Fields:
     """As storage gives them back."""
     return flattened(_in_full(definition)) | {"approved": list(definition.policy.approved)}
+
+
+def _instead_of_a_repeat(new: Definition, sooner: Reason) -> int | None:
+    """The time after the next, if the next would be the last run over again, as when 9:00 becomes 10:00.
+
+    Nobody is there to be asked at a start.
+    """
+    last, coming = sooner.data["last"], sooner.data["next"]
+    following = new.trigger.times.next_after(coming)
+    return following if following and 2 * (coming - last) < following - coming else None
 
 
 def _is_finished(job: LiveJob) -> bool:

@@ -41,4 +41,5 @@ class Declared(Code):
     BROUGHT_BACK = "Resume “{name}”, which is in the file again."
     REMOVED = "Stop “{name}”, which is no longer in the file."
     FINISHED = "Leave “{name}” finished. To run it anew, give it another name."
+    NOT_TWICE = "It has run for {last:iso}, so it goes on at {first:iso}, and not at {next:iso} as well."
     PUT_OFF = "Leave “{name}” as it is until its run has ended. Apply the file again then."
