@@ -18,6 +18,18 @@ def serve(tmp_path):
         )
 
 
+@pytest.fixture
+def service(tmp_path):
+    """Starts services: `service(*flags, jobs=[...], sandbox=False)`, as `support.service.Service`."""
+    from support.service import Service
+
+    numbers = itertools.count()
+    with contextlib.ExitStack() as running:
+        yield lambda *flags, **options: running.enter_context(
+            Service(tmp_path / f"service-{next(numbers)}", *flags, **options)
+        )
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Playwright's Chromium, whose tabs are never hidden. While it lives, `asyncio.run` cannot be used."""

@@ -9,7 +9,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from starwheel.errors import Refused
+from starwheel.errors import Refused, StorageFailed
 from starwheel.host import __version__, commands
 
 
@@ -38,12 +38,18 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         args = _parser().parse_args()
-        args.run(args)
+        if (work := args.run(args)) is not None:
+            import asyncio  # Slow to import, and the quick commands do without it.
+
+            asyncio.run(work)
         sys.stdout.flush()
     except BrokenPipeError:  # As under `| head`. An ordinary exit would flush again, and complain.
         os._exit(141)
     except Refused as refusal:
         print(f"starwheel: {refusal}", file=sys.stderr)
         sys.exit(2)
+    except StorageFailed as failure:
+        print(f"starwheel: {failure}", file=sys.stderr)
+        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,6 +1,7 @@
 """The options that several commands share, and the job file that several of them read."""
 
 import argparse
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
 from starwheel.errors import Refused
@@ -13,6 +14,13 @@ def port(text: str) -> int:
     if not 1 <= int(text) <= 65535:
         raise argparse.ArgumentTypeError(f"must be from 1 to 65535, not {text}")
     return int(text)
+
+
+def address(text: str) -> IPv4Address | IPv6Address:
+    try:
+        return ip_address("127.0.0.1" if text == "localhost" else text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be an IP address, such as 0.0.0.0, not {text}") from None
 
 
 def seconds(text: str) -> float:
@@ -32,11 +40,28 @@ def add_sandbox(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_state(parser: argparse.ArgumentParser) -> None:
+def add_state(parser: argparse._ActionsContainer) -> None:
     default = paths.DATA / "service"
     parser.add_argument(
         "--state", type=Path, default=default, metavar="DIR", help=f"the service's state (default: {default})"
     )
+
+
+def add_service(parser: argparse.ArgumentParser) -> None:
+    """What `host.connection.connect` needs."""
+    where = parser.add_mutually_exclusive_group()
+    add_state(where)
+    where.add_argument("--url", help="of a running service, in place of --state")
+    parser.add_argument(
+        "--token-file",
+        type=Path,
+        metavar="FILE",
+        help="holds your token (default: the variable STARWHEEL_TOKEN, or else DIR/operator.token)",
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, as the HTTP API gives it")
 
 
 def jobs_in(path: Path, most: int) -> list[Definition]:

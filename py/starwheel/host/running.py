@@ -3,26 +3,38 @@
 import argparse
 import asyncio
 import gc
+import json
 import logging
 import os
+import socket
 import sys
 from contextlib import AsyncExitStack, suppress
 
 from starwheel.api.commands import ApplyJobs
 from starwheel.apps.registry import APPS
 from starwheel.errors import Refused, StorageFailed
-from starwheel.host import paths
+from starwheel.host import __version__, paths
+from starwheel.host.dashboard import Dashboard
+from starwheel.host.guarded_sandbox import GuardedSandbox
 from starwheel.host.options import jobs_in
 from starwheel.host.sandbox import Sandbox
 from starwheel.host.serving import stop_on_signals
+from starwheel.host.site import headers
 from starwheel.model.definition import MAX_SERVICE_JOBS
 from starwheel.model.reasons import Reason
+from starwheel.model.words import duration
 from starwheel.service.config import Config, read_config
 from starwheel.service.handlers import load_handlers
 from starwheel.service.home import Service, Surroundings
 from starwheel.service.outbound import Outbound
 from starwheel.service.state_folder import StateFolder
 from starwheel.service.threads import HandlerThreads
+from starwheel.service.web.access import LIFE_MS, Access
+from starwheel.service.web.address import Address, Tls, read_origin
+from starwheel.service.web.application import serving
+
+#: A command may have the state for a moment, and so may the service that this one replaces.
+_LOCK_PATIENCE_S = 3
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +42,12 @@ log = logging.getLogger(__name__)
 def run(args: argparse.Namespace) -> None:
     config = read_config(args.config) if args.config else Config()
     jobs = ApplyJobs(str(args.jobs.absolute()), jobs_in(args.jobs, MAX_SERVICE_JOBS)) if args.jobs else None
-    folder = StateFolder(args.state)
+    address, folder = _address(args), StateFolder(args.state)
     _allow_open_files()
-    with folder.locked():
+    with folder.locked(_LOCK_PATIENCE_S), address.take() as listener:
         problem = load_handlers(args.handlers) if args.handlers else None
         try:
-            asyncio.run(_serve(args, folder, config, jobs, problem))
+            asyncio.run(_serve(args, folder, address, listener, config, jobs, problem))
         except StorageFailed as failure:
             raise Refused(f"Cannot use {folder.database}: {failure}.") from None
     log.info("Stopped.")
@@ -47,6 +59,8 @@ def run(args: argparse.Namespace) -> None:
 async def _serve(
     args: argparse.Namespace,
     folder: StateFolder,
+    address: Address,
+    listener: socket.socket,
     config: Config,
     jobs: ApplyJobs | None,
     problem: Reason | None,
@@ -56,7 +70,7 @@ async def _serve(
         storage = await running.enter_async_context(folder.storage())
         sandbox = None
         if not args.no_sandbox:
-            friendbot_url = f"http://127.0.0.1:{args.port}/friendbot"
+            friendbot_url = f"{address.url}/friendbot"
             sandbox = Sandbox(
                 folder.sandbox, paths.CACHE, ledger_seconds=args.ledger_seconds, friendbot_url=friendbot_url
             )
@@ -65,11 +79,51 @@ async def _serve(
         running.push_async_callback(outbound.close)
         service = await Service.open(Surroundings(storage, outbound, config, APPS, HandlerThreads(), sandbox))
         service.state.set_problem("handlers", problem)
+        access = await Access.open(service)
         await service.start(jobs)
         running.push_async_callback(service.stop)
         gc.freeze()  # A collection that walked all that exists now would make jobs late.
-        log.info("Starwheel is running.")
+        await access.start(str(address.url), folder.write_token)
+        dashboard = await running.enter_async_context(Dashboard(sandbox=sandbox is not None))
+        routes = [*(GuardedSandbox(sandbox).routes() if sandbox else []), *dashboard.routes()]
+        await running.enter_async_context(
+            serving(
+                service,
+                access,
+                address,
+                listener,
+                version=__version__,
+                headers=headers.SECURITY | headers.ISOLATION,
+                more_routes=routes,
+            )
+        )
+        running.enter_context(folder.reachable_at(address.contact))
+        await _announce(address, access, folder, args.log)
         await stop.wait()
+
+
+def _address(args: argparse.Namespace) -> Address:
+    if bool(args.tls_cert) != bool(args.tls_key):
+        raise Refused("--tls-cert and --tls-key go together.")
+    tls = Tls.load(args.tls_cert, args.tls_key) if args.tls_cert else None
+    public = read_origin(args.public_url, "--public-url") if args.public_url else None
+    return Address(args.listen, args.port, tls, public)
+
+
+async def _announce(address: Address, access: Access, folder: StateFolder, form: str) -> None:
+    """Not through the log, which leaves URLs out."""
+    grant = access.by_name("operator")
+    link = await access.link(grant) if grant else None
+    lines = [
+        f"Starwheel is at {address.url}/ and keeps its state in {folder.path}",
+        f"Sign in at {link}"
+        if link
+        else "The token 'operator' has been revoked, so there is no sign-in link.",
+        f"A link works once, within {duration(LIFE_MS['code'])}. `starwheel token link` makes another.",
+    ]
+    fields = {"message": "Starwheel is running.", "url": f"{address.url}/", "sign_in_link": link}
+    with suppress(OSError):  # As when it goes to a full disk.
+        print(json.dumps(fields) if form == "json" else "\n".join(lines), flush=True)
 
 
 def _allow_open_files() -> None:

@@ -23,6 +23,13 @@ def origin(port: int) -> str:
     return str(URL.build(scheme="http", host=ADDRESS, port=port).origin())
 
 
+def headers_of(path: str) -> dict[str, str]:
+    return {
+        "Content-Type": headers.CONTENT_TYPES.get(PurePosixPath(path).suffix, headers.BINARY),
+        "Cache-Control": headers.REVALIDATE if path == INDEX else headers.IMMUTABLE,
+    }
+
+
 def application(
     site: Site, port: int, *, isolated: bool, handlers_file: Path | None, sandbox: Sandbox | None
 ) -> web.Application:
@@ -84,13 +91,7 @@ class _SiteFiles:
             self._refresh()
         if path not in self._files:
             raise web.HTTPNotFound
-        return web.Response(
-            body=self._files[path],
-            headers={
-                "Content-Type": headers.CONTENT_TYPES.get(PurePosixPath(path).suffix, headers.BINARY),
-                "Cache-Control": headers.REVALIDATE if path == INDEX else headers.IMMUTABLE,
-            },
-        )
+        return web.Response(body=self._files[path], headers=headers_of(path))
 
 
 class _SandboxRoutes:

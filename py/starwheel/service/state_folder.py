@@ -1,20 +1,33 @@
 """The folder of `--state`: what is in it, and the lock that keeps a second process out."""
 
+import logging
+import os
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from starwheel.errors import Refused
+from starwheel.model.codec import decode, encode
 from starwheel.service.sqlite import Sqlite
 from starwheel.service.storage import ThreadedStorage
+
+log = logging.getLogger(__name__)
 
 
 class InUse(Refused):
     pass
+
+
+@dataclass(frozen=True)
+class Contact:
+    """How a command on this machine reaches the running service."""
+
+    url: str
+    fingerprint: str = ""  # Of its own certificate, which need not be for the address in `url`.
 
 
 @dataclass(frozen=True)
@@ -29,13 +42,48 @@ class StateFolder:
     def sandbox(self) -> Path:
         return self.path / "sandbox.state"
 
+    @property
+    def _contact(self) -> Path:
+        return self.path / "contact.json"
+
+    def token_file(self, name: str) -> Path:
+        return self.path / f"{name}.token"
+
+    def write_token(self, name: str, secret: str) -> None:
+        try:
+            _write_durably(self.token_file(name), f"{secret}\n")
+        except OSError as error:
+            raise Refused(f"Cannot write {self.token_file(name)}: {error.strerror}.") from None
+
+    def contact(self) -> Contact | None:
+        """Only good while another process holds the lock. Otherwise anybody may have that port by now."""
+        try:
+            return decode(self._contact.read_text(encoding="utf-8"), Contact)
+        except FileNotFoundError:
+            return None
+
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def reachable_at(self, contact: Contact) -> Iterator[None]:
+        try:
+            _write_durably(self._contact, encode(contact))
+        except OSError as error:
+            log.warning(
+                "Commands will need --url, since %s cannot be written: %s.", self._contact, error.strerror
+            )
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                self._contact.unlink()
+
+    @contextmanager
+    def locked(self, patience_s: float = 0) -> Iterator[None]:
         """The system lets go of the lock however the process ends."""
-        lock = FileLock(self.path / "lock", blocking=False)
+        lock = FileLock(self.path / "lock", timeout=patience_s)
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             lock.acquire()
+            self._contact.unlink(missing_ok=True)  # Left by a service that was killed.
         except Timeout:
             raise InUse(f"Another Starwheel is running on the state in {self.path}.") from None
         except OSError as error:
@@ -57,3 +105,21 @@ class StateFolder:
             yield storage
         finally:
             await storage.close()
+
+
+def _write_durably(path: Path, text: str) -> None:
+    """Whole or not at all, and for its owner only."""
+    draft = path.with_name(f"{path.name}.draft")
+    draft.unlink(missing_ok=True)
+    draft.touch(mode=0o600, exist_ok=False)
+    with draft.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,0 +1,56 @@
+"""A stopped service's state, opened for one command. It takes requests, and runs no job."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TypeVar
+
+from starwheel.api.requests import Request
+from starwheel.errors import Refused
+from starwheel.model.audit import Caller
+from starwheel.service.home import Service, Surroundings
+from starwheel.service.outbound import Outbound
+from starwheel.service.state_folder import StateFolder
+from starwheel.service.web.access import Access
+from starwheel.service.web.tokens import Role, Token
+
+R = TypeVar("R")
+
+#: Whoever can write the state needs no token.
+_AT_THE_STATE = Caller("(command line)")
+
+
+class Stopped:
+    is_running = False
+
+    def __init__(self, service: Service, access: Access, own_token: Callable[[], str]) -> None:
+        self._service = service
+        self._access = access
+        self._own_token = own_token
+
+    async def send(self, request: Request[R]) -> R:
+        return await self._service.leader.dispatcher.send(request, _AT_THE_STATE)
+
+    async def tokens(self) -> list[Token]:
+        return self._access.tokens()
+
+    async def add_token(self, name: str, role: Role) -> str:
+        return await self._access.add(name, role, _AT_THE_STATE)
+
+    async def revoke_token(self, name: str) -> None:
+        await self._access.revoke(name, _AT_THE_STATE)
+
+    async def link(self) -> str:
+        if not (grant := self._access.by_token(self._own_token())):
+            raise Refused("That token is wrong, or has been revoked. `starwheel token add` makes another.")
+        return await self._access.link(grant)
+
+
+@asynccontextmanager
+async def opened(folder: StateFolder, own_token: Callable[[], str]) -> AsyncIterator[Stopped]:
+    """The caller holds the lock."""
+    async with AsyncExitStack() as stack:
+        storage, outbound = await stack.enter_async_context(folder.storage()), Outbound({}, None)
+        stack.push_async_callback(outbound.close)
+        service = await Service.open(Surroundings(storage, outbound))
+        stack.push_async_callback(service.leader.save)
+        yield Stopped(service, await Access.open(service), own_token)
