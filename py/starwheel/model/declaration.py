@@ -23,6 +23,7 @@ class Declaration:
     keys: dict[str, DeclaredKey] = field(default_factory=dict)
     webhook: str = ""
     heartbeat: str = ""
+    apprise: list[str] = field(default_factory=list)  # Only their names.
 
 
 @dataclass(frozen=True, slots=True)

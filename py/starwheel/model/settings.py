@@ -48,6 +48,7 @@ class DeclaredNames:
     networks: list[str] = field(default_factory=list)
     aliases: dict[str, list[str]] = field(default_factory=dict)  # By network.
     keys: list[str] = field(default_factory=list)
+    apprise: list[str] = field(default_factory=list)  # Where alerts go besides the webhook.
 
     def place_of(self, key: str) -> Reason:
         """`key` is the configuration's, as in "keys.payer"."""

@@ -36,7 +36,11 @@ class DeclaredSettings:
         urls.webhook, urls.heartbeat = declaration.webhook, declaration.heartbeat
         aliases_by_network = {name: list(aliases) for name, aliases in declaration.aliases.items()}
         settings.declared = DeclaredNames(
-            declaration.file, list(declaration.networks), aliases_by_network, list(declaration.keys)
+            declaration.file,
+            list(declaration.networks),
+            aliases_by_network,
+            list(declaration.keys),
+            list(declaration.apprise),
         )
         self._writer.save_setting("settings")
         self._writer.save_setting("urls")

@@ -97,6 +97,7 @@ class _Reading:
         networks = top.table("networks").tables([*_sources("url", "fallback_url"), "passphrase", "aliases"])
         keys = top.table("keys").tables([*_sources("secret"), "daily_budget_xlm"])
         alerts = top.table("alerts", [*_sources("webhook_url", "heartbeat_url"), "apprise"])
+        services = alerts.table("apprise").tables(_sources("url"))
         declaration = Declaration(
             str(self._path.absolute()),
             {name: found for name, table in networks.items() if (found := self._network(name, table))},
@@ -104,8 +105,8 @@ class _Reading:
             {name: self._key(table) for name, table in keys.items()},
             self._reference(alerts, "webhook_url"),
             self._reference(alerts, "heartbeat_url"),
+            list(services),
         )
-        services = alerts.table("apprise").tables(_sources("url"))
         apprise = {name: self._required(table, "url", _apprise_url) for name, table in services.items()}
         return Config(declaration, self._urls, list(self._seeds), apprise)
 
