@@ -116,7 +116,11 @@ class Digest:
 
 def brief(cause: object) -> str:
     """On one line, so that a handler's error cannot pass for another job's."""
+    return " ".join(_URL.sub("(a URL)", without_arguments(cause)).split())[:_CAUSE_LENGTH]
+
+
+def without_arguments(cause: object) -> str:
     text = str(cause)
     if isinstance(cause, Reason) and (diverged := cause.find(Why.DIVERGED)):  # It quotes arguments.
         text = text.replace(diverged.data["asked"], "one call").replace(diverged.data["recorded"], "another")
-    return " ".join(_URL.sub("(a URL)", text).split())[:_CAUSE_LENGTH]
+    return text

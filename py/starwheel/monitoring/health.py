@@ -8,7 +8,8 @@ from typing import NamedTuple
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.readings import Server
 from starwheel.model.reasons import Problem, Reason, reason_of
-from starwheel.model.reasons.problems import OF_TELLING
+from starwheel.model.reasons.problems import is_of_telling
+from starwheel.model.settings import Payer
 from starwheel.monitoring.ports import Inspecting
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.state import SchedulerState
@@ -26,11 +27,17 @@ class Health:
         self._state = state
         self._writer = writer
         self._inspector = inspector
+        self._refreshing = asyncio.Lock()  # Or a slow failure could overwrite a later recovery.
+        self.refreshed = asyncio.Event()  # Until then, `obstacles` knows nothing of the networks.
+
+    @property
+    def lacks_network(self) -> bool:
+        return any(source.startswith(_NETWORK) for source in self._state.problems)
 
     def obstacles(self) -> dict[str, Obstacle]:
         """By subject. They are what the page shows: the state's problems, and each job's obstacle."""
         problems, jobs = self._state.problems.items(), self._state.listed()
-        found = {source: Obstacle(problem) for source, problem in problems if source not in OF_TELLING}
+        found = {source: Obstacle(problem) for source, problem in problems if not is_of_telling(source)}
         for job in jobs:
             if reason := job.obstacle:
                 found[f"job {job.id}"] = Obstacle(reason, job.definition.name)
@@ -48,9 +55,16 @@ class Health:
         """Brings the state's problems up to date. A tab with nobody outside to tell is left idle."""
         state = self._state
         is_watched = state.urls.heartbeat or state.urls.webhook or state.settings.declared
-        faults = await self._look() if is_watched else {}
+        async with self._refreshing:
+            faults = await self._look() if is_watched else {}
         for source in [*faults, *(source for source in state.problems if source.startswith(_NETWORK))]:
             state.set_problem(source, faults.get(source))
+        self.refreshed.set()
+
+    def payers_in_use(self) -> set[Payer]:
+        """A handler may never call at all, so it counts only if its last run did."""
+        callers = (job for job in self._state.active() if job.last_run and job.last_run.tally)
+        return self._state.payers() | {job.definition.payer for job in callers}
 
     async def check_network(self, name: str) -> Server:
         network = self._state.endpoint(name)
@@ -71,16 +85,9 @@ class Health:
         """The networks' problems, by source."""
         with suppress(StorageFailed):  # The writer makes that a problem itself.
             await self._writer.commit()
-        networks = sorted(self._networks_in_use())
+        networks = sorted({payer.network for payer in self.payers_in_use()})
         faults = await asyncio.gather(*map(self._fault_of, networks))
         return {_NETWORK + name: fault for name, fault in zip(networks, faults, strict=True) if fault}
-
-    def _networks_in_use(self) -> set[str]:
-        """A handler may never call at all, so it counts only if its last run did."""
-        callers = (job for job in self._state.active() if job.last_run and job.last_run.tally)
-        return {
-            payer.network for payer in (*self._state.payers(), *(job.definition.payer for job in callers))
-        }
 
     async def _fault_of(self, network: str) -> Reason | None:
         try:

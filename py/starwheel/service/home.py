@@ -20,6 +20,7 @@ from starwheel.ports import Clock, Storage
 from starwheel.scheduler.state import SchedulerState
 from starwheel.service.config import Config
 from starwheel.service.keys import MemoryKeys
+from starwheel.service.logs import log_problems
 from starwheel.service.messenger import ServiceMessenger
 from starwheel.service.outbound import SANDBOX_URL, Outbound, OwnSandbox
 from starwheel.service.timekeeping import Timekeeping, now
@@ -60,6 +61,7 @@ class Service:
     def __init__(self, surroundings: Surroundings) -> None:
         self.surroundings = surroundings
         self.state = SchedulerState()
+        log_problems(self.state)
         self.timekeeping = Timekeeping(surroundings.clock)
         self.audience: set[Callable[[Message], object]] = set()  # Each hears what the leader broadcasts.
         seeds = list(surroundings.config.seeds)
@@ -107,7 +109,7 @@ class Service:
             breadcrumb=[0],
             submitter=Submitter(*ports),
             inspector=Inspector(*ports),
-            messenger=ServiceMessenger(around.outbound),
+            messenger=ServiceMessenger(around.outbound, around.config.apprise),
             broadcast=self._broadcast,
             threads=around.threads,
             capacity=MAX_SERVICE_JOBS,

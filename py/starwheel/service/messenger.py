@@ -1,11 +1,14 @@
 """`Messenger` in a service, which has no desktop."""
 
+from collections.abc import Mapping
+
 from starwheel.monitoring.ports import Answer
 from starwheel.service.outbound import Outbound
 
 
 class ServiceMessenger:
-    def __init__(self, outbound: Outbound) -> None:
+    def __init__(self, outbound: Outbound, apprise_urls: Mapping[str, str]) -> None:
+        self._apprise_urls = apprise_urls
         self._outbound = outbound
 
     def notify(self, title: str, body: str) -> bool:

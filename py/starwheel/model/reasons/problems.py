@@ -2,8 +2,10 @@ from enum import unique
 
 from starwheel.model.reasons.reason import Code
 
-#: The sources of problems that keep the operator from being told, and no job from running.
-OF_TELLING = ("alerts", "heartbeat")
+
+def is_of_telling(source: str) -> bool:
+    """Whether problems from this source keep the operator from being told, and no job from running."""
+    return source.partition(" ")[0] in ("alerts", "heartbeat")
 
 
 @unique
