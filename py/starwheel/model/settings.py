@@ -56,6 +56,15 @@ class DeclaredNames:
         return code(key=key, file=self.file)
 
 
+@dataclass(frozen=True, slots=True)
+class Move:
+    """The jobs are on their way to another Starwheel, and so none starts here."""
+
+    id: str
+    began: int
+    handed_over: int | None = None  # From then on a file may exist, and the jobs may be running elsewhere.
+
+
 @dataclass(slots=True)
 class Settings:
     passphrases: dict[str, str] = field(default_factory=dict)  # By network, without the built-in ones.
@@ -68,6 +77,8 @@ class Settings:
     dismissed_until: int = 0  # The operator has seen the trouble that was recorded up to this instant.
     gap: tuple[int, int] | None = None  # The last stretch in which there were jobs, and no leader.
     declared: DeclaredNames | None = None  # In a service.
+    move: Move | None = None
+    spent_moves: list[str] = field(default_factory=list)  # Those restored here, or taken back.
 
     @property
     def networks(self) -> dict[str, str]:
