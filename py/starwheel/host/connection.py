@@ -23,6 +23,8 @@ from starwheel.model.checks import check_name
 from starwheel.model.codec import dumps, from_data
 from starwheel.service.state_folder import Contact, InUse, StateFolder
 from starwheel.service.web.address import is_loopback, read_origin
+from starwheel.schedules.wording import listed, quoted, suggestion
+from starwheel.service.web.listing import ListedJob
 from starwheel.service.web.tokens import TOKEN, Role, Token
 
 R = TypeVar("R")
@@ -37,6 +39,7 @@ class Connection(Protocol):
     async def send(self, request: Request[R]) -> R:
         """As `api.Client.send`."""
 
+    async def jobs(self) -> list[ListedJob]: ...
     async def tokens(self) -> list[Token]: ...
     async def add_token(self, name: str, role: Role) -> str: ...
     async def revoke_token(self, name: str) -> None: ...
@@ -63,6 +66,18 @@ async def connect(
             from starwheel.host.stopped import opened  # Brings in the whole scheduler.
 
             yield await stack.enter_async_context(opened(folder, lambda: _token(args)))
+
+
+async def job_named(service: Connection, name: str, app: str | None) -> ListedJob:
+    jobs = [job for job in await service.jobs() if app in (None, job.app)]
+    found = [job for job in jobs if job.name == name]
+    if not found:
+        where = f" in the app {quoted(app)}" if app else ""
+        raise Refused(f"There is no job {quoted(name)}{where}.{suggestion(name, [job.name for job in jobs])}")
+    if len(found) > 1:
+        apps = listed(quoted(job.app) for job in found)
+        raise Refused(f"The apps {apps} each have a job of that name. Choose one with --app.")
+    return found[0]
 
 
 def _given(text: str) -> Contact:
@@ -118,6 +133,9 @@ class _OverHttp:
     async def send(self, request: Request[R]) -> R:
         reply = await self._exchange("POST", request.wire_name, write_request(request))
         return cast(R, from_data(result_of(reply), request.answer_type()))
+
+    async def jobs(self) -> list[ListedJob]:
+        return from_data(await self._exchange("GET", "jobs"), list[ListedJob])
 
     async def tokens(self) -> list[Token]:
         return from_data(await self._exchange("GET", "tokens"), list[Token])

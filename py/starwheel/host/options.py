@@ -60,6 +60,17 @@ def add_service(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_jobs_to_act_on(parser: argparse.ArgumentParser, about_all: str) -> None:
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("name", nargs="?", metavar="NAME", help="the job's name")
+    which.add_argument("--all", action="store_true", help=about_all)
+    add_app(parser)
+
+
+def add_app(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--app", help="the job's app, if several have a job of that name")
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, as the HTTP API gives it")
 

@@ -11,6 +11,7 @@ from starwheel.service.home import Service, Surroundings
 from starwheel.service.outbound import Outbound
 from starwheel.service.state_folder import StateFolder
 from starwheel.service.web.access import Access
+from starwheel.service.web.listing import ListedJob, listed_jobs
 from starwheel.service.web.tokens import Role, Token
 
 R = TypeVar("R")
@@ -29,6 +30,9 @@ class Stopped:
 
     async def send(self, request: Request[R]) -> R:
         return await self._service.leader.dispatcher.send(request, _AT_THE_STATE)
+
+    async def jobs(self) -> list[ListedJob]:
+        return await listed_jobs(self._service.state)
 
     async def tokens(self) -> list[Token]:
         return self._access.tokens()

@@ -5,6 +5,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from starwheel.api.commands import Report
+from starwheel.errors import Refused
 from starwheel.schedules import to_iso
 from starwheel.service.web.answers import readable
 
@@ -31,6 +33,17 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> No
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def report(outcome: Report) -> None:
+    if not outcome.changed:
+        raise Refused(plain(outcome.said))
+    say(outcome.said)
+
+
+def ask_if_attended(question: str) -> None:
+    if is_attended() and not agrees(question):
+        raise Refused("Nothing was changed.")
 
 
 def is_attended() -> bool:

@@ -35,7 +35,7 @@ def serving(
     app = web.Application(middlewares=[guard.check])
     app.add_routes(SigningIn(service, access, guard, version=version, https=address.is_https).routes())
     app.add_routes(sockets.routes())
-    app.add_routes(HttpApi(service.leader.dispatcher, guard).routes())
+    app.add_routes(HttpApi(service.leader, guard).routes())
     app.add_routes(more_routes)
     app.on_response_prepare.append(add_headers)
     app.on_shutdown.append(sockets.close)

@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
-from starwheel.api.queries import ListAudit, ListJobs, ListRuns
+from starwheel.api.queries import ListAudit, ListRuns
 from starwheel.api.requests import Command, Query, Request, read_request
-from starwheel.api.server.dispatcher import Dispatcher
+from starwheel.leader import Leader
+from starwheel.service.web.listing import ListedJob, listed_jobs
 from starwheel.errors import Refused
 from starwheel.jobfiles import MAX_FILE_BYTES
 from starwheel.model.audit import Caller
@@ -28,10 +29,11 @@ T = TypeVar("T")
 
 
 class HttpApi:
-    def __init__(self, dispatcher: Dispatcher, guard: Guard) -> None:
-        self._dispatcher = dispatcher
+    def __init__(self, leader: Leader, guard: Guard) -> None:
+        self._dispatcher = leader.dispatcher
+        self._state = leader.state
         self._guard = guard
-        self._kinds = {kind.wire_name: kind for kind in dispatcher.routes}
+        self._kinds = {kind.wire_name: kind for kind in leader.dispatcher.routes}
         self._under_way: dict[tuple[Caller, str, str], asyncio.Task[Any]] = {}
 
     def routes(self) -> list[web.RouteDef]:
@@ -43,13 +45,14 @@ class HttpApi:
         ]
 
     async def _jobs(self, request: web.Request) -> web.Response:
-        return await self._listing(request, ListJobs, _query_of(request))
+        if request.query:
+            raise Refused("This lists every job, and takes no parameters.")
+        return web.json_response(text=await as_json(await listed_jobs(self._state), list[ListedJob]))
 
     async def _runs(self, request: web.Request) -> web.Response:
         query = _query_of(request)
-        paging = {name: query.pop(name) for name in ("after", "limit") if name in query}
-        params: dict[str, object] = {"filter": query, **paging}
-        return await self._listing(request, ListRuns, params)
+        paging: dict[str, object] = {name: query.pop(name) for name in ("after", "limit") if name in query}
+        return await self._listing(request, ListRuns, paging | {"filter": query})
 
     async def _audit(self, request: web.Request) -> web.Response:
         return await self._listing(request, ListAudit, _query_of(request))

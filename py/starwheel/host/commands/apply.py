@@ -1,0 +1,41 @@
+"""Make a running service's declared jobs those of a file. It shows the difference first."""
+
+import argparse
+import json
+from pathlib import Path
+
+from starwheel.host import options
+from starwheel.model.definition import DEFAULT_APP, MAX_SERVICE_JOBS
+from starwheel.model.words import counted
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="jobs in JSON, or a CSV table")
+    parser.add_argument("--dry-run", action="store_true", help="only show the difference")
+    parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
+    options.add_service(parser)
+
+
+async def run(args: argparse.Namespace) -> None:
+    from starwheel.api.commands import ApplyJobs, digest_of
+    from starwheel.host import terminal
+    from starwheel.host.connection import connect
+
+    file, jobs = str(args.file.absolute()), options.jobs_in(args.file, MAX_SERVICE_JOBS)
+    async with connect(args, running=True) as service:
+        differences = await service.send(ApplyJobs(file, jobs, dry_run=True))
+        for each in differences:
+            terminal.say(each.said if each.app == DEFAULT_APP else f"{each.app}: {each.said}")
+            for name, values in each.fields.items():
+                was, will_be = (json.dumps(value, ensure_ascii=False) for value in values)
+                terminal.say(f"    {name}: {was} -> {will_be}")
+            if each.doubt:
+                terminal.say(f"    Take care: {each.doubt}")
+        count = sum(each.changes for each in differences)
+        changes = counted(count, "change")
+        if not args.dry_run:
+            if count and not args.yes:
+                terminal.ask_if_attended(f"Apply {changes}?")
+            await service.send(ApplyJobs(file, jobs, seen=digest_of(differences)))
+    done = f"Would apply {changes}. This was a dry run." if args.dry_run else f"Applied {changes}."
+    print(done if count else "There is nothing to change.")

@@ -1,0 +1,37 @@
+"""List a service's jobs."""
+
+import argparse
+import sys
+
+from starwheel.host import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_json(parser)
+    options.add_service(parser)
+
+
+async def run(args: argparse.Namespace) -> None:
+    from starwheel.host import terminal
+    from starwheel.host.connection import connect
+
+    async with connect(args) as service:
+        jobs = await service.jobs()
+    if not service.is_running:
+        print("The service is stopped, so none of its jobs runs.", file=sys.stderr)
+    if args.json:
+        terminal.print_json(jobs)
+        return
+    rows = [
+        [
+            job.name,
+            job.app,
+            job.state,
+            job.schedule if job.timezone == "UTC" else f"{job.schedule} ({job.timezone})",
+            terminal.when(job.next_at),
+            "running" if job.running else job.last_run.state if job.last_run else "-",
+            job.obstacle or "",
+        ]
+        for job in jobs
+    ]
+    terminal.print_table(["NAME", "APP", "STATE", "SCHEDULE", "NEXT", "LAST RUN", "OBSTACLE"], rows)

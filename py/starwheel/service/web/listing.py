@@ -1,0 +1,66 @@
+"""A job as `GET /api/jobs` and `starwheel jobs` give it, to those who keep no replica of the state."""
+
+from dataclasses import dataclass
+
+from starwheel.model.ids import JobId, RunId
+from starwheel.model.job import JobRecord
+from starwheel.model.life import JobState, RunState
+from starwheel.model.reasons import Reason, Why
+from starwheel.model.state import State
+from starwheel.scheduler.slices import Slices
+from starwheel.service.timekeeping import now
+
+
+@dataclass(frozen=True, slots=True)
+class LastRun:
+    id: RunId
+    state: RunState
+    at: int
+    cause: Reason | None
+
+
+@dataclass(frozen=True, slots=True)
+class ListedJob:
+    id: JobId
+    app: str
+    name: str
+    state: JobState
+    obstacle: Reason | None  # Why it cannot run, though it is expected to.
+    kind: str
+    schedule: str
+    timezone: str
+    network: str
+    owner: str
+    declared_in: str | None
+    next_at: int | None
+    running: RunId | None
+    last_run: LastRun | None
+    runs: int
+    missed: int
+
+
+async def listed_jobs(state: State) -> list[ListedJob]:
+    return [_listed(job, state) async for job in Slices(now).paced(state.listed())]
+
+
+def _listed(job: JobRecord, state: State) -> ListedJob:
+    definition, last = job.definition, job.last_run
+    held_with_all = job.state == "active" and state.settings.paused_all
+    return ListedJob(
+        id=job.id,
+        app=definition.app,
+        name=definition.name,
+        state=job.state,
+        obstacle=Why.ALL_PAUSED() if held_with_all else job.obstacle,
+        kind=definition.action.kind,
+        schedule=definition.trigger.schedule,
+        timezone=definition.trigger.timezone,
+        network=definition.payer.network,
+        owner=definition.payer.key,
+        declared_in=job.source or None,
+        next_at=job.coming if job.state == "active" else None,
+        running=job.run.id if job.run else None,
+        last_run=LastRun(last.id, last.state, last.at, last.cause) if last else None,
+        runs=job.runs,
+        missed=job.missed,
+    )
