@@ -18,6 +18,12 @@ from support.server import STARWHEEL, environment
 from support.waiting import free_port, until
 
 
+def rare_job(name):
+    """A call on the sandbox whose time is far off."""
+    call = {"contract": "meter", "function": "snapshot", "args": {"meter": "m1", "at": 1}}
+    return {"name": name, "schedule": "0 9 1 1 *", "start": "2090-01-01T00:00:00Z", **call}
+
+
 @dataclass
 class Reply:
     status: int
@@ -164,6 +170,11 @@ class Service:
 
     def link(self, token=None):
         return self.http("POST", "api/link", token=token).json["link"]
+
+    def cookie(self, token=None):
+        """Signs in, and returns the `Cookie` header's value."""
+        reply = self.http("POST", "api/session", {"token": token or self.operator_token}, token="")
+        return reply.headers["Set-Cookie"].partition(";")[0]
 
     def add_token(self, name, role="operator"):
         return self.http("POST", "api/tokens", {"name": name, "role": role}).json["token"]

@@ -21,9 +21,9 @@ from starwheel.api.requests import Request, write_request
 from starwheel.errors import Refused
 from starwheel.model.checks import check_name
 from starwheel.model.codec import dumps, from_data
+from starwheel.schedules.wording import listed, quoted, suggestion
 from starwheel.service.state_folder import Contact, InUse, StateFolder
 from starwheel.service.web.address import is_loopback, read_origin
-from starwheel.schedules.wording import listed, quoted, suggestion
 from starwheel.service.web.listing import ListedJob
 from starwheel.service.web.tokens import TOKEN, Role, Token
 

@@ -17,7 +17,9 @@ async def run(args: argparse.Namespace) -> None:
 
     async with connect(args) as service:
         if args.all:
-            print("Paused all jobs." if await service.send(PauseAll(True)) else "All jobs are paused already.")
+            print(
+                "Paused all jobs." if await service.send(PauseAll(True)) else "All jobs are paused already."
+            )
         elif (job := await job_named(service, args.name, args.app)).state == "paused":
             terminal.say(f"“{job.name}” is paused already.")
         else:

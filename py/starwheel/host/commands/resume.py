@@ -31,7 +31,9 @@ async def run(args: argparse.Namespace) -> None:
         if args.all:
             await _say_first(service, Foresee("pause_all"), args.yes)
             changed = await service.send(PauseAll(False))
-            print("Resumed all jobs." if changed else "`pause --all` was not in force, so nothing was changed.")
+            print(
+                "Resumed all jobs." if changed else "`pause --all` was not in force, so nothing was changed."
+            )
         elif (job := await job_named(service, args.name, args.app)).state == "active":
             terminal.say(f"“{job.name}” is active already. {job.obstacle or ''}".strip())
         else:

@@ -9,16 +9,16 @@ from aiohttp import web
 
 from starwheel.api.queries import ListAudit, ListRuns
 from starwheel.api.requests import Command, Query, Request, read_request
-from starwheel.leader import Leader
-from starwheel.service.web.listing import ListedJob, listed_jobs
 from starwheel.errors import Refused
 from starwheel.jobfiles import MAX_FILE_BYTES
+from starwheel.leader import Leader
 from starwheel.model.audit import Caller
 from starwheel.model.codec import from_data
 from starwheel.schedules.wording import quoted
 from starwheel.service.web.answers import as_json
 from starwheel.service.web.exchange import SMALL_BODY, TurnedAway, body_of, parsed
 from starwheel.service.web.guard import GRANT, Guard, require_operator
+from starwheel.service.web.listing import ListedJob, listed_jobs
 
 #: An operator may send these a whole file of jobs.
 _BULKY = ("apply", "import", "check_jobs", "restore")
