@@ -45,7 +45,7 @@ def with_cookie(service, cookie, method, path, **headers):
     [
         *(f"GET api/{name}" for name in ("jobs", "runs", "audit", "session", "socket", "tokens", "unknown")),
         *("POST api/link", "POST api/tokens", "DELETE api/tokens/viewer", "DELETE api/session"),
-        *("POST rpc", "GET sandbox", "GET friendbot", "POST friendbot"),
+        *("GET metrics", "POST rpc", "GET sandbox", "GET friendbot", "POST friendbot"),
     ],
 )
 def test_without_a_token_the_answer_says_how_to_send_one(shared, route):
@@ -53,6 +53,11 @@ def test_without_a_token_the_answer_says_how_to_send_one(shared, route):
     assert reply.status == 401
     assert "Authorization: Bearer" in reply.json["refused"]
     assert reply.headers["Cache-Control"] == "no-store"
+
+
+def test_health_needs_no_token_and_metrics_only_a_viewers(shared):
+    until(lambda: shared.http("GET", "healthz", token="").status == 200)
+    assert "# TYPE starwheel_" in shared.http("GET", "metrics", token=shared.viewer_token).text
 
 
 def test_a_viewer_only_reads(shared):
@@ -158,7 +163,6 @@ def test_no_stranger_keeps_out_a_valid_token(service):
     running = service(sandbox=False)
     statuses = [running.http("GET", "api/jobs", token="wrong").status for _ in range(MAX_FAILURES + 2)]
     assert statuses == [401] * MAX_FAILURES + [429] * 2
-    assert running.output.count("wrong token") == MAX_FAILURES
     assert running.http("GET", "api/session", token="").status == 401
     assert running.http("POST", "api/session", b" " * 1_001, token="").status == 413
     with ExitStack() as stack:
@@ -168,7 +172,8 @@ def test_no_stranger_keeps_out_a_valid_token(service):
             connection.sendall(first_bytes)
             return connection
 
-        head = f"POST /api/list HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {running.operator_token}\r\n"
+        token = running.operator_token
+        head = f"POST /api/list HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n"
         at_work = connect(f"{head}Content-Length: 2\r\n\r\n{{".encode())
         assert b" 400 " in connect(b"GET / HTTP/1.1\r\nA bad header\r\n\r\n").recv(100)
         oldest, *_ = [connect(b"") for _ in range(MAX_STRANGERS + 20)]
@@ -178,6 +183,7 @@ def test_no_stranger_keeps_out_a_valid_token(service):
         assert b" 200 " in at_work.recv(100)
         assert running.stop() == 0
     assert "Traceback" not in running.output
+    assert running.output.count("wrong token") == MAX_FAILURES
 
 
 def test_a_busy_port_starts_nothing(tmp_path):
@@ -196,8 +202,8 @@ def test_without_node_it_runs_and_says_so(service, tmp_path):
     running.wait_for_output("no dashboard.*Node.js")
     assert "Node.js" in running.http("GET", "", token="").text
     assert running.get("api/jobs") == []
-    [line] = [line for line in running.output.splitlines() if "sign-in" in line]
-    assert follow(running, json.loads(line)["sign_in_link"]).headers["Location"] == "/"
+    [start] = [line for line in map(json.loads, running.output.splitlines()) if "sign_in_link" in line]
+    assert follow(running, start["sign_in_link"]).headers["Location"] == "/"
 
 
 def test_a_build_that_never_ends_holds_up_neither_the_api_nor_a_stop(service, tmp_path):

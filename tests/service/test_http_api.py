@@ -8,6 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from stellar_sdk import Keypair
 
 from starwheel.api import commands, queries
 from starwheel.api.requests import LocalCommand, Query, Request
@@ -29,7 +30,8 @@ REQUESTS = {
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("api")) as service:
+    config, env = '[keys.unfunded]\nsecret_env = "SEED"', {"SEED": Keypair.random().secret}
+    with Service(tmp_path_factory.mktemp("api"), config=config, env=env) as service:
         service.wait_for_sandbox()
         yield service
 
@@ -124,9 +126,7 @@ def test_a_key_makes_a_command_happen_once_even_across_a_kill(service):
 
 
 def test_a_slow_command_that_is_sent_again_meanwhile_happens_once(shared):
-    address = "GAAZI4TCR3TY5OJHCTJC2A4QSY6CJWJH5IAJTGKIN2ER7LBNVKOCCWN7"
-    shared.http("GET", f"friendbot?addr={address}")  # Returns just after a ledger has closed.
-    payer = {"payer": {"network": "sandbox", "key": "operator"}}
+    payer = {"payer": {"network": "sandbox", "key": "unfunded"}}
     with ThreadPoolExecutor(4) as pool:
         replies = list(
             pool.map(

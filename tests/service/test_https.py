@@ -49,7 +49,8 @@ def nginx(folder, pems, port, upstream):
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
     (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {scratch} {block} }}"
+        "daemon off; master_process off; pid nginx.pid; events {} "
+        f"http {{ access_log off; {scratch} {block} }}"
     )
 
     def listens():

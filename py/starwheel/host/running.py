@@ -23,15 +23,21 @@ from starwheel.host.site import headers
 from starwheel.model.definition import MAX_SERVICE_JOBS
 from starwheel.model.reasons import Reason
 from starwheel.model.words import duration
+from starwheel.schedules import to_iso
 from starwheel.service.config import Config, read_config
 from starwheel.service.handlers import load_handlers
+from starwheel.service.health_check import HealthCheck
 from starwheel.service.home import Service, Surroundings
+from starwheel.service.logs import log_problems, log_run, set_up_logging
+from starwheel.service.metrics import Metrics
 from starwheel.service.outbound import Outbound
 from starwheel.service.state_folder import StateFolder
 from starwheel.service.threads import HandlerThreads
+from starwheel.service.timekeeping import now
 from starwheel.service.web.access import LIFE_MS, Access
 from starwheel.service.web.address import Address, Tls, read_origin
 from starwheel.service.web.application import serving
+from starwheel.service.web.watching import Watching
 
 #: A command may have the state for a moment, and so may the service that this one replaces.
 _LOCK_PATIENCE_S = 3
@@ -43,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
     config = read_config(args.config) if args.config else Config()
     jobs = ApplyJobs(str(args.jobs.absolute()), jobs_in(args.jobs, MAX_SERVICE_JOBS)) if args.jobs else None
     address, folder = _address(args), StateFolder(args.state)
+    set_up_logging(args.log, config)
     _allow_open_files()
     with folder.locked(_LOCK_PATIENCE_S), address.take() as listener:
         problem = load_handlers(args.handlers) if args.handlers else None
@@ -51,6 +58,7 @@ def run(args: argparse.Namespace) -> None:
         except StorageFailed as failure:
             raise Refused(f"Cannot use {folder.database}: {failure}.") from None
     log.info("Stopped.")
+    logging.shutdown()
     with suppress(OSError):
         sys.stdout.flush()
     os._exit(0)  # An ordinary exit would wait for any thread that a handler has left blocked.
@@ -78,6 +86,9 @@ async def _serve(
         outbound = Outbound(config.urls, sandbox)
         running.push_async_callback(outbound.close)
         service = await Service.open(Surroundings(storage, outbound, config, APPS, HandlerThreads(), sandbox))
+        service.leader.on_run.append(log_run)
+        log_problems(service.state)
+        watching = Watching(HealthCheck(service), Metrics(service))
         service.state.set_problem("handlers", problem)
         access = await Access.open(service)
         await service.start(jobs)
@@ -85,7 +96,11 @@ async def _serve(
         gc.freeze()  # A collection that walked all that exists now would make jobs late.
         await access.start(str(address.url), folder.write_token)
         dashboard = await running.enter_async_context(Dashboard(sandbox=sandbox is not None))
-        routes = [*(GuardedSandbox(sandbox).routes() if sandbox else []), *dashboard.routes()]
+        routes = [
+            *watching.routes(),
+            *(GuardedSandbox(sandbox).routes() if sandbox else []),
+            *dashboard.routes(),
+        ]
         await running.enter_async_context(
             serving(
                 service,
@@ -121,7 +136,14 @@ async def _announce(address: Address, access: Access, folder: StateFolder, form:
         else "The token 'operator' has been revoked, so there is no sign-in link.",
         f"A link works once, within {duration(LIFE_MS['code'])}. `starwheel token link` makes another.",
     ]
-    fields = {"message": "Starwheel is running.", "url": f"{address.url}/", "sign_in_link": link}
+    fields = {
+        "time": to_iso(now()),
+        "level": "info",
+        "logger": __name__,
+        "message": "Starwheel is running.",
+        "url": f"{address.url}/",
+        "sign_in_link": link,
+    }
     with suppress(OSError):  # As when it goes to a full disk.
         print(json.dumps(fields) if form == "json" else "\n".join(lines), flush=True)
 
