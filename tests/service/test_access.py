@@ -7,6 +7,7 @@ import stat
 from contextlib import ExitStack
 from ipaddress import ip_address
 
+import psutil
 import pytest
 from yarl import URL
 
@@ -186,6 +187,18 @@ def test_no_stranger_keeps_out_a_valid_token(service):
     assert running.output.count("wrong token") == MAX_FAILURES
 
 
+def test_on_a_full_disk_the_operator_can_sign_in_and_no_token_changes(service):
+    running = service(sandbox=False)
+    process = psutil.Process(running.process.pid)
+    usual = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (1, usual[1]))
+    assert with_cookie(running, running.cookie(), "GET", "api/jobs").status == 200
+    refused = running.cli("token", "revoke", "viewer")
+    assert (refused.returncode, "as they were" in refused.stderr) == (1, True)
+    process.rlimit(psutil.RLIMIT_FSIZE, usual)
+    running.revoke_token("viewer")
+
+
 def test_a_busy_port_starts_nothing(tmp_path):
     blocked = Service(tmp_path, sandbox=False)
     with socket.create_server(("127.0.0.1", blocked.port)):
@@ -207,8 +220,6 @@ def test_without_node_it_runs_and_says_so(service, tmp_path):
 
 
 def test_a_build_that_never_ends_holds_up_neither_the_api_nor_a_stop(service, tmp_path):
-    import psutil
-
     npm, started = tmp_path / "npm", tmp_path / "started"
     npm.write_text(f"#!/bin/sh\necho $$ > {started}\nexec /bin/sleep 120\n")
     npm.chmod(0o755)

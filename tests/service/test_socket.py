@@ -3,6 +3,7 @@
 import asyncio
 import json
 from contextlib import ExitStack
+from socket import create_connection
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -12,6 +13,7 @@ from starwheel.api.replication import Answer, Ask, Commit, Hello, Snapshot, read
 from starwheel.model.audit import Caller
 from starwheel.service.web import sockets
 from support.service import Service, rare_job
+from support.waiting import until
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +45,19 @@ def close_code(socket):
         while True:
             socket.recv(30)
     return closed.value.rcvd.code
+
+
+def greet_without_reading_until_dropped(service):
+    hello = write_message(Hello()).encode()
+    with create_connection(("127.0.0.1", service.port), 60) as deaf:
+        deaf.sendall(
+            f"GET /api/socket HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {service.viewer_token}\r\n"
+            "Upgrade: websocket\r\nConnection: upgrade\r\nSec-WebSocket-Version: 13\r\n"
+            f"Sec-WebSocket-Key: {'A' * 22}==\r\n\r\n".encode()
+        )
+        assert b" 101 " in deaf.recv(100)
+        with pytest.raises(ConnectionError):
+            until(lambda: deaf.sendall(bytes([0x81, 0x80 | len(hello), 0, 0, 0, 0]) + hello), 35, "the drop")
 
 
 def test_a_change_reaches_every_page_and_a_resent_one_happens_once(shared):
@@ -110,6 +125,8 @@ def test_ten_thousand_jobs_are_applied_listed_and_sent(service):
         for records in (snapshot.records, [record for commit in commits for record in commit.records]):
             assert len({json.loads(text)["id"] for topic, _, text in records if topic == "jobs"}) == 10_000
         assert len(running.get("api/jobs")) == 10_000
+        greet_without_reading_until_dropped(running)
+        assert "Traceback" not in running.output
         assert running.stop() == 0
         assert close_code(socket) == 1001
 

@@ -28,7 +28,7 @@ from starwheel.service.config import Config, read_config
 from starwheel.service.handlers import load_handlers
 from starwheel.service.health_check import HealthCheck
 from starwheel.service.home import Service, Surroundings
-from starwheel.service.logs import log_problems, log_run, set_up_logging
+from starwheel.service.logs import log_run, set_up_logging
 from starwheel.service.metrics import Metrics
 from starwheel.service.outbound import Outbound
 from starwheel.service.state_folder import StateFolder
@@ -87,7 +87,6 @@ async def _serve(
         running.push_async_callback(outbound.close)
         service = await Service.open(Surroundings(storage, outbound, config, APPS, HandlerThreads(), sandbox))
         service.leader.on_run.append(log_run)
-        log_problems(service.state)
         watching = Watching(HealthCheck(service), Metrics(service))
         service.state.set_problem("handlers", problem)
         access = await Access.open(service)

@@ -181,7 +181,12 @@ class Access:
 
     async def _change(self, records: Mapping[str, str | None], caller: Caller, deeds: list[Reason]) -> None:
         """It counts once it is stored."""
-        await self._store(records)
+        try:
+            await self._store(records)
+        except StorageFailed as failure:
+            raise StorageFailed(
+                f"The tokens are as they were, since nothing can be saved: {failure}"
+            ) from None
         for key, text in records.items():
             self._remember(key, text)
         for deed in deeds:

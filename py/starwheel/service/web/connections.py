@@ -24,7 +24,11 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class _Connection:
     socket: socket.socket
-    opening: "asyncio.Task[None]"
+    opening: "asyncio.Task[asyncio.Transport | None]"
+
+    def drop(self) -> None:
+        if not self.opening.cancel() and (transport := self.opening.result()):
+            transport.abort()
 
 
 class Connections:
@@ -83,17 +87,18 @@ class Connections:
     def _make_room(self) -> None:
         self._strangers = {key: each for key, each in self._strangers.items() if each.socket.fileno() >= 0}
         while len(self._strangers) >= MAX_STRANGERS:
-            oldest = next(iter(self._strangers))
-            self._strangers.pop(oldest).opening.cancel()
-            if oldest.transport:
-                oldest.transport.abort()
+            self._strangers.pop(next(iter(self._strangers))).drop()
 
 
-async def _open(protocol: web.RequestHandler, accepted: socket.socket, tls: ssl.SSLContext | None) -> None:
+async def _open(
+    protocol: web.RequestHandler, accepted: socket.socket, tls: ssl.SSLContext | None
+) -> asyncio.Transport | None:
     with suppress(OSError):  # A handshake that fails is the client's affair.
-        await asyncio.get_running_loop().connect_accepted_socket(
+        transport, _ = await asyncio.get_running_loop().connect_accepted_socket(
             lambda: protocol, accepted, ssl=tls, ssl_handshake_timeout=IDLE_S if tls else None
         )
+        return transport
+    return None
 
 
 def _unless_malformed() -> logging.Logger:

@@ -21,7 +21,7 @@ from starwheel.service.web.guard import GRANT, Guard, require_operator
 from starwheel.service.web.listing import ListedJob, listed_jobs
 
 #: An operator may send these a whole file of jobs.
-_BULKY = ("apply", "import", "check_jobs", "restore")
+_BULKY = ("apply", "import", "check_jobs")
 _QUICK_BYTES = 20_000
 _NUMBERS = ("job", "since", "until", "limit")
 

@@ -170,11 +170,10 @@ class Sockets:
         with self._bound.one_for(grant):
             await socket.prepare(request)
             code = await self._converse(_Line(socket, self._gateway, grant.caller), grant)
-            try:
-                await asyncio.wait_for(socket.close(code=code), _CLOSE_S)
-            except TimeoutError:
-                if request.transport:  # Closing would wait for a reader that may never read.
-                    request.transport.abort()
+            transport, closing = request.transport, asyncio.create_task(socket.close(code=code))
+            await asyncio.wait([closing], timeout=_CLOSE_S)
+            if transport and (closing.cancel() or closing.cancelled()):  # It is not being read.
+                transport.abort()
         return socket
 
     async def _converse(self, line: _Line, grant: Grant) -> int:
