@@ -156,3 +156,18 @@ def test_what_waits_for_a_page_that_never_reads_is_bounded():
         assert line.ending.result() == 1013
 
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("browser_name", ["chromium", "firefox"])
+def test_a_real_browser_gets_past_the_guard_with_a_link(shared, request, browser_name):
+    tab = request.getfixturevalue(browser_name).open(shared.wait_for_dashboard().link())
+    until(lambda: tab.evaluate("location.href") == shared.url)
+    script = """(async () => [
+        document.cookie,
+        (await fetch("/api/link", {method: "POST"})).status,
+        await new Promise(done => {
+            const socket = new WebSocket(`ws://${location.host}/api/socket`);
+            socket.onopen = socket.onerror = event => done(event.type);
+        }),
+    ])()"""
+    assert tab.evaluate(script) == ["", 200, "open"]
