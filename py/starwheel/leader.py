@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from starwheel.api.replication import Message
+from starwheel.api.server.backups import BackupRequests
 from starwheel.api.server.dispatcher import Dispatcher
 from starwheel.api.server.feed import Feed
 from starwheel.api.server.gateway import Gateway
@@ -43,15 +45,19 @@ from starwheel.scheduler.control import Control
 from starwheel.scheduler.declared_settings import DeclaredSettings
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import LiveJob
+from starwheel.scheduler.moving import Moving
 from starwheel.scheduler.persistence.audit import AuditTrail
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.persistence.retention import Retention
+from starwheel.scheduler.persistence.snapshot import Snapshot
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.planner import Planner
 from starwheel.scheduler.ports import Submitting
 from starwheel.scheduler.preparer import Preparer
 from starwheel.scheduler.recovery import Recovery
 from starwheel.scheduler.registry import JobRegistry
+from starwheel.scheduler.restoring.history import HistoryJoiner
+from starwheel.scheduler.restoring.restorer import Restorer
 from starwheel.scheduler.results import LooseEnds
 from starwheel.scheduler.retries import Retries
 from starwheel.scheduler.runner import Runner, Spawn
@@ -149,7 +155,17 @@ class Leader:
         # The API
         preflight = Preflight(clock, slices, state, performers, inspector)
         funds = FundsWatch(clock, slices, state, inspector)
+        joiner = HistoryJoiner(storage, history, slices)
+        self._backups = BackupRequests(
+            state.settings,
+            slices,
+            background,
+            partial(Snapshot, clock, state, storage, writer),
+            Restorer(control, writer, history, joiner, accounting, loose_ends, planner, performers),
+            Moving(control, writer, background),
+        )
         routes = {
+            **self._backups.routes(),
             **JobRequests(control, performers, retries, preflight, apps).routes(),
             **SettingsRequests(self.configuration, state.settings).routes(),
             **NetworkRequests(state, inspector).routes(),
@@ -233,9 +249,10 @@ class Leader:
 
     # What goes back up, against the order in which the parts are made
 
-    def _committed(self, changes: list[Change]) -> None:
+    def _committed(self, changes: list[Change], attached: list[Change]) -> None:
         self._feed.committed(changes)
         self._retention.note(changes)
+        self._backups.committed(attached + changes)
 
     def _state_changed(self) -> None:
         self._feed.notice_problems()

@@ -8,6 +8,7 @@ from starwheel import strkeys
 from starwheel.api.requests import Command, LocalCommand, check_range
 from starwheel.errors import Refused
 from starwheel.model.actions import MAX_CHANNELS
+from starwheel.model.backup import Restoration
 from starwheel.model.codec import dumps
 from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
@@ -116,6 +117,31 @@ class Dismiss(Command[None], name="dismiss"):
 
     def __post_init__(self) -> None:
         check_range("until", self.until, 0, LAST_INSTANT)
+
+
+# Backups and moving out. `api.backups` sends these in their order.
+
+
+class Restore(Command[Restoration], name="restore"):
+    """Restores an upload: all of it, or none."""
+
+    id: str
+
+
+class BeginMove(Command[bool], name="begin_move"):
+    """No job starts from now on, and their times stay owed. Answers whether that changed anything."""
+
+
+class HandOver(Command[bool], name="hand_over"):
+    """From now on the jobs may be running elsewhere."""
+
+    confirmed: bool = False  # Without it, it is refused with a `Doubt` while a job is at work.
+
+
+class GiveUpMove(Command[bool], name="give_up_move"):
+    """The jobs go on here, and catch up by their missed policy."""
+
+    confirmed: bool = False  # Without it, it is refused with a `Doubt` once they have been handed over.
 
 
 # Networks and aliases

@@ -5,6 +5,7 @@ from typing import Any
 
 from starwheel.api.requests import OperatorQuery, Query, check_range
 from starwheel.model.audit import AuditEntry
+from starwheel.model.backup import PIECE_LENGTH, BackupPage, Restoration
 from starwheel.model.call import Call
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
@@ -107,6 +108,41 @@ class ListAudit(Query[list[AuditEntry]], name="audit"):
 
     def __post_init__(self) -> None:
         check_range("limit", self.limit, 1, MAX_PAGE)
+
+
+# Backups and moving out. `api.backups` sends these in their order.
+
+
+class BeginBackup(OperatorQuery[str], name="begin_backup"):
+    """Answers with an id for its pages."""
+
+    handover: bool = False
+
+
+class ReadBackup(OperatorQuery[BackupPage], name="read_backup"):
+    id: str
+    number: int  # From 0, in turn. The latest can be asked for again.
+
+
+class BeginUpload(OperatorQuery[str], name="begin_upload"):
+    """Answers with an id for the pieces of a backup, which is held in memory until it is restored."""
+
+
+class Upload(OperatorQuery[None], name="upload"):
+    id: str
+    number: int  # As in `ReadBackup`.
+    text: str
+
+    def __post_init__(self) -> None:
+        check_range("The length of text", len(self.text), 1, PIECE_LENGTH)
+
+
+class PreviewRestore(OperatorQuery[Restoration], name="preview_restore"):
+    id: str
+
+
+class ListAtWork(Query[list[str]], name="at_work"):
+    """The names of the jobs that a move waits for. If there are any, the answer takes a second."""
 
 
 # Before a job is saved

@@ -45,7 +45,7 @@ class Query(Request[R]):
 
 
 class OperatorQuery(Request[R]):
-    """Changes nothing, but shows or uses a URL, and so is not for a viewer."""
+    """Changes nothing, but is not for a viewer: it shows or uses a URL, or carries a backup."""
 
 
 class LocalCommand(Request[R]):

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from starwheel.errors import Refused
+from starwheel.jobfiles.archive import is_archive
 from starwheel.jobfiles.backup import MAX_FILE_BYTES, backup_entries, is_as_exported
 from starwheel.jobfiles.problems import BadJobFile, Problem
 from starwheel.jobfiles.table import Table
@@ -24,6 +25,8 @@ _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')  # A table's title may begi
 def read_jobs(data: bytes, most: int = MAX_JOBS) -> list[Definition]:
     """The jobs of a JSON backup or a CSV table. Raises `BadJobFile` with a problem for each bad value."""
     try:
+        if is_archive(data):
+            raise Refused("This is a full backup, not a job file. Restore it instead.")
         text = _text(data)
         if _JSON_START.match(text):
             return _read_all(enumerate(backup_entries(text), 1), _read_entry, "job", most)

@@ -102,6 +102,8 @@ def doubt_about_retry(job: JobRecord, run: Run) -> Reason | None:
     by_hand = job.run.at if job.run and job.run.by_hand else job.ran_by_hand
     if by_hand > run.at:
         return Doubt.MADE_UP_SINCE(name=name, at=run.at, last=by_hand)
+    if (run.ended or 0) <= job.restored_at:
+        return Doubt.RESTORED(name=name, at=run.at)
     has_other_run = job.has_more or job.retries or job.run or job.runs > job.unsuccessful
     if is_one_off and (has_other_run or job.ran_by_hand not in (-1, run.at)):
         return Doubt.RUNS_ONCE(name=name)

@@ -58,6 +58,8 @@ class JobRecord:
     acknowledged: bool = False  # The operator knows of its `fault`.
     result: Result | None = None
     last_run: Run | None = None  # A copy of its latest record that is not a skip, for the table of jobs.
+    first_at: int | None = None  # Its first time, by which a restore tells it from a later namesake.
+    restored_at: int = -1  # A run that had ended by then may have been retried in another Starwheel.
     startup_key: str = ""  # How start-up code, or a file of jobs, knows it again.
     declared: Fields = field(default_factory=dict)  # As that last gave them.
     source: str = ""  # The file that declares it, where alone it can be changed.
@@ -99,7 +101,8 @@ class JobRecord:
 
     @property
     def stopped_by_fault(self) -> bool:
-        return self.state == "paused" and self.note is not None and self.note.code is not Why.IMPORTED
+        is_unchecked = self.note and self.note.code in (Why.IMPORTED, Why.RESTORED) and not self.note.because
+        return self.state == "paused" and self.note is not None and not is_unchecked
 
     @property
     def obstacle(self) -> Reason | None:

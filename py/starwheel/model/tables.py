@@ -38,6 +38,9 @@ SETTINGS: dict[Setting, Any] = {
 #: own idle ones can push out last week's payment or its failure.
 Shelf = Literal["unresolved", "trouble", "calls", "plain"]
 
+#: In `accounts`, the submitter keeps each key's fees of the day under this, its address and the passphrase.
+SPENT = "spent/"
+
 _END_OF_TIME = 10**13
 _LAST = "~"  # Sorts after every character of a key.
 
@@ -61,7 +64,7 @@ def run_change(run_id: RunId, run: Run | None) -> Change:
 
 
 def call_change(run_id: RunId, position: int, call: Call | None) -> Change:
-    return Change("calls", _call_key(run_id, position), encode(call) if call else None)
+    return Change("calls", call_key(run_id, position), encode(call) if call else None)
 
 
 def shelf_of(run: Run) -> Shelf:
@@ -113,14 +116,14 @@ def trouble_since(ended_after: int, after: Run | None = None) -> Range:
 
 
 def calls_of(run_id: RunId, first: int = 0) -> Range:
-    return Range(_call_key(run_id, first - 1) if first else f"{run_id}/", f"{run_id}/{_LAST}")
+    return Range(call_key(run_id, first - 1) if first else f"{run_id}/", f"{run_id}/{_LAST}")
 
 
 def audit_key(at: int, serial: int, leader: str) -> str:
     return f"{_countdown(at)}/{_countdown(serial)}/{leader}"
 
 
-def audit_after(key: str) -> Range:
+def following(key: str) -> Range:
     return Range(key, _LAST)
 
 
@@ -138,7 +141,7 @@ def _went_wrong(run: Run) -> str:
     return f"went wrong/{_countdown(run.ended or 0)}/{run.id}"
 
 
-def _call_key(run_id: RunId, position: int) -> str:
+def call_key(run_id: RunId, position: int) -> str:
     return f"{run_id}/{position:08}"
 
 

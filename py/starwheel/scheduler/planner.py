@@ -49,10 +49,10 @@ class Planner:
         self._runner = runner
         self._fall_due = timers.batching(self._take_batch)
         self._unclaimed: list[LiveJob] = []
-        self._started = self._stopped = False
+        self.started = self._stopped = False
 
     def start(self) -> None:
-        self._started = True
+        self.started = True
 
     def review(self, job: LiveJob) -> None:
         self.plan(job)
@@ -61,7 +61,7 @@ class Planner:
     def plan(self, job: LiveJob) -> None:
         """Like `review`, for a job that has not changed: it is saved only if this changes it."""
         job.advance()
-        if not self._started:  # What holds a job back is not known yet, and the start plans every job.
+        if not self.started:  # What holds a job back is not known yet, and the start plans every job.
             return
         expected = job.state == "active" or (job.retries and not job.holds_retries)
         held = self._performers.obstacle(job) if expected else None
@@ -84,7 +84,7 @@ class Planner:
 
     def can_begin(self, job: LiveJob) -> bool:
         """For a run that the operator has asked for, which only a pause that came after it holds back."""
-        at_work = self._started and not self._stopped
+        at_work = self.started and not self._stopped
         return at_work and not (job.run or job.holds_retries or self._performers.obstacle(job))
 
     def begin(self, job: LiveJob, run: LiveRun) -> None:

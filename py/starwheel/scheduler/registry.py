@@ -1,12 +1,13 @@
 """Which jobs exist: their ids, names and states, their limit, and what start-up code has already made."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from hashlib import sha256
 
 from starwheel.errors import Refused
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
 from starwheel.model.ids import JobId
+from starwheel.model.job import JobRecord
 from starwheel.model.life import JOB_LIFE, JobEvent
 from starwheel.model.reasons import Reason
 from starwheel.scheduler.live import LiveJob
@@ -72,11 +73,32 @@ class JobRegistry:
         """The caller has checked that there is room, or needs none."""
         self.check_name(definition)
         state = self._state
-        job = LiveJob(JobId(state.next_id), _as_kept(definition), next_at)
-        state.next_id += 1
-        self._writer.save_setting("next_id")
+        job = LiveJob(JobId(self.reserve_ids(1)[0]), _as_kept(definition), next_at, first_at=next_at)
         state.jobs[job.id] = self._by_name[definition.app, definition.name] = job
         state.unsaved.add(job.id)
+        return job
+
+    def reserve_ids(self, count: int) -> range:
+        self._state.next_id += count
+        self._writer.save_setting("next_id")
+        return range(self._state.next_id - count, self._state.next_id)
+
+    def put(self, restored: LiveJob) -> LiveJob:
+        """A job of that id takes on its fields, since runs and handlers hold on to the job itself."""
+        job = self._state.jobs.setdefault(restored.id, restored)
+        if job is restored:
+            self._state.unsaved.add(job.id)
+        else:
+            del self._by_name[job.definition.app, job.definition.name]
+            self._by_startup_key.pop(job.startup_key, None)
+            for stored in fields(JobRecord):
+                setattr(job, stored.name, getattr(restored, stored.name))
+        self._by_name[job.definition.app, job.definition.name] = job
+        if job.startup_key:
+            self._by_startup_key[job.startup_key] = job
+        self._retired.pop(job.id, None)
+        if job.state in ("done", "cancelled"):
+            self._retired[job.id] = job
         return job
 
     def know_by(self, job: LiveJob, startup_key: str, declared: Fields) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from starwheel.api import commands
 from starwheel.api.requests import Command
+from starwheel.model.backup import Restoration
 from starwheel.model.declaration import Difference
 from starwheel.model.ids import JobId
 from starwheel.model.reasons import Did, Reason
@@ -42,6 +43,15 @@ def _paused_all(request: commands.PauseAll, changed: bool, _: State) -> list[Rea
     return [Did.PAUSED_ALL() if request.paused else Did.RESUMED_ALL()] if changed else []
 
 
+def _if_changed(deed: Did) -> Deeds:
+    return lambda _, changed, __: [deed()] if changed else []
+
+
+def _restored(_: object, restoration: Restoration, __: State) -> list[Reason]:
+    opening, jobs, *_rest = restoration.summary
+    return [Did.RESTORED(jobs, at=opening.data["at"])]
+
+
 DEEDS: Mapping[type[Command[Any]], Deeds] = {
     commands.CreateJob: _new_job,
     commands.ResizeChannels: _new_job,
@@ -53,6 +63,10 @@ DEEDS: Mapping[type[Command[Any]], Deeds] = {
     commands.ImportJobs: _imported,
     commands.ApplyJobs: _applied,
     commands.PauseAll: _paused_all,
+    commands.Restore: _restored,
+    commands.BeginMove: _if_changed(Did.BEGAN_MOVE),
+    commands.HandOver: _if_changed(Did.HANDED_OVER),
+    commands.GiveUpMove: _if_changed(Did.GAVE_UP_MOVE),
     commands.Resolve: _saying(
         lambda it: (Did.RESOLVED_LANDED if it.landed else Did.RESOLVED_NOT_LANDED)(call=str(it.call_id))
     ),

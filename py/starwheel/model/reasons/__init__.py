@@ -9,6 +9,7 @@ from starwheel.model.reasons.faults import Fault
 from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.reasons.problems import Problem
 from starwheel.model.reasons.reason import Code, Reason
+from starwheel.model.reasons.restoring import Restoring
 from starwheel.model.reasons.stages import Stage
 from starwheel.model.reasons.upkeep import Upkeep
 from starwheel.model.reasons.why import Why
@@ -25,6 +26,7 @@ __all__ = [
     "Forecast",
     "Problem",
     "Reason",
+    "Restoring",
     "Stage",
     "Upkeep",
     "Why",

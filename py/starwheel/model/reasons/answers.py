@@ -58,6 +58,18 @@ class Doubt(Code):
         "The arguments of “{name}” have changed since its run for {at:iso}, so another run may have made up "
         "for it. A retry uses those that it began with."
     )
+    RESTORED = (
+        "The run of “{name}” for {at:iso} is from a backup. If it has been run or retried at the backup's "
+        "source since, a retry here may pay twice."
+    )
+    STILL_AT_WORK = (
+        "Still at work: {jobs:count job}, such as “{name}”. Handed over now, they arrive paused, and you "
+        "must find out what became of their calls."
+    )
+    HANDED_OVER = (
+        "The jobs were handed over at {at:iso}. If that file has been restored, or ever is, they run in both "
+        "places, and the times since may be paid twice."
+    )
     RUNS_ONCE = "“{name}” is meant to run once, and another run of it has gone or is still to come."
     BEYOND_MAX_RUNS = "With this retry, “{name}” would run more than its {limit:count time}."
     UNLOCKS = "“{name}” has {runs:count run} waiting for a locked key, which would go at once."

@@ -26,6 +26,10 @@ class Did(Code):
     SET_CHANNELS = "Had {key!r} use {count:count channel account} on {network}."
     SET_ALERTS = "Set the URLs for alerts."
     TESTED_ALERTS = "Sent a test alert."
+    RESTORED = "Restored a backup from {at:iso}. {because}"
+    BEGAN_MOVE = "Stopped the jobs, to move them."
+    HANDED_OVER = "Handed the jobs over."
+    GAVE_UP_MOVE = "Gave up the move, so that the jobs run here again."
     ADDED_TOKEN = "Added the {role} token {name!r}."
     REVOKED_TOKEN = "Revoked the token {name!r}."
 

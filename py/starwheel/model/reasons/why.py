@@ -11,6 +11,8 @@ class Why(Code):
 
     # A job is active, but held back.
     ALL_PAUSED = "All jobs are paused."
+    LEAVING = "The jobs are being moved to another Starwheel."
+    HANDED_OVER = "The jobs have been handed over to another Starwheel."
     KEY_LOCKED = "The key {key!r} is locked."
     KEY_UNDECLARED = "The configuration gives no secret for the key {key!r}."
     NO_URL = "The network {network!r} has no RPC URL."
@@ -19,6 +21,11 @@ class Why(Code):
     # A job has stopped.
     IMPORTED = "Imported. Resume it once you have checked it."
     IMPORTED_TOO_LATE = "Its time had passed when it was imported."
+    RESTORED = "Restored from a backup. Resume it once it runs nowhere else. {because}"
+    RESTORED_TOO_LATE = "Its last time came after the backup was taken, and is taken to have run."
+    OTHER_MEANING = "A key or an alias that it names stands for another address here."
+    FINISHED_HERE = "The start-up code had made it here as well, and that job has finished or been deleted."
+    FINISHED_ELSEWHERE = "It had finished where a backup was taken."
     REPLACED = (
         "The start-up code now makes another job like it instead. Delete this one, or resume it to keep both."
     )
@@ -39,6 +46,7 @@ class Why(Code):
     CANCELLED = "The job was cancelled."
     DELETED = "The job was deleted."
     MOVED = "It was moved to another time."
+    TAKEN_AS_RUN = "It came after the backup was taken, and is taken to have run at the backup's source."
     REDECLARED = "The file of jobs changed its call before that was sent."
 
     # A time was missed, or waits for a decision.
@@ -47,12 +55,14 @@ class Why(Code):
     HAD_FAILED = "The job had stopped after a failure."
     PASSED_IN_PAUSE = "Its time, {at:iso}, passed while it was paused."
     DECLINED = "The operator chose not to run it."
+    PERHAPS_RUN_ELSEWHERE = "It did not run here, but may have at the backup's source."
     UNDECIDED = "Nobody decided before later runs were missed too."
 
     # A run went wrong.
     RAISED = "{error}"
     TIMED_OUT = "Timed out after {seconds:g} s."
     CUT_OFF = "Starwheel stopped during the run."
+    UNDER_WAY_IN_BACKUP = "A run was under way when the backup was taken."
     PARTLY_LANDED = "{because} {landed} of its {calls} calls landed."
     CUT_SHORT = "{because} {landed:count call} had landed by then, and it may have had more to make."
     KEEPS_FAILING = "Its calls keep failing. {because}"

@@ -4,6 +4,7 @@ from typing import Any
 
 from starwheel.model.definition import Definition
 from starwheel.model.reasons import Reason, Why
+from starwheel.model.settings import Settings
 from starwheel.scheduler.actions.channels import ChannelsPerformer
 from starwheel.scheduler.actions.contract import ContractPerformer
 from starwheel.scheduler.actions.cron_event import CronEventPerformer
@@ -29,9 +30,13 @@ class Performers:
     def of(self, definition: Definition) -> Performer[Any]:
         return self._by_kind[type(definition.action)]
 
-    def obstacle(self, job: LiveJob, *, despite_pause: bool = False) -> Reason | None:
-        """Why the job cannot run at present."""
-        definition, settings = job.definition, self._state.settings
+    def obstacle(
+        self, job: LiveJob, *, despite_pause: bool = False, under: Settings | None = None
+    ) -> Reason | None:
+        """Why the job cannot run at present, or could not `under` other settings."""
+        definition, settings = job.definition, under or self._state.settings
+        if settings.move:
+            return Why.LEAVING() if settings.move.handed_over is None else Why.HANDED_OVER()
         if settings.paused_all and not despite_pause:
             return Why.ALL_PAUSED()
         if obstacle := self.of(definition).obstacle(job):
@@ -40,10 +45,9 @@ class Performers:
         if key and definition.action.signs and key.address not in self._state.unlocked:
             return (Why.KEY_UNDECLARED if settings.declared else Why.KEY_LOCKED)(key=definition.payer.key)
         network = definition.payer.network
-        if (
-            definition.action.always_calls
-            and not self._state.urls.of(network)
-            and network in settings.networks
-        ):
+        # Code may never call. But a network that was set up, and has lost its URL, was set up for it.
+        is_set_up = definition.action.signs and network != "sandbox" and network in settings.passphrases
+        needs_url = is_set_up or (definition.action.always_calls and network in settings.networks)
+        if needs_url and not self._state.urls.of(network):
             return Why.NO_URL(network=network)
         return None

@@ -26,5 +26,5 @@ class AuditTrail:
 
     async def page(self, after: str, limit: int) -> list[AuditEntry]:
         """Newest first."""
-        texts = await self._storage.scan("audit", tables.audit_after(after), limit)
+        texts = await self._storage.scan("audit", tables.following(after), limit)
         return [decode(text, AuditEntry) for text in texts]

@@ -50,8 +50,9 @@ class Writer:
         state: SchedulerState,
         storage: Storage,
         background: Background,
-        committed: Callable[[list[Change]], None],
+        committed: Callable[[list[Change], list[Change]], None],
     ) -> None:
+        """`committed` hears of the changes of each write, and of those that were attached to it."""
         self.claims = Claims(self._is_saved)
         self.claims_in_flight = 0
         self._state = state
@@ -65,6 +66,7 @@ class Writer:
         self._slice_planned = False
         self._urgent: list[JobId] = []
         self._tied: set[JobId] = set()  # A write has all of these groups, or none.
+        self._attached: list[Change] = []
         self._closed = False
 
     def save(self, job: LiveJob) -> None:
@@ -108,6 +110,12 @@ class Writer:
     def put_with_all(self, change: Change) -> None:
         """It commits with everything that has changed so far, or not at all."""
         self._mark(_TIED, change.table, change.key, _Mark(lambda: change))
+        self._tied |= self._marked.keys() - {SHARED}
+
+    def attach(self, changes: list[Change]) -> None:
+        """As `put_with_all`, for more records than clients could be told of. They are written first."""
+        self._attached = self._attached + changes
+        self._mark(_TIED, "settings", "next_id", _Mark(self._encode_next_id))
         self._tied |= self._marked.keys() - {SHARED}
 
     def tie(self, parent: JobId, child: JobId) -> None:
@@ -178,6 +186,9 @@ class Writer:
     def _encode_job(self, job_id: JobId) -> Change:
         return tables.job_change(job_id, self._state.jobs.get(job_id))
 
+    def _encode_next_id(self) -> Change:
+        return tables.setting_change("next_id", self._state.next_id)
+
     def _mark(self, group: JobId, table: Table, key: object, mark: _Mark) -> None:
         self._marked.setdefault(group, {})[table, key] = mark
         self._plan_slice()
@@ -230,6 +241,7 @@ class Writer:
         ]
         page_only = {("jobs", str(job.id)) for job, _ in jobs if job.page_only}
         stored = [change for change in changes if change[:2] not in page_only]
+        attached = self._attached if _TIED in marks else []
         began, counted = next(self._stamps), not claims
 
         def ended(failure: StorageFailed | None) -> None:
@@ -241,13 +253,15 @@ class Writer:
                     job.saved_due = last_due
                     self._state.unsaved.discard(job.id)
                 self._forget(marks)
-                self._announce(changes, marks, began)
+                if attached is self._attached:
+                    self._attached = []
+                self._announce(changes, attached, marks, began)
             self._plan_slice()
             if then:
                 then(failure)
 
         self._in_flight += counted
-        self._storage.write([*stored, *claims], ended)
+        self._storage.write([*attached, *stored, *claims], ended)
 
     def _forget(self, written: dict[JobId, _Marks]) -> None:
         for group, marks in written.items():
@@ -256,11 +270,13 @@ class Writer:
                 self._marked[group] = changed_since
         self._tied = {group for group in self._tied if group in self._marked and _TIED in self._marked}
 
-    def _announce(self, changes: list[Change], written: dict[JobId, _Marks], began: int) -> None:
+    def _announce(
+        self, changes: list[Change], attached: list[Change], written: dict[JobId, _Marks], began: int
+    ) -> None:
         if not changes:
             return
         self._state.set_problem("storage", None)
-        self._committed(changes)
+        self._committed(changes, attached)
         self._state.notify()
         waiting, self._waiting = self._waiting, []
         for waiter in waiting:

@@ -1,0 +1,57 @@
+"""Save a service's jobs, history and settings to a file, whether or not it is running.
+
+The file holds no secret, URL or token.
+"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from starwheel.errors import Refused
+from starwheel.host import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="an earlier backup there is replaced")
+    options.add_service(parser)
+
+
+async def run(args: argparse.Namespace) -> None:
+    from starwheel.api.backups import take_backup
+    from starwheel.host import terminal
+    from starwheel.host.connection import connect
+    from starwheel.jobfiles.archive import TOO_LARGE
+    from starwheel.model.backup import MAX_BACKUP_BYTES
+
+    path: Path = args.file.resolve()
+    try:
+        _check_replaceable(path)
+        with tempfile.TemporaryDirectory(prefix=".starwheel-", dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            draft.touch(0o600)
+            with draft.open("w", encoding="ascii", newline="") as file:
+                async with connect(args) as service:
+                    await take_backup(service.send, file.write)
+                file.flush()
+                os.fsync(file.fileno())
+                size = file.tell()
+            draft.replace(path)
+    except OSError as error:
+        raise Refused(f"Cannot write {args.file}: {error.strerror}.") from None
+    terminal.say(f"Saved the backup to {args.file}, {size:,} bytes.")
+    if size > MAX_BACKUP_BYTES:
+        raise Refused(f"{TOO_LARGE} Stop the service, and copy its state as well.")
+
+
+def _check_replaceable(path: Path) -> None:
+    """A slip must not cost the job file, a key or the state itself."""
+    from starwheel.jobfiles.archive import is_archive
+
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(1_000)
+        if not start or is_archive(start):
+            return
+    if path.exists():
+        raise Refused(f"{path} exists, and is not a backup. Give another name.")
