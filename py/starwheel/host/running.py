@@ -3,12 +3,14 @@
 import argparse
 import asyncio
 import gc
+import io
 import json
 import logging
 import os
 import socket
 import sys
 from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 
 from starwheel.api.commands import ApplyJobs
 from starwheel.apps.registry import APPS
@@ -20,6 +22,7 @@ from starwheel.host.options import jobs_in
 from starwheel.host.sandbox import Sandbox
 from starwheel.host.serving import stop_on_signals
 from starwheel.host.site import headers
+from starwheel.jobfiles import BadJobFile
 from starwheel.model.definition import MAX_SERVICE_JOBS
 from starwheel.model.reasons import Reason
 from starwheel.model.words import duration
@@ -47,10 +50,14 @@ log = logging.getLogger(__name__)
 
 def run(args: argparse.Namespace) -> None:
     config = read_config(args.config) if args.config else Config()
-    jobs = ApplyJobs(str(args.jobs.absolute()), jobs_in(args.jobs, MAX_SERVICE_JOBS)) if args.jobs else None
+    jobs = _declared_in(args.jobs) if args.jobs else None
     address, folder = _address(args), StateFolder(args.state)
     set_up_logging(args.log, config)
     _allow_open_files()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            line_buffering=True
+        )  # Or what handlers print would reach a journal hours late.
     with folder.locked(_LOCK_PATIENCE_S), address.take() as listener:
         problem = load_handlers(args.handlers) if args.handlers else None
         try:
@@ -114,6 +121,13 @@ async def _serve(
         running.enter_context(folder.reachable_at(address.contact))
         await _announce(address, access, folder, args.log)
         await stop.wait()
+
+
+def _declared_in(file: Path) -> ApplyJobs:
+    try:
+        return ApplyJobs(str(file.absolute()), jobs_in(file, MAX_SERVICE_JOBS))
+    except BadJobFile as mistakes:
+        raise Refused(f"{file}: {mistakes}") from None
 
 
 def _address(args: argparse.Namespace) -> Address:
