@@ -224,6 +224,8 @@ class Outside:
         self.reachable = True
         self.notifications, self.posts, self.pings = [], [], 0
         self.status = 200  # The `Answer` of the webhook and of the heartbeat URL.
+        self.announced = []  # What Apprise's destinations have taken.
+        self.refusing, self.silent = set(), set()  # Of those destinations.
 
     async def probe(self, url):
         if not self.reachable:
@@ -233,6 +235,17 @@ class Outside:
     def notify(self, title, body):
         self.notifications.append((self.world.now() - START, title, body))
         return True
+
+    def resolve(self, url):
+        return url
+
+    async def announce(self, destination, title, body):
+        if destination in self.silent:
+            await asyncio.sleep(60)
+        elif destination not in self.refusing:
+            self.announced.append((self.world.now() - START, destination, title, body))
+            return True
+        return False
 
     async def post(self, url, body, content_type):
         decoded = json.loads(body) if content_type == "application/json" else body

@@ -26,6 +26,12 @@ class PageMessenger:
             js.Notification.new(title, js_object(body=body, tag="starwheel", renotify=True))
         return self.permission == "granted"
 
+    def resolve(self, url: str) -> str:
+        return url
+
+    async def announce(self, destination: str, title: str, body: str) -> bool:
+        return False  # Apprise needs sockets.
+
     async def post(self, url: str, body: str, content_type: str) -> Answer:
         # Declared as JSON it needs a preflight, which not every server answers. As plain text it needs none.
         if content_type != "text/plain" and (

@@ -1,9 +1,10 @@
-"""Delivers what there is to tell to the desktop and to the webhook, at most once a minute.
+"""Delivers what there is to tell to the desktop, to the webhook and to a service's other destinations.
 
 The outbox is one record, which goes with every write. So storage never holds a change without its alert.
 """
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from starwheel.model.codec import decode, encode
@@ -12,9 +13,11 @@ from starwheel.model.life import TROUBLE
 from starwheel.model.reasons import Code, Problem, Reason, Upkeep
 from starwheel.model.run import Run
 from starwheel.monitoring.answers import has_failed, worded
+from starwheel.monitoring.destinations import Destinations
 from starwheel.monitoring.digests import Digest, News
 from starwheel.monitoring.health import Health
 from starwheel.monitoring.letters import letter_for
+from starwheel.monitoring.pace import delay_ms
 from starwheel.monitoring.ports import Answer, Messenger
 from starwheel.ports import Change, Storage
 from starwheel.scheduler.background import Background
@@ -22,8 +25,6 @@ from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.state import SchedulerState
 from starwheel.schedules.instants import DAY
 
-GATHER_MS = 2_000
-QUIET_MS = 60_000  # The least time between two alerts.
 REMINDER_MS = 7 * DAY
 
 #: When nobody can know whether an alert arrived, it goes again after so many minutes, and then no more.
@@ -61,6 +62,7 @@ class Alerts:
         self._health = health
         self._messenger = messenger
         self._outbox = _Outbox()
+        self._destinations = Destinations(state, writer, background, messenger)
         self._webhook = state.urls.webhook
         self._warned: dict[JobId, tuple[Code, int]] = {}  # Of what, and when.
         self._timer_set = False
@@ -69,20 +71,20 @@ class Alerts:
     async def load(self, storage: Storage) -> None:
         if text := await storage.get("alerts", "outbox"):
             self._outbox = decode(text, _Outbox)
+        await self._destinations.load(storage)
 
     def start(self) -> None:
+        self._destinations.start()
         self._plan()
 
     def note_run(self, run: Run) -> None:
         if self._is_early_reminder(run):
             return
         if run.state in TROUBLE or run.state == "asking" or (run.state == "succeeded" and run.cause):
-            self._outbox.fresh.add_run(run)
-            self._changed()
+            self._add(lambda digest: digest.add_run(run))
 
     def note_news(self, news: News) -> None:
-        self._outbox.fresh.add_news(news)
-        self._changed()
+        self._add(lambda digest: digest.add_news(news))
 
     def notice_webhook(self) -> None:
         """What is known of one URL says nothing of the next, which gets what is still owed."""
@@ -95,20 +97,34 @@ class Alerts:
             self._state.set_problem("alerts", None)
 
     async def send_test(self) -> list[Reason]:
-        urls = self._state.urls
-        report = [Problem.NOTIFIED() if self._messenger.notify(_TEST, "") else Problem.NOT_NOTIFIED()]
-        if url := urls.webhook:
-            answer = await self._post(url, _TEST, Digest())
-            report.append(worded("webhook", answer))
-            if isinstance(answer, int) and not has_failed(answer) and url == self._webhook:
-                self._outbox.readable = True
-                self._changed()
-                self._state.set_problem("alerts", None)
-        if urls.heartbeat and (obstacle := await self._health.obstacle()):
-            report.append(Problem.HEARTBEAT_WITHHELD(obstacle))
-        elif urls.heartbeat:
-            report.append(worded("heartbeat URL", await self._messenger.ping(urls.heartbeat)))
-        return report
+        shown = self._messenger.notify(_TEST, "")
+        report = [] if shown is None else [Problem.NOTIFIED() if shown else Problem.NOT_NOTIFIED()]
+        ways = self._test_webhook(), self._destinations.send_test(_TEST), self._test_heartbeat()
+        for reasons in await asyncio.gather(*ways):
+            report += reasons
+        return report or [Problem.NOBODY_TO_TELL()]
+
+    async def _test_webhook(self) -> list[Reason]:
+        if not (url := self._state.urls.webhook):
+            return []
+        answer = await self._post(url, _TEST, Digest())
+        if isinstance(answer, int) and not has_failed(answer) and url == self._webhook:
+            self._outbox.readable = True
+            self._changed()
+            self._state.set_problem("alerts", None)
+        return [worded("webhook", answer)]
+
+    async def _test_heartbeat(self) -> list[Reason]:
+        if not (url := self._state.urls.heartbeat):
+            return []
+        if obstacle := await self._health.obstacle():
+            return [Problem.HEARTBEAT_WITHHELD(obstacle)]
+        return [worded("heartbeat URL", await self._messenger.ping(url))]
+
+    def _add(self, add_to: Callable[[Digest], None]) -> None:
+        add_to(self._outbox.fresh)
+        self._changed()
+        self._destinations.add(add_to)
 
     def _is_early_reminder(self, run: Run) -> bool:
         """Every run of a keep-alive job finds the same danger, for as long as it lasts."""
@@ -129,9 +145,7 @@ class Alerts:
         outbox = self._outbox
         if not self._timer_set and (outbox.fresh or outbox.has_posts):
             self._timer_set = True
-            since = self._background.clock() - outbox.sent_at
-            quiet = QUIET_MS - since if since >= 0 else 0  # Unless the clock has gone back.
-            self._background.after(max(quiet, GATHER_MS), self._flush)
+            self._background.after(delay_ms(self._background.clock(), outbox.sent_at), self._flush)
 
     def _flush(self) -> None:
         outbox, self._timer_set = self._outbox, False
@@ -177,4 +191,4 @@ class Alerts:
         return Problem.ALERTS_IN_DOUBT(worded("webhook", answer), tries=len(_RESTS) + 1)
 
     async def _post(self, url: str, title: str, digest: Digest) -> Answer:
-        return await self._messenger.post(url, *letter_for(url, title, digest))
+        return await self._messenger.post(url, *letter_for(self._messenger.resolve(url), title, digest))

@@ -1,5 +1,6 @@
 """Tells of each obstacle that lasts, and of its end. What has been told is stored, so it is told once."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from starwheel.schedules import to_iso
 #: A change is news once two reviews this far apart have seen it. A hiccup or a reload is over sooner.
 _LASTING_MS = 45_000
 _JOBS_NAMED = 3
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +60,9 @@ class Conditions:
                 told = self._told.pop(subject)
             alike[over, told.cause] += [told.job] if told.job else []
         for (over, cause), jobs in alike.items():
-            self._tell(News(to_iso(now), over, cause, jobs[:_JOBS_NAMED], len(jobs)))
+            self._tell(news := News(to_iso(now), over, cause, jobs[:_JOBS_NAMED], len(jobs)))
+            if jobs:  # A service logs the whole scheduler's problems at once.
+                log.info("%s", news.line)
         if alike:
             self._writer.put(Change("alerts", "told", encode(self._told, dict[str, _Told])))
 

@@ -25,6 +25,15 @@ def letter_for(url: str, title: str, digest: Digest) -> Letter:
     return Letter(json.dumps(body), "application/json")
 
 
+def markdown_escaped(text: str) -> str:
+    return re.sub(r"[\\*_~`|<>\[\]#-]", r"\\\g<0>", text)
+
+
+def inert(text: str) -> str:
+    """For a service that may be any: an invisible space breaks up each mention and each disguised link."""
+    return re.sub(r"@(?=\S)|<(?=[!#])|\](?=\()", "\\g<0>\u200b", text)
+
+
 def _documented(text: str, digest: Digest) -> dict[str, Any]:
     data = to_data(digest)
     return {"text": text, "runs": data["runs"], "conditions": data["conditions"]}
@@ -65,7 +74,7 @@ def _ntfy(text: str, _: Digest) -> str:
 
 
 def _for_discord(text: str) -> str:
-    return _cut(re.sub(r"[\\*_~`|<>\[\]#-]", r"\\\g<0>", text), 2_000)
+    return _cut(markdown_escaped(text), 2_000)
 
 
 def _cut(text: str, most_bytes: int) -> str:

@@ -23,8 +23,14 @@ class Inspecting(Protocol):
 
 
 class Messenger(Protocol):
-    def notify(self, title: str, body: str) -> bool:
-        """Show it on the desktop. False if that is not allowed."""
+    def notify(self, title: str, body: str) -> bool | None:
+        """Show it on the desktop. False if that is not allowed, and None if there is no desktop."""
+
+    def resolve(self, url: str) -> str:
+        """A service's leader holds only references. What they stand for must never be kept or shown."""
+
+    async def announce(self, destination: str, title: str, body: str) -> bool:
+        """Whether that place, which a service's configuration names, has taken this plain text."""
 
     async def post(self, url: str, body: str, content_type: str) -> Answer: ...
     async def ping(self, url: str) -> Answer: ...

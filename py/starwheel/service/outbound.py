@@ -70,11 +70,14 @@ class Outbound:
     async def exchange(
         self, method: str, reference: str, body: str | None = None, content_type: str = ""
     ) -> tuple[int, str, str | None]:
-        """The status, the body and any `Retry-After`, or `OSError`."""
+        """The status, the body and any `Retry-After`, or `OSError`.
+
+        A POST follows no redirect, which would make a GET of it, whose answer would pass for its own.
+        """
         headers = {"Content-Type": content_type} if content_type else {}
         try:
             async with self._session.request(
-                method, self.resolve(reference), data=body, headers=headers
+                method, self.resolve(reference), data=body, headers=headers, allow_redirects=method == "GET"
             ) as reply:
                 received = bytearray()
                 async for piece in reply.content.iter_any():

@@ -45,6 +45,9 @@ class Problem(Code):
         "The {target} gave no answer that the browser may read: it is down, or it sends no CORS headers. "
         "Check at the other end whether it arrived."
     )
+    DELIVERED = "The alert to {name} was delivered."
+    NOT_DELIVERED = "The alert to {name} could not be delivered, and the service's log says why."
+    NOBODY_TO_TELL = "There is nobody to tell. Add [alerts] to the service's configuration."
     ALERTS_KEPT = "{because} Its alerts are kept, and tried again each minute."
     ALERTS_IN_DOUBT = "{because} To be safe, each alert is sent {tries} times."
     HEARTBEAT_WITHHELD = "The heartbeat is withheld. {because}"
