@@ -5,6 +5,7 @@ import {
 import { crashes, halted, reloadOnFatalError } from "./crash.js";
 
 const settings = JSON.parse(document.querySelector('meta[name="starwheel"]').content);
+document.documentElement.dataset.home = settings.service ? "service" : "tab";
 
 /** `ready` resolves when the worker's Python is listening, and rejects if it fails before that. */
 function startWorker(name) {
@@ -57,7 +58,7 @@ async function startPython() {
     // PyScript hands an exception from py/main.py to stderr, and goes on.
     io.stderr = (output) => (output instanceof Error ? crash(output) : console.error(output));
     // Not sooner: two interpreters that boot side by side slow each other, and the page can poll meanwhile.
-    if (crossOriginIsolated) starwheel.wheelWorker = startWorker("wheel");
+    if (crossOriginIsolated && !settings.service) starwheel.wheelWorker = startWorker("wheel");
     const [archives, handlers] = await downloads;
     installPackages(interpreter, archives);
     if (handlers) await installHandlers(interpreter, handlers);

@@ -9,11 +9,21 @@ import js
 from pyodide.ffi import create_proxy, to_js
 
 _running: set["asyncio.Future[Any]"] = set()
+_clock_offset = 0
+
+_CLOCKS_AGREE_MS = 3_000  # An HTTP date has whole seconds, and is a little old.
 
 
 def now() -> int:
     """`Date.now()`, without the cost of a call through a proxy."""
-    return round(time.time() * 1000)
+    return round(time.time() * 1000) + _clock_offset
+
+
+def follow_clock(told: int) -> None:
+    """A service's page goes by the service's clock, since it says when it saw what the service recorded."""
+    global _clock_offset
+    ahead = told - round(time.time() * 1000)
+    _clock_offset = ahead if abs(ahead) > _CLOCKS_AGREE_MS else 0
 
 
 def js_object(**fields: Any) -> Any:

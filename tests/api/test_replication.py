@@ -8,6 +8,7 @@ import pytest
 
 from starwheel import Refused
 from starwheel.api import commands, queries, replication
+from starwheel.api.client import Unreachable
 from starwheel.api.remote import RemoteLeader
 from starwheel.api.replication import read_message, write_message
 from starwheel.api.server import receipts
@@ -137,9 +138,32 @@ async def test_a_command_is_not_sent_again_once_its_receipt_could_be_gone():
     await world.run(receipts.KEPT_MS + SECOND)
     assert world.tables["receipts"]
     await world.load()
-    with pytest.raises(Refused, match="Check whether this took effect"):
+    with pytest.raises(Refused, match="may have taken effect"):
         await skipping
     assert (world.history(), world.tables["receipts"]) == ([(HOUR, "skipped", 1)], {})
+
+
+@virtual
+async def test_giving_up_on_a_leader_spares_only_a_command_that_can_still_be_sent_again():
+    world, client = await followed()
+    client.loses = lambda text: True
+    query, command = (
+        asyncio.ensure_future(client.send(it)) for it in (queries.ListJobs(), commands.Dismiss(1))
+    )
+    await world.run(SECOND)
+    client.greet()
+    unsent = asyncio.ensure_future(client.send(commands.PauseAll(True)))
+    await world.run(0)
+    client.give_up()
+    await world.run(replication.RESEND_FOR_MS)
+    assert [type(each.exception()) for each in (query, unsent)] == [Unreachable] * 2 and not command.done()
+    client.give_up()
+    with pytest.raises(Refused, match="may have taken effect"):
+        await command
+    client.loses = lambda text: False
+    client.greet()
+    await world.run(SECOND)
+    assert client.in_step and not client.state.settings.paused_all
 
 
 @virtual

@@ -97,7 +97,12 @@ def test_a_build_runs_under_a_sub_path_on_a_plain_server(plain_host, context, pa
         "origins": [".pyc"] * 3,
         "greeting": "hello",
     }
-    assert page.evaluate("starwheel.site") == {"sandbox": False, "handlers": True, "version": __version__}
+    assert page.evaluate("starwheel.site") == {
+        "sandbox": False,
+        "handlers": True,
+        "version": __version__,
+        "service": False,
+    }
     assert [request for request in requests if not request.startswith(url)] == []
     refused = page.evaluate("""new Promise((resolve) => {
         addEventListener("securitypolicyviolation", (event) => resolve(event.effectiveDirective));

@@ -59,8 +59,11 @@ class Operator:
         self.toast = page.locator(".toast")
         page.on("dialog", lambda warning: warning.accept())  # The one before the last tab closes.
 
-    def open(self):
-        self.page.goto(self.server.url)
+    def open(self, url=None):
+        self.page.goto(url or self.server.url)
+        return self.wait_until_ready()
+
+    def wait_until_ready(self):
         self.page.wait_for_selector("html[data-ready]", state="attached", timeout=120_000)
         return self
 
@@ -126,4 +129,5 @@ class Operator:
             self.page.evaluate(tools.axe().read_text())
         for scheme in ("dark", "light"):
             self.page.emulate_media(color_scheme=scheme)
-            assert self.page.evaluate(_AUDIT) == []
+            violations = self.page.evaluate(_AUDIT)
+            assert not violations, "\n".join(violations)

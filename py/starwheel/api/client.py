@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
+from starwheel.errors import Refused
 from starwheel.model.reasons import Reason
 
 if TYPE_CHECKING:  # The Soroban worker imports this package for its replies, and must start fast.
@@ -12,12 +13,29 @@ if TYPE_CHECKING:  # The Soroban worker imports this package for its replies, an
 
 R = TypeVar("R")
 
-Role = Literal["starting", "leader", "follower"]
+Role = Literal["starting", "leader", "follower", "client"]  # The last, of a service.
 Permission = Literal["granted", "default", "denied"]
 SandboxState = Literal["off", "building", "ready", "failed"]
 
 #: How a key's secret is held: with no passphrase, or under one.
 Custody = Literal["plain", "locked", "unlocked"]
+
+Link = Literal["live", "lost", "signed_out", "outdated"]
+
+
+class Unreachable(Refused):
+    """The leader is away, so the request was dropped and has changed nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    """To a service."""
+
+    name: str  # Of the token that signed in.
+    may_change: bool
+    link: Link
+    heard_at: int | None  # When the state was last known to be the service's.
+    trouble: str  # Why the link is lost, if that is known.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +50,15 @@ class Home:
     custody: dict[str, Custody]  # By address. A key whose secret is not here is absent.
     problems: dict[str, Reason]  # Of this place, by source. They add to the state's.
     persistent: bool | None = None  # Whether the browser has promised to keep the data. None if unknown.
+    service: Connection | None = None  # None where a tab runs the jobs.
+
+    @property
+    def may_change(self) -> bool:
+        return self.service is None or self.service.may_change
+
+    @property
+    def stale_since(self) -> int | None:
+        return self.service.heard_at if self.service and self.service.link != "live" else None
 
 
 class Client(Protocol):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar, cast
 
 from starwheel.api import replication
+from starwheel.api.client import Unreachable
 from starwheel.api.replica import Replica
 from starwheel.api.replication import Answer, Ask, Commit, Foreign, Hello, Message, Snapshot, Welcome
 from starwheel.api.replies import Reply, reply_of, result_of
@@ -19,7 +20,10 @@ from starwheel.ports import Clock, new_future
 
 R = TypeVar("R")
 
-_TOO_LONG_AGO = "The leading tab closed just then. Check whether this took effect, and try again if not."
+_TOO_LONG_AGO = (
+    "The scheduler did not answer. This may have taken effect, or may yet: check before you try again."
+)
+_CUT_OFF = "The connection was lost just then, and nothing more was done."
 
 
 @dataclass(slots=True)
@@ -84,16 +88,29 @@ class RemoteLeader:
         self._transmit = transmit
         self._ask_again()
 
+    def give_up(self, *, on_all: bool = False) -> None:
+        """While the leader is away: on all but the commands that are out, and can still be sent again."""
+        for waiting in self._unanswered.values():
+            if waiting.reply.done():
+                continue
+            if not waiting.is_command or waiting.first_sent is None:
+                waiting.reply.set_exception(Unreachable(_CUT_OFF))
+            elif on_all or self._is_too_old(waiting):
+                waiting.reply.set_result(reply_of(Refused(_TOO_LONG_AGO)))
+
     def _ask_again(self) -> None:
         for waiting in list(self._unanswered.values()):
             if not waiting.reply.done():
                 self._ask(waiting)
 
     def _ask(self, waiting: _Unanswered) -> None:
-        now = self._clock()
         if waiting.first_sent is None:
-            waiting.first_sent = now
-        if waiting.is_command and abs(now - waiting.first_sent) > replication.RESEND_FOR_MS:
+            waiting.first_sent = self._clock()
+        if waiting.is_command and self._is_too_old(waiting):
             waiting.reply.set_result(reply_of(Refused(_TOO_LONG_AGO)))
         else:
             self._transmit(waiting.ask)
+
+    def _is_too_old(self, waiting: _Unanswered) -> bool:
+        sent = waiting.first_sent
+        return sent is not None and abs(self._clock() - sent) > replication.RESEND_FOR_MS

@@ -16,18 +16,32 @@ from starwheel.model.tables import run_id_of
 class Replica(State):
     jobs: dict[JobId, JobRecord]
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._decoded: dict[
+            str, tuple[str, JobRecord]
+        ] = {}  # By key: each job's latest text, and its meaning.
+
+    def read_ahead(self, record: Record) -> None:
+        """Does the slow part of `reset` for one record. What is shown does not change."""
+        topic, key, text = record
+        if topic == "jobs" and text:
+            self._job(key, text)
+
     def reset(self, records: Iterable[Record]) -> None:
         self.jobs, self.stages, self.flagged = {}, {}, {}
         self.history_version += 1
         self.apply(records)
+        self._decoded = {key: self._decoded[key] for key in map(str, self.jobs)}
 
     def apply(self, records: Iterable[Record]) -> None:
         for topic, key, text in records:
             match topic, text:
                 case "jobs", str(record):
-                    self.jobs[JobId(int(key))] = decode(record, JobRecord)
+                    self.jobs[JobId(int(key))] = self._job(key, record)
                 case "jobs", None:
                     self.jobs.pop(JobId(int(key)), None)
+                    self._decoded.pop(key, None)
                 case "runs", str(record):
                     self.note_run(decode(record, Run))
                 case "runs", None:
@@ -42,3 +56,10 @@ class Replica(State):
                 case "problems", str(record):
                     self.problems = decode(record, dict[str, Reason])
         self.notify()
+
+    def _job(self, key: str, text: str) -> JobRecord:
+        """Most of a second snapshot is as it was."""
+        known = self._decoded.get(key)
+        if known is None or known[0] != text:
+            known = self._decoded[key] = text, decode(text, JobRecord)
+        return known[1]

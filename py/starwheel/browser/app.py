@@ -3,20 +3,17 @@
 import asyncio
 import gc
 import importlib
-import json
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import js
-from pyodide.ffi import create_proxy
 
 from starwheel.api.client import Home, Role
 from starwheel.api.commands import AllowNotifications
 from starwheel.api.remote import RemoteLeader
 from starwheel.api.replication import Foreign, Message
-from starwheel.api.replies import reply_to
-from starwheel.api.requests import LocalCommand, Request, read_request
+from starwheel.api.requests import LocalCommand, Request
 from starwheel.api.server.dispatcher import Routes
 from starwheel.apps.registry import APPS
 from starwheel.browser.aftermath import Aftermath
@@ -27,12 +24,12 @@ from starwheel.browser.keyring import Keyring
 from starwheel.browser.leaving import Leaving
 from starwheel.browser.messenger import PageMessenger
 from starwheel.browser.sandbox import SandboxWatch
+from starwheel.browser.script_door import open_to_scripts
 from starwheel.browser.soroban_client import SorobanClient
 from starwheel.browser.tabs import Tabs
 from starwheel.browser.timekeeping import Timekeeping
 from starwheel.interop import background, now, start_task
 from starwheel.leader import Adapters, Leader
-from starwheel.model.codec import dumps, to_data
 from starwheel.model.reasons import Problem
 from starwheel.model.state import State
 from starwheel.scheduler.state import SchedulerState
@@ -83,7 +80,7 @@ class BrowserApp:
     async def start(self, failed: Callable[[Exception], object]) -> None:
         """Returns once this tab leads or follows. Until then, `failed` hears why it could not lead."""
         self.subscribe(self._note_role)
-        js.starwheel.command = create_proxy(self._command_from_script)
+        open_to_scripts(self)
         self._load_handlers()
         background(self._run(failed))
         await self._has_role.wait()
@@ -210,13 +207,7 @@ class BrowserApp:
             self._role = js.document.documentElement.dataset.role = role
 
     def _would_leave_work(self) -> bool:
+        move = self._own.settings.move
+        if move and move.handed_over is not None:
+            return False
         return self._tabs.alone and any(job.state == "active" or job.run for job in self._own.jobs.values())
-
-    async def _command_from_script(self, name: str, params: str = "{}") -> str:
-        """`await starwheel.command(name, json)`, for the console and for tests."""
-
-        async def answer() -> Any:
-            request = read_request(name, json.loads(params))
-            return to_data(await self.send(request), request.answer_type())
-
-        return dumps(await reply_to(answer))

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections import defaultdict
+from functools import partial
 
 import js
 from pyodide.ffi import JsException
 
 from starwheel.api.commands import CreateJob, Dismiss, PauseAll
 from starwheel.api.queries import ExportJobs
+from starwheel.api.signing_in import SignOut
 from starwheel.errors import Refused
 from starwheel.interop import now
 from starwheel.model.ids import JobId, RunId
@@ -50,6 +52,12 @@ class Actions:
     async def do_skip_to_content(self, _: str) -> None:
         document.querySelector("main").focus()
 
+    async def do_reload(self, _: str) -> None:
+        js.location.reload()
+
+    async def do_sign_out(self, _: str) -> None:
+        await self._client.send(SignOut())
+
     async def do_copy(self, text: str) -> None:
         try:
             await js.navigator.clipboard.writeText(text)
@@ -91,10 +99,24 @@ class Actions:
             download(f"starwheel-jobs{suffix}.json", "".join(texts), "application/json")
         split = f" They are in {len(files)} files, each small enough to import." if len(files) > 1 else ""
         left_out = len(self._client.state.listed()) - len(jobs)
-        rest = f" Left out {left_out:,} that had ended or lived only in this page." if left_out else ""
+        rest = f" Left out {left_out:,} that had ended, or whose code cannot be stored." if left_out else ""
         self._page.toast(f"Exported {counted(len(jobs), 'job')}, without keys.{split}{rest}")
 
+    async def do_back_up(self, _: str) -> None:
+        from starwheel.api.backups import take_backup
+
+        save_file, toast = (await load("backups")).save_file, self._page.toast
+        take = partial(take_backup, self._client.send)
+        name = await save_file(self._page, "backup", take, lambda progress: toast(progress, "busy"))
+        toast(f"Saved {name}. It holds no secret and no URL, so keep those elsewhere.")
+
     # Dialogs
+
+    async def do_restore(self, _: str) -> None:
+        await (await load("backups", "dialogs.restore")).RestoreDialog(self._page).show()
+
+    async def do_move_to_service(self, _: str) -> None:
+        await (await load("backups", "model.moving", "dialogs.moving")).MovingDialog(self._page).show()
 
     async def do_open_job(self, job_id: str) -> None:
         module = await load(*_RUN_DIALOG, "dialogs.job")

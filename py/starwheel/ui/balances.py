@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from starwheel.api import Client
+from starwheel.api.client import Unreachable
 from starwheel.api.queries import GetFunds
 from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import now
@@ -77,6 +78,8 @@ class Balances:
             try:
                 self.funds[payer] = await self._client.send(GetFunds(payer))
                 self.faults.pop(payer, None)
+            except Unreachable:  # The last figure stays, and is asked for again.
+                self._asked.pop(payer, None)
             except (Refused, StorageFailed) as error:
                 self.faults[payer] = reason_of(error)
                 self.funds.pop(payer, None)

@@ -3,12 +3,12 @@
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobEvent
 from starwheel.ui.forms import FORMS
-from starwheel.ui.model.status import awaits_its_only_time, may_retry
+from starwheel.ui.model.status import awaits_its_only_time, is_editable, may_retry
 
 
 def buttons_for(job: JobRecord) -> set[str]:
     """By their `data-action`."""
-    editable = not job.page_only and job.definition.action.kind in FORMS
+    has_form = not job.page_only and job.definition.action.kind in FORMS
     offered = {
         "pause": job.can(JobEvent.PAUSE),
         "resume": job.can(JobEvent.RESUME),
@@ -16,9 +16,10 @@ def buttons_for(job: JobRecord) -> set[str]:
         "retry": job.last_run is not None and may_retry(job.last_run, job),
         "acknowledge": job.fault is not None and not job.acknowledged,
         "skip_next": not job.ended and job.coming is not None,
-        "cancel": not job.ended or job.run is not None,  # Only while there is something to stop.
-        "delete": job.can(JobEvent.DELETE),
-        "edit": editable,
-        "duplicate": editable,
+        # Only while there is something to stop.
+        "cancel": not job.source and (not job.ended or job.run is not None),
+        "delete": not job.source and job.can(JobEvent.DELETE),
+        "edit": has_form and is_editable(job),
+        "duplicate": has_form,
     }
     return {action for action, can in offered.items() if can}

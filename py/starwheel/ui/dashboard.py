@@ -17,15 +17,16 @@ from starwheel.ui.actions import Actions
 from starwheel.ui.balances import Balances
 from starwheel.ui.dom import Element, Parts, document, el
 from starwheel.ui.overview import Overview
-from starwheel.ui.pacing import Latest, defer_to, give_way, load
+from starwheel.ui.pacing import Latest, defer_to, give_way, have_the_thread_alone, load
+from starwheel.ui.presence import Presence
 from starwheel.ui.screen import Confirmation, Dialog, Screen, View
 from starwheel.ui.views.jobs import JobsView
 
-_VIEWS = ("jobs", "history", "timing", "settings")
+_VIEWS = ("jobs", "history", "timing", "audit", "settings")
 _FRAME_MS = 250
 _HIDDEN_FRAME_MS = 2_000  # Only the title is kept up to date then.
-_REPEATABLE = "[data-action=sort], [data-action=more_calls]"
-_TOAST_S = {"ok": 5, "bad": 15}
+_REPEATABLE = "[data-action=sort], [data-action=more_calls], [data-action=older], [data-action=newer]"
+_TOAST_S = {"ok": 5, "busy": 15, "bad": 15}
 
 
 class Dashboard:
@@ -36,6 +37,7 @@ class Dashboard:
         self.dialogs: list[Dialog] = []
         self.balances = Balances(client)
         self._overview = Overview(self)
+        self._presence = Presence(self)
         self.view: View = JobsView(self, document.getElementById("jobs-view"))
         self._views = {"jobs": self.view}
         self._actions = Actions(self, self._overview)
@@ -49,6 +51,8 @@ class Dashboard:
 
     def start(self) -> None:
         defer_to(self.client.has_due_jobs)
+        if self.client.home.service:
+            have_the_thread_alone()
         listen(document, "click", self._on_click)
         listen(document, "submit", self._on_submit)
         listen(document, "input", self._on_input)
@@ -98,7 +102,10 @@ class Dashboard:
 
     def _frame(self) -> None:
         self._frame_planned, self._drawn_at = False, now()
-        if self.client.home.role == "starting":
+        home = self.client.home
+        if home.service:
+            self._presence.show(home.service)
+        if home.role == "starting":
             return
         self._overview.take_stock()
         if self._tick:

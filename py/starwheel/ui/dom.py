@@ -67,7 +67,11 @@ def clone(template: str) -> Element:
 
 
 def download(name: str, text: str, media_type: str) -> None:
-    url = js.URL.createObjectURL(js.Blob.new(js.Array.of(text), js_object(type=media_type)))
+    download_pieces(name, js.Array.of(text), media_type)
+
+
+def download_pieces(name: str, pieces: Any, media_type: str) -> None:
+    url = js.URL.createObjectURL(js.Blob.new(pieces, js_object(type=media_type)))
     el("a", href=url, download=name).click()
     js.URL.revokeObjectURL(url)
 

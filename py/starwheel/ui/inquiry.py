@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from time import monotonic
 
+from starwheel.api.client import Unreachable
 from starwheel.errors import Refused, StorageFailed
 from starwheel.ui.pacing import Latest
 
@@ -21,6 +22,7 @@ class Inquiry:
         self._asking = Latest(self._run)
         self._basis: object = None
         self._fresh_until = 0.0
+        self._was_answered = False
 
     @property
     def waiting(self) -> bool:
@@ -45,7 +47,9 @@ class Inquiry:
     async def _run(self) -> None:
         try:
             await self._ask()
+        except Unreachable as error:  # An earlier answer stays on the screen, which is marked as stale.
+            self._basis, self.fault = None, "" if self._was_answered else str(error)
         except (Refused, StorageFailed) as error:
             self.fault = str(error)
         else:
-            self.fault = ""
+            self.fault, self._was_answered = "", True

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from starwheel.api.commands import Act, ActOnJobs, PauseAll, Report, Retry
 from starwheel.api.queries import Foresee, GetRun, ListRuns
-from starwheel.errors import Refused
+from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import now
 from starwheel.model.foresight import doubt_about_running
 from starwheel.model.history import RunFilter
@@ -21,10 +21,13 @@ from starwheel.ui.model.consent import leaving_out, runs_without_doubt
 from starwheel.ui.model.reports import summary_of
 from starwheel.ui.model.status import awaits_its_only_time, may_retry
 from starwheel.ui.model.words import named, said
+from starwheel.ui.pacing import paced
 from starwheel.ui.questions import QuestionDialog, ask, consent_on
 from starwheel.ui.screen import Page
 
-_PER_COMMAND = 10  # A command is one task on the scheduler's thread.
+# A command is one task on the scheduler's thread. A service is quicker, and each command is a trip to it.
+_PER_COMMAND, _PER_SERVICE_COMMAND = 10, 100
+_TELLS_PROGRESS_FROM = 200
 
 T = TypeVar("T")
 
@@ -62,20 +65,20 @@ class JobActions:
             await self._act("skip_next", jobs, asked_at=asked_at)
 
     async def do_cancel(self, ids: str) -> None:
-        jobs = jobs_named(self._page, ids)
+        jobs, left_out = self._undeclared(ids)
         detail = (
             "A cancelled job stays in the list and runs no more. A call that is already sent may still land."
         )
         verb = "Cancel job" if len(jobs) == 1 else "Cancel jobs"
-        if await self._page.confirm(f"Cancel {named(jobs)}?", detail, verb, grave=True):
+        if await self._page.confirm(f"Cancel {named(jobs)}?", detail + left_out, verb, grave=True):
             await self._act("cancel", jobs)
 
     async def do_delete(self, ids: str) -> None:
-        jobs = jobs_named(self._page, ids)
+        jobs, left_out = self._undeclared(ids)
         detail = (
             "This cannot be undone. Past runs stay in the history, and a call already sent may still land."
         )
-        if await self._page.confirm(f"Delete {named(jobs)}?", detail, "Delete", grave=True):
+        if await self._page.confirm(f"Delete {named(jobs)}?", detail + left_out, "Delete", grave=True):
             await self._act("delete", jobs)
 
     async def do_acknowledge(self, ids: str) -> None:
@@ -134,8 +137,9 @@ class JobActions:
             await self.do_retry(str(job_id))
 
     async def _run_many(self, selected: list[JobRecord]) -> None:
-        jobs, asked_at = [job for job in selected if runs_without_doubt(job)], now()
-        left_out = [job for job in selected if not runs_without_doubt(job)]
+        asked_at = now()
+        judged = [(job, runs_without_doubt(job)) async for job in paced(selected)]
+        jobs, left_out = [job for job, runs in judged if runs], [job for job, runs in judged if not runs]
         if not jobs:
             raise Refused(f"None of these can be run along with others. {leaving_out(left_out)}")
         if await ask(self._page, consent_on(self._page).run_many(jobs, left_out)):
@@ -148,6 +152,14 @@ class JobActions:
             raise Refused(f"No selected job is {' or '.join(states)}.")
         return jobs
 
+    def _undeclared(self, ids: str) -> tuple[list[JobRecord], str]:
+        """With a sentence about the others, which only their file can stop."""
+        chosen = jobs_named(self._page, ids)
+        jobs, declared = [job for job in chosen if not job.source], [job for job in chosen if job.source]
+        if not jobs:
+            raise Refused(declared[0].declared_elsewhere)
+        return jobs, f" Left out: {named(declared)}, declared in {declared[0].source}." if declared else ""
+
     async def _act(
         self, action: Act, jobs: list[JobRecord], *, confirmed: bool = False, asked_at: int | None = None
     ) -> None:
@@ -156,8 +168,17 @@ class JobActions:
 
     async def _send(self, ids: Sequence[T], command: Callable[[list[T]], ActOnJobs | Retry]) -> list[Report]:
         reports: list[Report] = []
-        for start in range(0, len(ids), _PER_COMMAND):
-            reports += await self._client.send(command(list(ids[start : start + _PER_COMMAND])))
+        size = _PER_SERVICE_COMMAND if self._client.home.service else _PER_COMMAND
+        for start in range(0, len(ids), size):
+            if start >= _TELLS_PROGRESS_FROM:
+                self._page.toast(f"{start:,} of {len(ids):,} so far…", "busy")
+            try:
+                reports += await self._client.send(command(list(ids[start : start + size])))
+            except (Refused, StorageFailed) as error:
+                if not reports:
+                    raise
+                rest = f"It stopped there, with {len(ids) - start:,} to go. {error}"
+                raise Refused(f"{summary_of(reports, self._page.zone)} {rest}") from None
         return reports
 
     def _tell(self, reports: list[Report]) -> None:

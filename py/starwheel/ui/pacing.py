@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 # One budget for all of the dashboard: two loops in a row must not get a slice each.
 _slice_ends = 0.0
+_slice_s = SLICE_S
 _has_due_jobs: Callable[[], bool] = bool
 
 
@@ -27,12 +28,18 @@ def defer_to(has_due_jobs: Callable[[], bool]) -> None:
     _has_due_jobs = has_due_jobs
 
 
+def have_the_thread_alone() -> None:
+    """In a service's page only the browser waits for it, to draw a frame."""
+    global _slice_s
+    _slice_s = FRAME_S
+
+
 async def give_way() -> None:
     """A hidden tab's timers are held back, so this is only for work that someone is watching."""
     global _slice_ends
     if monotonic() >= _slice_ends:
         await asyncio.sleep(FRAME_S if _has_due_jobs() else REST_S)
-        _slice_ends = monotonic() + SLICE_S
+        _slice_ends = monotonic() + _slice_s
 
 
 def spend(seconds: float) -> None:

@@ -2,6 +2,7 @@
 
 import re
 
+from starwheel.api.client import Unreachable
 from starwheel.api.commands import Fund, ResizeChannels, SetBudget, SetChannels
 from starwheel.api.queries import Foresee, GetChannels
 from starwheel.errors import Refused, StorageFailed
@@ -27,6 +28,13 @@ class AccountDialog(SavingDialog):
         self._looking = Latest(self._look)
         self.parts["title"].text(f"The key “{name}”")
         self.control("daily_budget").value = xlm(settings.keys[name].daily_budget)
+        if (declared := settings.declared) and name in declared.keys:
+            self.parts["budget"].set(hidden=True)
+            self.parts["declared-budget"].set(hidden=False)
+            self.parts["budget-amount"].text(
+                f"Daily budget for fees: {lumens(settings.keys[name].daily_budget)}"
+            )
+            self.parts["budget-place"].text(str(declared.place_of(f"keys.{name}.daily_budget_xlm")))
         usable = [each for each in settings.networks if settings.may_sign(Payer(name, each))]
         # Only the sandbox is asked without being chosen.
         chosen = "sandbox" if page.default_network == "sandbox" else ""
@@ -123,6 +131,8 @@ class AccountDialog(SavingDialog):
     async def _look(self) -> None:
         try:
             await self._show_channels(self._payer)
+        except Unreachable:
+            self._basis = None
         except (Refused, StorageFailed) as error:
             if not self.closed.is_set():
                 self.complain(str(error))

@@ -89,7 +89,7 @@ class DryRunPanel:
 
 def _protection(simulation: Simulation) -> str:
     if not simulation.has_nonce:
-        return "By this browser's journal alone, since the call asks for no authorization."
+        return "By this Starwheel's journal alone, since the call asks for no authorization."
     life = (
         f"for {duration(simulation.nonce_life_ms)}"
         if simulation.nonce_life_ms

@@ -77,7 +77,7 @@ class Editor(SavingDialog):
         texts = draft.texts_of(original) | {"kind": original.action.kind}
         async for name, text in paced(texts.items()):
             self._controls.namedItem(name).value = text
-        self._offer_keys(original.payer.key if original.name else "")
+        self._offer_keys(original.payer.key)
         self._arrange()
         self._form.edited("kind")
         self._preview.updating.request()
@@ -149,6 +149,8 @@ class Editor(SavingDialog):
 
     async def do_raise_budget(self, stroops: str) -> None:
         key = self.value("owner")
+        if (declared := self.state.settings.declared) and key in declared.keys:
+            raise Refused(declared.place_of(f"keys.{key}.daily_budget_xlm"))
         if await self.confirm_release(
             Foresee("budget", key=key), f"Raise the budget of “{key}”?", "Raise it"
         ):
@@ -241,7 +243,8 @@ class Editor(SavingDialog):
         form = self._form
         texts = {name: self.value(name) for name in draft.texts_of(self._original)}
         if not texts["owner"]:
-            raise Refused(f"No key can sign on {texts['network']} yet. Add one.", "owner")
+            place = " in the configuration" if self.state.settings.declared else ""
+            raise Refused(f"No key can sign on {texts['network']} yet. Add one{place}.", "owner")
         shared = draft.fields_of(texts) | {"kind": self.value("kind"), "app": self._original.app}
         approvals = {"approved": sorted(self._dry_run.approved)} if form.takes_approvals else {}
         return shared | form.fields() | approvals

@@ -8,8 +8,9 @@ from starwheel.api.queries import CheckJobs
 from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import background, now
 from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, Problem, read_jobs
+from starwheel.jobfiles.archive import is_archive
 from starwheel.model.actions import Invoke, KeepAlive
-from starwheel.model.definition import Definition
+from starwheel.model.definition import MAX_JOBS, MAX_SERVICE_JOBS, Definition
 from starwheel.model.fields import write_definition
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
@@ -20,11 +21,11 @@ from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, badge, el, network_chip
 from starwheel.ui.model import imports, words
 from starwheel.ui.model.imports import Difference
-from starwheel.ui.pacing import Latest, paced
+from starwheel.ui.pacing import Latest, load, paced
 from starwheel.ui.screen import Page
 
 _MOST_ROWS = 100
-_JOBS_PER_QUERY = 50  # A query is one task on the scheduler's thread.
+_JOBS_PER_QUERY, _JOBS_PER_SERVICE_QUERY = 50, 200  # A query is one task on the scheduler's thread.
 
 
 @dataclass(slots=True, eq=False)
@@ -44,6 +45,8 @@ class ImportDialog(SavingDialog):
         self._entries: list[_Entry] = []
         self._chooser = self.control("file")
         self._reading = Latest(self._read)  # One file at a time, so that the preview is of what is imported.
+        self._most = MAX_SERVICE_JOBS if self.client.home.service else MAX_JOBS
+        self.parts["most"].text(f"{self._most:,}")
 
     @property
     def _new(self) -> list[Definition]:
@@ -95,23 +98,31 @@ class ImportDialog(SavingDialog):
         self.clear_errors()
         self._entries = []
         self._offer_saving()
-        await self.parts["preview"].fill(object(), list)
+        if is_archive((await file.slice(0, 1_000).arrayBuffer()).to_bytes()):
+            restoring = (await load("backups", "dialogs.restore")).RestoreDialog
+            if not self.closed.is_set():
+                self.close()
+                background(restoring(self.page, file).show())
+            return
+        await self.parts["preview"].fill(object(), lambda: [el("p.muted", f"Reading {file.name}…")])
         # One byte past the limit is enough for the refusal.
         data = (await file.slice(0, MAX_FILE_BYTES + 1).arrayBuffer()).to_bytes()
         try:
-            entries = self._entries = await self._compare(read_jobs(data))
+            entries = self._entries = await self._compare(read_jobs(data, self._most))
         except BadJobFile as bad:
             problems = bad.problems
             await self.parts["preview"].fill(object(), lambda: _problems(file.name, problems))
         except (Refused, StorageFailed) as error:
+            await self.parts["preview"].fill(object(), list)
             self.complain(str(error))
         else:
             background(self._check_and_show(file.name, entries))
 
     async def _compare(self, jobs: list[Definition]) -> list[_Entry]:
         flaws: list[Reason | None] = []
-        async for start in paced(range(0, len(jobs), _JOBS_PER_QUERY)):
-            flaws += await self.client.send(CheckJobs(jobs[start : start + _JOBS_PER_QUERY]))
+        size = _JOBS_PER_SERVICE_QUERY if self.client.home.service else _JOBS_PER_QUERY
+        async for start in paced(range(0, len(jobs), size)):
+            flaws += await self.client.send(CheckJobs(jobs[start : start + size]))
         here = {(job.definition.app, job.definition.name): job for job in self.state.listed()}
         return [
             _entry(job, here.get((job.app, job.name)), flaw)

@@ -41,13 +41,15 @@ class JobDialog(ShowsRun):
             return
         word, tone, detail = job_status(job, self.state, self.page.zone)
         at = next_fire(job, self.state)
+        instant = self.client.home.stale_since or now()
         upcoming = (
-            f"Next run {words.countdown(at, now())}, on {words.moment(at, self.page.zone)}." if at else ""
+            f"Next run {words.countdown(at, instant)}, on {words.moment(at, self.page.zone)}." if at else ""
         )
         self.parts["title"].text(job.definition.name)
         self.parts["status"].set(textContent=word, className=f"status {tone}")
         self.parts["detail"].text(detail)
         self.parts["next"].say(upcoming)
+        self.parts["elsewhere"].say(words.said(job.declared_elsewhere))
         offered = buttons_for(job)
         # One that comes or goes moves the others.
         unsettled = not self._buttons.is_settled(job.id, " ".join(filter(offered.__contains__, _BUTTONS)))
@@ -127,7 +129,7 @@ class JobDialog(ShowsRun):
             ("Ends", trigger.end and words.moment(trigger.end, zone)),
             ("Key", payer.key),
             ("App", definition.app),
-            ("Kept", "Only until the page closes: its code cannot be stored." if job.page_only else None),
+            ("Kept", job.page_only and f"{words.lifespan(self.state.settings)}: its code cannot be stored."),
             ("Runs", f"{job.runs:,}{limit}, and {job.missed:,} missed"),
             ("Unsuccessful", f"{job.unsuccessful:,}" if job.unsuccessful else None),
             ("Missed times", _MISSED[definition.policy.missed]),

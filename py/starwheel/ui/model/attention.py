@@ -12,11 +12,11 @@ from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.run import Run
 from starwheel.model.state import State
 from starwheel.model.words import counted, duration
-from starwheel.ui.model.status import Tone, is_done_elsewhere, may_retry, upkeep_warning
+from starwheel.ui.model.status import Tone, is_done_elsewhere, is_editable, may_retry, upkeep_warning
 from starwheel.ui.model.words import named, said, short_moment
 
 _MOST_CAUSES = 5  # That get a line each.
-_TOLD_ELSEWHERE = (Why.ALL_PAUSED, Problem.AWAITS_DECISION)
+_TOLD_ELSEWHERE = (Why.ALL_PAUSED, Why.LEAVING, Why.HANDED_OVER, Problem.AWAITS_DECISION)
 _LOCKS = (Why.KEY_LOCKED, Fault.KEY_UNAVAILABLE)
 
 
@@ -38,6 +38,7 @@ class Notice(NamedTuple):
 #: The causes that are mended in Settings, with the label of the way there.
 _IN_SETTINGS: dict[Code, str] = {
     Fault.NETWORK_RESET: "Accept the reset in Settings",
+    Why.NO_URL: "Set its URL in Settings",
     Fault.FEE_OVER_BUDGET: "Raise the budget in Settings",
     **dict.fromkeys((Fault.NO_ACCOUNT, Fault.FUNDS_SHORT, Fault.FEE_OVER_FUNDS), "See the funds in Settings"),
     **dict.fromkeys(
@@ -45,6 +46,8 @@ _IN_SETTINGS: dict[Code, str] = {
         "Check the server in Settings",
     ),
 }
+#: Those that only its configuration can mend, in a service.
+_IN_CONFIGURATION = (Why.KEY_UNDECLARED, Why.NO_URL, Fault.FEE_OVER_BUDGET)
 
 
 def needs_attention(state: State, now: int, zone: str) -> list[Notice]:
@@ -80,6 +83,16 @@ def past_trouble(state: State) -> dict[str, list[Run]]:
     return lines
 
 
+def for_a_viewer(notice: Notice) -> Notice:
+    """Its ways to look, under labels that promise no more than that."""
+    looks = [offer for offer in notice.offers if offer.action in ("go", "open_job", "open_run")]
+    return notice._replace(
+        offers=tuple(
+            each._replace(label="Open settings" if each.value == "settings" else "Show") for each in looks
+        )
+    )
+
+
 def funds_notice(funds: Funds) -> Notice | None:
     if funds.trouble is None:
         return None
@@ -104,7 +117,7 @@ def _blocked(state: State, blocked: dict[JobRecord, Reason], zone: str) -> Itera
     by_cause: dict[object, list[JobRecord]] = defaultdict(list)
     for job, why in blocked.items():
         payer = job.definition.payer
-        if why.code in _LOCKS and payer.key in state.settings.keys:
+        if why.code in _LOCKS and payer.key in state.settings.keys and not state.settings.declared:
             by_key[payer.key].append(job)
         else:
             by_cause[_has_stopped(job), _kind(why)].append(job)
@@ -118,7 +131,9 @@ def _blocked(state: State, blocked: dict[JobRecord, Reason], zone: str) -> Itera
         detail = said(why.because if why.code is Why.STOPPED else why, zone)
         if any(blocked[job] != why for job in jobs):
             detail = f"{named(jobs[:1])}, for one: {detail}"
-        yield Notice("bad", title, detail, (*_remedy(why, jobs), *_for_stopped(jobs), _show(jobs)), len(jobs))
+        yield Notice(
+            "bad", title, detail, (*_remedy(state, why, jobs), *_for_stopped(jobs), _show(jobs)), len(jobs)
+        )
     if rest := [job for jobs in groups[_MOST_CAUSES:] for job in jobs]:
         title = f"{counted(len(rest), 'more job')} cannot run."
         yield Notice("bad", title, "The table gives the cause of each.", (_show(rest),), len(rest))
@@ -128,10 +143,12 @@ def _has_stopped(job: JobRecord) -> bool:
     return job.fault is not None and job.obstacle == job.fault
 
 
-def _remedy(why: Reason, jobs: list[JobRecord]) -> Iterator[Offer]:
-    if cause := why.find(*_IN_SETTINGS):
+def _remedy(state: State, why: Reason, jobs: list[JobRecord]) -> Iterator[Offer]:
+    if state.settings.declared and why.find(*_IN_CONFIGURATION):
+        yield Offer("See where it is set", "go", "settings")
+    elif cause := why.find(*_IN_SETTINGS):
         yield Offer(_IN_SETTINGS[cause.code], "go", "settings")
-    elif why.find(Fault.FEE_OVER_CEILING, Fault.OUTBID) and len(jobs) == 1 and not jobs[0].page_only:
+    elif why.find(Fault.FEE_OVER_CEILING, Fault.OUTBID) and len(jobs) == 1 and is_editable(jobs[0]):
         yield Offer("Raise its ceiling", "edit", str(jobs[0].id))
 
 
@@ -158,7 +175,9 @@ def _at_risk(state: State, counted_already: set[JobId], zone: str) -> Iterator[N
         jobs, (first, warning) = [job for job, _ in found], found[0]
         what = "found a contract archived" if code is Upkeep.WAS_ARCHIVED else "will let a contract lapse"
         detail = (f"{named([first])}, for one: " if len(jobs) > 1 else "") + said(warning, zone)
-        offer = Offer(f"Edit {named([first])}", "edit", str(first.id))
+        offer = (
+            Offer(f"Edit {named([first])}", "edit", str(first.id)) if is_editable(first) else _show([first])
+        )
         yield Notice("warn", f"{named(jobs)} {what}.", detail, (offer,), len(jobs))
 
 

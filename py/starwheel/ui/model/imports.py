@@ -40,7 +40,9 @@ def differences(filed: Definition, job: JobRecord) -> list[Difference]:
 def why_fixed(filed: Definition, job: JobRecord) -> str:
     """Why the job cannot be updated to what the file says, or nothing."""
     if job.page_only:
-        return "It belongs to code in the page, and can only be changed there."
+        return "It belongs to code in the handlers file, and can only be changed there."
+    if job.declared_elsewhere:
+        return str(job.declared_elsewhere)
     if filed.action.kind != job.definition.action.kind:
         return "A job cannot change its kind. Delete it or rename it first."
     return ""

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, TypeVar
 
+from starwheel.model.definition import Definition
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.search import matches_job, words_of
+from starwheel.model.settings import Settings
 from starwheel.model.state import State
+from starwheel.schedules import Steps
 from starwheel.ui.model.status import TONES, TROUBLED, is_paused, job_status, next_fire
 from starwheel.ui.model.words import rhythm
 from starwheel.ui.pacing import give_way, paced
@@ -46,19 +49,48 @@ class JobQuery:
     reverse: bool = False
 
 
-async def list_jobs(state: State, query: JobQuery) -> list[JobId]:
+class Searching:
+    """Remembers what a search has made of each job, since the table is listed afresh for every frame."""
+
+    def __init__(self) -> None:
+        self._terms: object = None
+        self._verdicts: dict[JobId, tuple[Definition, Steps | None, bool]] = {}
+
+    def matcher(self, search: str, settings: Settings) -> Callable[[JobRecord], bool]:
+        words = words_of(search)
+        terms = words, repr(settings.aliases), {name: key.address for name, key in settings.keys.items()}
+        if terms != self._terms:
+            self._terms, self._verdicts = terms, {}
+        verdicts = self._verdicts
+
+        def matches(job: JobRecord) -> bool:
+            known = verdicts.get(job.id)
+            if known is None or known[0] is not job.definition or known[1] is not job.steps:
+                found = matches_job(job, words, settings, rhythm(job))
+                known = verdicts[job.id] = job.definition, job.steps, found
+            return known[2]
+
+        return matches if words else lambda _: True
+
+
+async def list_jobs(
+    state: State, query: JobQuery, searching: Searching | None = None, outdated: Callable[[], bool] = bool
+) -> list[JobId]:
+    """It is cut short once it is `outdated`."""
     if query == JobQuery():  # The usual case, asked for several times a second.
         return sorted([job.id for job in state.listed()])
-    words = words_of(query.search)
+    matches = (searching or Searching()).matcher(query.search, state.settings)
     in_group, rank = _GROUPS.get(query.group), _ORDERS[query.order]
     ranked = []
     async for job in paced(state.listed()):
+        if outdated():
+            break
         definition = job.definition
         if (
             query.app in ("", definition.app)
             and query.network in ("", definition.payer.network)
             and (in_group is None or in_group(job, state))
-            and (not words or matches_job(job, words, state.settings, rhythm(job)))
+            and matches(job)
         ):
             ranked.append((rank(job, state), job.id))
     await give_way()

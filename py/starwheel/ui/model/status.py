@@ -52,6 +52,8 @@ def job_status(job: JobRecord, state: State, zone: str = "") -> Status:
         return Status("Running", "busy", (stage_of(job.run, state) + waiting).removeprefix(", "))
     if job.state != "active":
         return _at_rest(job, zone)
+    if move := state.settings.move:
+        return Status("Moving" if move.handed_over is None else "Moved", "paused", "It does not run here.")
     if state.settings.paused_all:
         return Status("Paused", "paused", "All jobs are paused.")
     if job.held:
@@ -106,12 +108,16 @@ def is_paused(job: JobRecord, state: State) -> bool:
 
 
 def next_fire(job: JobRecord, state: State) -> int | None:
-    return None if job.ended or is_paused(job, state) else job.coming
+    return None if job.ended or is_paused(job, state) or state.settings.move else job.coming
 
 
 def awaits_its_only_time(job: JobRecord) -> bool:
     """A one-off whose time is undecided. Run now and then "Run it" would pay it twice."""
     return job.is_task and bool(job.questions)
+
+
+def is_editable(job: JobRecord) -> bool:
+    return not (job.page_only or job.source)
 
 
 def may_retry(run: Run, job: JobRecord | None) -> bool:

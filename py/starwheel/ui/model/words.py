@@ -6,9 +6,11 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
+from starwheel.model.definition import MAX_SERVICE_JOBS
 from starwheel.model.job import JobRecord
 from starwheel.model.readings import Funds
 from starwheel.model.reasons import Reason
+from starwheel.model.settings import Settings
 from starwheel.model.trigger import Trigger
 from starwheel.model.words import UNITS, counted, duration
 from starwheel.schedules import to_datetime
@@ -24,6 +26,11 @@ def said(reason: Reason | None, zone: str = "") -> str:
 
 def named(jobs: Sequence[JobRecord]) -> str:
     return f"“{jobs[0].definition.name}”" if len(jobs) == 1 else counted(len(jobs), "job")
+
+
+def lifespan(settings: Settings) -> str:
+    """Of a job whose code cannot be stored."""
+    return "Until the service stops" if settings.declared else "Until the page closes"
 
 
 def countdown(at: int, now: int) -> str:
@@ -78,7 +85,7 @@ def host_of(url: str) -> str:
     return urlsplit(url).netloc
 
 
-@lru_cache(maxsize=4_096)
+@lru_cache(maxsize=2 * MAX_SERVICE_JOBS)
 def sentence(trigger: Trigger) -> str:
     return trigger.times.describe()
 

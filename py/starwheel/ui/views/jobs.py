@@ -6,6 +6,7 @@ from typing import Any
 import js
 
 from starwheel.interop import now
+from starwheel.model.definition import MAX_JOBS
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.words import counted
@@ -13,7 +14,7 @@ from starwheel.ui.buttons import buttons_for
 from starwheel.ui.dom import Element, document, set_options
 from starwheel.ui.grid import Grid, Row
 from starwheel.ui.model import words
-from starwheel.ui.model.listing import JobQuery, list_jobs
+from starwheel.ui.model.listing import JobQuery, Searching, list_jobs
 from starwheel.ui.model.status import glance_at, job_status, next_fire, run_status
 from starwheel.ui.pacing import Settling
 from starwheel.ui.screen import Page, View
@@ -26,6 +27,7 @@ class JobsView(View):
         super().__init__(page, root)
         self._query = JobQuery()
         self._listed_for = self._query
+        self._searching = Searching()
         self._selected: set[JobId] = set()
         self._choices: dict[str, list[str]] = {}
         self._toggles = Settling(self.redraw.request)
@@ -62,7 +64,12 @@ class JobsView(View):
         self._offer("app", "All apps", {job.definition.app for job in jobs})
         self._offer("network", "All networks", {job.definition.payer.network for job in jobs})
         query = self._query
-        ids = await list_jobs(self.state, query)
+        if query != self._listed_for and len(jobs) > MAX_JOBS:
+            self.parts["count"].text("Looking…")
+        ids = await list_jobs(self.state, query, self._searching, lambda: query is not self._query)
+        if query is not self._query:
+            self.redraw.request()
+            return
         if query != self._listed_for:
             self._listed_for = query
             self._grid.rewind()
@@ -106,8 +113,9 @@ class JobsView(View):
             return
         opener = self.root.querySelector(f'tr[data-key="{job_id}"] [data-part=more]')
         offered = buttons_for(job) | {"open_job"}
-        for item in menu.children:
+        for item in menu.querySelectorAll("button"):
             item.hidden = item.dataset.action not in offered
+        self.parts["elsewhere"].say(words.said(job.declared_elsewhere))
         menu.dataset.key = job_id
         menu.showPopover()
         box, height = opener.getBoundingClientRect(), menu.offsetHeight
@@ -156,7 +164,8 @@ class JobsView(View):
         row["target"].text(definition.action.summary())
         row["real"].say(network if real else "")
         row["app"].text(definition.app)
-        row["where"].text("Until the page closes" if job.page_only else network)
+        row["where"].text(words.lifespan(self.state.settings) if job.page_only else network)
+        row["declared"].set(hidden=not job.source, title=words.said(job.declared_elsewhere))
         sentence = words.rhythm(job)
         rule = sentence.removesuffix(f" ({trigger.timezone})")
         row["sentence"].set(textContent=rule, title=f"{sentence}: {trigger.schedule}")
@@ -168,7 +177,7 @@ class JobsView(View):
         self._paint_actions(row, job)
 
     def _paint_times(self, row: Row, job: JobRecord) -> None:
-        instant = now()
+        instant = self.client.home.stale_since or now()  # A job is not overdue for being out of sight.
         at = next_fire(job, self.state)
         row["countdown"].text("—" if at is None else words.countdown(at, instant))
         row["next"].text("" if at is None else words.short_moment(at, instant, self.page.zone))

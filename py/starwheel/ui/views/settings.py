@@ -11,11 +11,12 @@ from starwheel.api.commands import (
     RemoveKey,
     RemoveNetwork,
     SendTestAlert,
+    UnregisterKey,
 )
 from starwheel.api.queries import CheckNetwork, GetUrls
 from starwheel.model.amount import lumens
 from starwheel.model.readings import Funds
-from starwheel.model.settings import Key, Payer, Scope, Urls
+from starwheel.model.settings import DeclaredNames, Key, Payer, Scope, Urls
 from starwheel.model.words import shortened
 from starwheel.ui.dom import Element, badge, button, copyable, el, network_chip
 from starwheel.ui.inquiry import Inquiry
@@ -39,6 +40,7 @@ class _KeyRow(NamedTuple):
     custody: Custody | None
     funds: str
     has_jobs: bool
+    place: str | None  # In a service: where it is set, or nothing if the configuration does not name it.
 
 
 class _NetworkRow(NamedTuple):
@@ -47,6 +49,7 @@ class _NetworkRow(NamedTuple):
     host: str | None  # None until the leader has said.
     real: bool
     was_reset: bool
+    place: str | None  # As for a key.
 
 
 class SettingsView(View):
@@ -74,26 +77,54 @@ class SettingsView(View):
         await self.parts["keys"].fill(keys, lambda: map(_key_item, keys))
         reset = reset_networks(self.state)
         hosts = {name: host_of(urls.of(name)) for name in settings.networks} if urls else {}
+        declared = settings.declared
+        if declared:
+            self._draw_places(declared)
+            hosts = {
+                name: host for name, host in hosts.items() if name not in (*declared.networks, "sandbox")
+            }
         networks = [
-            _NetworkRow(name, passphrase, hosts.get(name), settings.is_real(name), name in reset)
+            _NetworkRow(
+                name,
+                passphrase,
+                hosts.get(name),
+                settings.is_real(name),
+                name in reset,
+                _place(declared, f"networks.{name}", name in declared.networks) if declared else None,
+            )
             for name, passphrase in settings.networks.items()
         ]
         await self.parts["networks"].fill(networks, lambda: map(_network_item, networks))
         aliases = [
             (network, *alias) for network, table in settings.aliases.items() for alias in table.items()
         ]
-        await self.parts["aliases"].fill(aliases, lambda: (self._alias_item(*alias) for alias in aliases))
+        await self.parts["aliases"].fill(
+            (aliases, declared), lambda: (self._alias_item(*alias) for alias in aliases)
+        )
         self.parts["no-keys"].set(hidden=bool(keys))
         self.parts["no-aliases"].set(hidden=bool(aliases))
         word, tone = _PERMISSIONS[home.notifications]
         self.parts["permission"].set(textContent=word, className=f"status {tone}")
         self.parts["allow"].set(hidden=home.notifications != "default")
         if urls:
-            self.parts["heartbeat_url"].text(host_of(urls.heartbeat) or "Not set")
-            self.parts["webhook_url"].text(host_of(urls.webhook) or "Not set")
+            for part, url in (("heartbeat_url", urls.heartbeat), ("webhook_url", urls.webhook)):
+                # A service tells only which key of its configuration holds a URL.
+                self.parts[part].text(
+                    (_place(declared, url, bool(url)) if declared else host_of(url)) or "Not set"
+                )
+
+    def _draw_places(self, declared: DeclaredNames) -> None:
+        for key in ("keys", "networks", "alerts"):
+            how = (
+                f"They are set under [{key}] in {declared.file}. Change them there, and restart the service."
+                if declared.file
+                else f"To add some, start the service with --config FILE, and list them under [{key}]."
+            )
+            self.parts[f"{key}-place"].say(how)
+        self.parts["apprise"].text(", ".join(declared.apprise) or "Not set")
 
     async def _ask_urls(self) -> None:
-        self._urls = await self.client.send(GetUrls())
+        self._urls = await self.client.send(GetUrls()) if self.client.home.may_change else None
         self.redraw.request()
 
     # Keys
@@ -112,8 +143,14 @@ class SettingsView(View):
 
     async def do_remove_key(self, name: str) -> None:
         detail = "This browser forgets its secret. Without a backup, its lumens and rights are lost."
+        command: RemoveKey | UnregisterKey = RemoveKey(name)
+        if self.client.home.service:
+            detail, command = (
+                "The service has no secret for it, and forgets its address.",
+                UnregisterKey(name),
+            )
         if await self.page.confirm(f"Remove the key “{name}”?", detail, "Remove", grave=True):
-            await self.client.send(RemoveKey(name))
+            await self.client.send(command)
 
     # Networks and aliases
 
@@ -169,16 +206,26 @@ class SettingsView(View):
         known = {payer: _balance(payer.network, funds) for payer, funds in balances.funds.items()}
         known |= {payer: f"Balance on {payer.network} unknown" for payer in balances.faults}
         funds = " · ".join(text for payer, text in sorted(known.items()) if payer.key == name)
-        return _KeyRow(
-            name, key.address, key.scope, self.client.home.custody.get(key.address), funds, has_jobs
-        )
+        declared = self.state.settings.declared
+        place = _place(declared, f"keys.{name}", name in declared.keys) if declared else None
+        custody = self.client.home.custody.get(key.address)
+        return _KeyRow(name, key.address, key.scope, custody, funds, has_jobs, place)
 
     def _alias_item(self, network: str, alias: str, contract: str) -> Element:
+        declared = self.state.settings.declared
+        key = f"networks.{network}.aliases.{alias}"
+        place = _place(declared, key, alias in declared.aliases.get(network, ())) if declared else None
+        remove = button("Remove", "remove_alias", f"{network}/{alias}", "small.risky", about=alias)
         return _item(
             el("p", el("strong", alias), " ", network_chip(network, self.state.settings.is_real(network))),
             el("small", copyable(contract, shortened(contract), f"the contract id of {alias}")),
-            buttons=[button("Remove", "remove_alias", f"{network}/{alias}", "small.risky", about=alias)],
+            el("small", place) if place else None,
+            buttons=[None if place else remove],
         )
+
+
+def _place(declared: DeclaredNames, key: str, is_set: bool) -> str:
+    return f"Set by {key} in {declared.file}" if is_set else ""
 
 
 def _balance(network: str, funds: Funds) -> str:
@@ -189,16 +236,19 @@ def _balance(network: str, funds: Funds) -> str:
 
 def _network_item(network: _NetworkRow) -> Element:
     name, was_reset = network.name, network.was_reset
-    own = name not in ("sandbox", "testnet", "mainnet")
+    own = name not in ("sandbox", "testnet", "mainnet") and not network.place
+    can_set = name != "sandbox" and network.place is None
+    has_server = network.host or network.place or name == "sandbox"
     server = "No RPC server yet" if network.host == "" else network.host
     return _item(
         el("p", network_chip(name, network.real), " ", el("span", server)),
         el("small", network.passphrase),
+        el("small", network.place) if network.place else None,
         el("p", badge("It was reset, so its jobs have stopped.", "bad")) if was_reset else None,
         buttons=[
             button("Accept a reset", "accept_reset", name, about=name) if was_reset else None,
-            button("Check", "probe", name, about=name) if network.host else None,
-            button("Set URL", "edit_network", name, about=name) if name != "sandbox" else None,
+            button("Check", "probe", name, about=name) if has_server else None,
+            button("Set URL", "edit_network", name, about=name) if can_set else None,
             button("Remove", "remove_network", name, "small.risky", about=name) if own else None,
         ],
     )
@@ -207,7 +257,9 @@ def _network_item(network: _NetworkRow) -> Element:
 def _key_item(key: _KeyRow) -> Element:
     name, lock = key.name, None
     built_in, backed_up = key.scope == "sandbox", key.scope == "any"
-    if key.custody is None:
+    if key.place is not None:
+        state = None if key.custody else badge("The configuration gives no secret for it", "bad")
+    elif key.custody is None:
         state = badge("Its secret is not in this browser", "bad")
         lock = button("Restore", "replace_secret", name, "small.primary", about=name) if backed_up else None
     elif key.custody == "plain":
@@ -219,11 +271,14 @@ def _key_item(key: _KeyRow) -> Element:
     return _item(
         el("p", el("strong", name), " ", el("span.chip", _SCOPES[key.scope]), " ", state),
         el("small", copyable(key.address, shortened(key.address), f"the address of {name}"), " ", key.funds),
+        el("small", key.place) if key.place else None,
         buttons=[
             lock,
             button("Funds", "account", name, about=name),
             button("Move jobs", "move_jobs", name, about=name) if key.has_jobs else None,
-            None if built_in else button("Remove", "remove_key", name, "small.risky", about=name),
+            None
+            if built_in or key.place
+            else button("Remove", "remove_key", name, "small.risky", about=name),
         ],
     )
 

@@ -34,7 +34,7 @@ class TimingView(View):
         super().__init__(page, root)
         self._drawn_at = 0
         self._day_drawn_for: object = None
-        self._day = Latest(self._draw_day)  # For 1,000 jobs it takes a while, and nothing else waits for it.
+        self._day = Latest(self._draw_day)  # For many jobs it takes a while, and nothing else waits for it.
         self._lateness = Inquiry(self._ask_lateness)
 
     def enter(self, query: dict[str, str]) -> None:
@@ -48,7 +48,7 @@ class TimingView(View):
             return
         self._drawn_at = now()
         active = [(job.definition, *job.skipped) for job in self.state.active()]
-        basis = (now() // MINUTE, self.state.settings.paused_all, active)
+        basis = (now() // MINUTE, self.state.settings.paused_all, self.state.settings.move, active)
         if basis != self._day_drawn_for:
             self._day_drawn_for = basis
             self._day.request()
@@ -56,7 +56,7 @@ class TimingView(View):
 
     async def _draw_day(self) -> None:
         start = now()
-        jobs = [] if self.state.settings.paused_all else self.state.listed()
+        jobs = [] if self.state.settings.paused_all or self.state.settings.move else self.state.listed()
         lanes = await pictures.coming_day(takewhile(lambda _: self.page.view is self, jobs), start)
         if self.page.view is not self:
             return
