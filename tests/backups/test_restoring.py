@@ -139,6 +139,43 @@ async def test_a_later_backup_brings_the_retry_that_was_made_since():
 
 
 @virtual
+async def test_the_newer_of_two_backups_holds_in_either_order():
+    async def count(job, number):
+        job.set_args([number + 1])
+        job.again_in("hours", 1)
+
+    source = await loaded(World, lambda apps: apps.app("a").handler(count))
+    source.page.apps.app("a").task(source.now(), count, [0], name="job")
+    await source.run(HOUR + MINUTE)
+    older = await backup_of(source)
+    await source.run(2 * HOUR)
+    newer = await backup_of(source)
+    await source.run(2 * HOUR)
+    for files in ((older, newer), (newer, older)):
+        target = await loaded()
+        for file in files:
+            await restore(target, file)
+        job = named(target, "job")
+        assert (job.definition.action.args, job.runs, job.next_at) == ([4], 6, named(source, "job").next_at)
+        assert [(run.state, run.count) for run in stored_runs(target)] == [("succeeded", 1)] * 4 + [
+            ("skipped", 2)
+        ]
+
+
+@virtual
+async def test_a_single_time_that_was_waiting_its_turn_does_not_pass_for_done():
+    source, target = await loaded(), await loaded()
+    await source.create(to_iso(START + HOUR))
+    await source.load(unlocked=[])
+    await source.run(2 * HOUR)
+    await source.act("pause", 1)
+    target.page.leader._planner.started = False
+    await restore(target, await backup_of(source))
+    await target.load()
+    assert (named(target, "job").state, stored_runs(target)[0].state) == ("failed", "missed")
+
+
+@virtual
 async def test_what_was_owed_is_on_record_and_does_not_run():
     source = await loaded()
     await source.create("every 1h", name="all", missed="all")

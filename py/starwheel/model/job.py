@@ -59,6 +59,7 @@ class JobRecord:
     result: Result | None = None
     last_run: Run | None = None  # A copy of its latest record that is not a skip, for the table of jobs.
     first_at: int | None = None  # Its first time, by which a restore tells it from a later namesake.
+    restored_from: int = -1  # When the backup that it came from was taken.
     restored_at: int = -1  # A run that had ended by then may have been retried in another Starwheel.
     startup_key: str = ""  # How start-up code, or a file of jobs, knows it again.
     declared: Fields = field(default_factory=dict)  # As that last gave them.

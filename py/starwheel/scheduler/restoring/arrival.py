@@ -33,6 +33,7 @@ _STORED = [field.name for field in fields(JobRecord)]
 class Circumstances:
     source: Source
     since: int  # When the source began to move, or else when the backup was taken.
+    taken_at: int
     now: int
     paused_all: bool  # At the source.
 
@@ -75,6 +76,9 @@ class Arrival:
 
     def _is_ahead_of(self, here: LiveJob) -> bool:
         theirs = self._theirs
+        if _is_unchecked_copy(here) and _is_untouched(here):  # Its latest times were only taken to have run.
+            is_later = self._around.taken_at > here.restored_from
+            return is_later or theirs.last_due > here.last_due
         if theirs.last_due != here.last_due:
             return theirs.last_due > here.last_due
         if self._around.source != "running":
@@ -99,10 +103,8 @@ class Arrival:
         job.unsuccessful += run.state != "succeeded" and not run.by_hand
         if run.by_hand:
             job.ran_by_hand = max(job.ran_by_hand, run.at)
-        if job.steps and job.next_at is None and not job.ended:
-            job.next_at = job.timetable.next_after(job.last_due)
+        _keep_rhythm(job)
         self._record(job, run)
-        job.last_run = job.last_recorded
 
     # The backup's job has come further
 
@@ -112,12 +114,16 @@ class Arrival:
             self._take_place_of(here)
         if here and job.ended and not here.ended:
             self.notes.append(Restoring.STOPS(name=job.definition.name))
+        job.restored_from = around.taken_at
         if around.source != "stopped" or caution:
             job.restored_at = around.now
         if around.source != "stopped":
             self._give_up_owed(job)
             job.retries = []
             self._pass_times(job, around.now)
+        if here:
+            self._pass_times(job, here.last_due)
+            job.last_due = max(job.last_due, here.last_due)
         if job.state == "active" and around.paused_all and around.source == "stopped":
             job.apply(JobEvent.PAUSE)
         elif self.taken_as_run and job.next_at is None and not job.ended and len(self.runs) == 1:
@@ -192,6 +198,7 @@ class Arrival:
             run.apply(RunEvent.MISS, Why.PERHAPS_RUN_ELSEWHERE())
             self._record(job, run)
         job.backlog, job.questions = [], []
+        _keep_rhythm(job)
 
     def _pass_times(self, job: LiveJob, until: int) -> None:
         first, rest = job.coming, remainder(job)
@@ -216,12 +223,20 @@ class Arrival:
         run.ended, run.series = self._around.now, job.series
         job.missed += run.count if run.state == "missed" else 0
         job.last_recorded = run.as_record()
+        if run.state != "skipped" and not (job.last_run and job.last_run.last_at > run.last_at):
+            job.last_run = job.last_recorded
         self.runs.append(run)
 
 
 def _copy_of(record: JobRecord) -> LiveJob:
     values = (getattr(record, name) for name in _STORED)
     return LiveJob(*(copy(value) if isinstance(value, list) else value for value in values))  # type: ignore[arg-type]
+
+
+def _keep_rhythm(job: LiveJob) -> None:
+    """A task whose run did not get to name its next time goes on as it did the last time."""
+    if job.steps and job.next_at is None and not job.ended:
+        job.next_at = job.timetable.next_after(job.last_due)
 
 
 def _is_unchecked_copy(job: LiveJob) -> bool:

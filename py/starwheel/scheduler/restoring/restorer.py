@@ -135,12 +135,11 @@ class Restorer:
 
     def _circumstances(self, backup: Backup) -> Circumstances:
         about, now = backup.about, self._control.clock()
+        taken_at = about.taken_at
         if about.move is None:  # The source's clock may have been ahead of this one.
-            return Circumstances("running", about.taken_at, max(now, about.taken_at), False)
-        is_fresh = now - (about.move.handed_over or 0) < FRESH_MS
-        return Circumstances(
-            "stopped" if is_fresh else "stale", about.move.began, now, backup.settings.paused_all
-        )
+            return Circumstances("running", taken_at, taken_at, max(now, taken_at), False)
+        source: Source = "stopped" if now - (about.move.handed_over or 0) < FRESH_MS else "stale"
+        return Circumstances(source, about.move.began, taken_at, now, backup.settings.paused_all)
 
     def _namesakes(self, backup: Backup, earlier: dict[JobId, JobId]) -> dict[JobId, LiveJob]:
         """Start-up code may give its job another name each time, and an operator may have renamed one."""
@@ -206,7 +205,8 @@ class Restorer:
             summary.append(Restoring.AT_ONCE(runs=sum(going), jobs=len(going)))
         order: list[object] = list(Restoring)
         notes.sort(key=lambda note: order.index(note.code))
-        changes = bool(changed or history.changes or plan.settings.summary or plan.finished_there)
+        finished = set(backup.finished).difference(self._state.finished)
+        changes = bool(changed or history.changes or plan.settings.summary or finished)
         return Restoration(summary, notes[:MAX_NOTES], max(len(notes) - MAX_NOTES, 0), changes)
 
     def _prospects(self, arrival: Arrival, plan: _Plan) -> Iterator[Reason]:
