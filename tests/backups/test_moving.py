@@ -256,9 +256,34 @@ async def test_a_move_after_a_trial_restore(deletes_the_trial):
     assert not target.page.state.flagged and not target.page.state.unresolved
 
 
+@pytest.mark.parametrize("write", [1, 2, 3, 4])
+@virtual
+async def test_a_crash_just_after_a_call_has_gone_back_leaves_its_time_owed(write):
+    tab = NetworkedWorld()
+    await tab.load()
+    await tab.command("create", job=HOURLY | {"args": {"meter": "m", "at": "{{at}}"}})
+    tab.set_outage(True)
+    await tab.run(2 * HOUR + MINUTE)
+    tab.crash_at_write = tab.writes + write, True
+    asyncio.ensure_future(tab.send(commands.BeginMove()))  # noqa: RUF006
+    await tab.run(MINUTE)
+    tab.set_outage(False)
+    tab.crash_at_write = None
+    await tab.load()
+    await tab.run(MINUTE)
+    assert (stored_runs(tab), tab.tables["journal"]) == ([], {})
+    await tab.send(commands.GiveUpMove())
+    await tab.run(MINUTE)
+    assert [run.state for run in stored_runs(tab)] == ["succeeded"] * 2
+
+
 async def twice(job):
     for step in "ab":
         await job.invoke("meter", "snapshot", {"meter": f"handler_{step}", "at": int(job.at().timestamp())})
+
+
+def is_replayed_no_more(job):
+    return job.run and job.run.resumes >= 3 and not job.definition.action.always_calls
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -281,7 +306,9 @@ async def test_a_move_at_any_moment_through_crashes_lands_each_time_once(seed):
     async def despite_crashes(world, work):
         """Does it again after each crash, as the operator would."""
         while True:
-            crashes = dice.random() < 0.6
+            crashes = dice.random() < 0.6 and not any(
+                map(is_replayed_no_more, world.page.state.jobs.values())
+            )
             world.crash_at_write = (
                 (world.writes + dice.randint(1, 6), dice.random() < 0.5) if crashes else None
             )

@@ -60,6 +60,8 @@ async def test_format_2_opens_whole(data):
         (FILE[: len(FILE) // 2], "cut short"),
         (b"".join(LINES[:3] + LINES[4:]), "checksum"),
         (FILE.replace(b"Z\\u00fcrich", b"Bern"), "checksum"),
+        (b"# Monday\n" + FILE, "first line"),
+        (FILE.replace(b'":', b'": '), "first line"),
         (FILE + FILE, "after its end"),
         (FILE.replace(b'"format":2', b'"format":3'), "newer Starwheel"),
         (FILE.replace(b'{"run":{', b'{"run":\xff{', 1), "Line [0-9]+: This is not valid JSON"),

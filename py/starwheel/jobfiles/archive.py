@@ -21,8 +21,9 @@ _MAX_LINE = 50_000_000
 
 
 def is_archive(start: bytes) -> bool:
-    """By the first bytes of a file."""
-    return bool(_HEAD.match(start[:1_000].decode(json.detect_encoding(start), "replace")))
+    """By the first bytes of a file. One that has been reformatted counts, so that its refusal can say so."""
+    text = start[:1_000].decode(json.detect_encoding(start), "replace")
+    return bool(re.search(r'"starwheel"\s*:\s*"backup"', text.partition('"jobs"')[0]))
 
 
 class ArchiveWriter:
@@ -97,7 +98,7 @@ class ArchiveReader:
 
 def _check_head(line: str) -> None:
     if not (head := _HEAD.match(line)) or int(head[1]) < FORMAT:
-        raise Refused("This is not a full backup of Starwheel.")
+        raise _damaged("Its first line is not as Starwheel wrote it, so it has been changed.")
     if int(head[1]) > FORMAT:
         raise Refused(
             f"This backup has format {head[1]}, from a newer Starwheel. "

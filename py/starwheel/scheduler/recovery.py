@@ -49,6 +49,7 @@ class Recovery:
         self._invoker = invoker
         self._submitter = submitter
         self._resumed: set[RunId] = set()
+        self._owed: set[RunId] = set()
 
     async def load(self, storage: Storage) -> None:
         """What must be known before anything starts."""
@@ -66,6 +67,8 @@ class Recovery:
             if run := job.run:
                 self._resume(job, run, performers.of(job.definition), runner, planner)
                 planner.run_changed(job)
+            begun = [job.run.at] if job.run and job.run is not run and not job.run.round else []
+            self._owed.update(RunId(job.id, Due(at)) for at in (*begun, *job.backlog))
 
     async def take_over_journal(self) -> None:
         strays: dict[RunId, list[Order]] = defaultdict(list)
@@ -75,6 +78,8 @@ class Recovery:
                 continue
             if found.prepared:  # Its run was never claimed, so it was never sent.
                 self._submitter.discard(call_id)
+            elif call_id.run in self._owed:  # It was called off without effect, and its time runs afresh.
+                self._submitter.acknowledge(call_id)
             else:
                 strays[call_id.run].append(found.order)
         self._invoker.opened.set()
