@@ -103,6 +103,7 @@ class Leader:
         self.state = state
         self._adapters = adapters
         self._apps = apps
+        self._unsubscribe: Callable[[], None] = lambda: None
         self.on_run: list[Callable[[Run], object]] = []  # Each hears of every run that is recorded.
         self._slices = slices = Slices(clock)
         self._background = background = Background(timers)
@@ -196,6 +197,7 @@ class Leader:
         self._retention.start()
         self._alerts.start()
         state.subscribe(self._state_changed)
+        self._unsubscribe = partial(state.unsubscribe, self._state_changed)
         self._adapters.broadcast(self._feed.welcome())
         # The first use of cron imports croniter, which is better done now than between two due times.
         self._slices.each(lambda job: job.timetable, state.live())
@@ -222,7 +224,7 @@ class Leader:
         self._slices.stop()
         last_write = self._writer.close()
         self._apps.link.connection = None
-        self.state.unsubscribe(self._state_changed)
+        self._unsubscribe()
         self._runner.stop()
         self._background.stop()
         await asyncio.gather(last_write, self._adapters.submitter.close())

@@ -168,7 +168,6 @@ async def test_the_last_success_outlasts_restarts_and_failures_and_ends_with_its
     async with watched(tmp_path, handlers=[work]) as it:
         await it.ask("act", action="delete", ids=[job])
         assert series not in await it.scrape()
-        assert f"succeeded {job}" not in await it.service.surroundings.storage.read("alerts")
 
 
 @virtual

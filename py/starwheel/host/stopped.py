@@ -56,5 +56,5 @@ async def opened(folder: StateFolder, own_token: Callable[[], str]) -> AsyncIter
         storage, outbound = await stack.enter_async_context(folder.storage()), Outbound({}, None)
         stack.push_async_callback(outbound.close)
         service = await Service.open(Surroundings(storage, outbound))
-        stack.push_async_callback(service.leader.save)
+        stack.push_async_callback(service.leader.stop)
         yield Stopped(service, await Access.open(service), own_token)

@@ -83,6 +83,7 @@ def _job(backup: Backup, job: JobRecord) -> None:
     for refusal in refusals.values():
         raise Refused(f"The job {quoted(definition.name)}: {refusal}")
     _times(job.next_at, job.first_at, job.last_due, job.catch_up_until, job.ran_by_hand, job.restored_at)
+    _times(job.succeeded_at)
     _times(*job.skipped, *job.backlog)
     Bookmark.read(Bookmark(0, rhythm=job.steps).write())
     job.timetable.next_after(max(job.last_due, 0))

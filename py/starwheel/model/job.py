@@ -54,6 +54,7 @@ class JobRecord:
     unsuccessful: int = 0  # Of those runs.
     missed: int = 0
     ran_by_hand: int = -1  # When that last had an effect.
+    succeeded_at: int | None = None  # When a run of it last did.
     failures: int = 0  # Failed contract calls in a row.
     acknowledged: bool = False  # The operator knows of its `fault`.
     result: Result | None = None

@@ -111,6 +111,8 @@ class Accounting:
         run.ended, run.series = self._clock(), job.series
         if run.state == "missed":
             job.missed += run.count
+        elif run.state == "succeeded":
+            job.succeeded_at = run.ended
         if run.by_hand and (run.state in ("succeeded", "partial") or run.unresolved):
             job.ran_by_hand = max(job.ran_by_hand, run.at)
         last, job.last_recorded = job.last_run, run

@@ -19,7 +19,6 @@ from starwheel.scheduler.slices import Slices
 from starwheel.service.balances import Balance, Balances
 from starwheel.service.home import Service
 from starwheel.service.outbound import RpcError
-from starwheel.service.successes import Successes
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -33,7 +32,6 @@ class Metrics:
         """Make it before the service starts, or it misses the runs that catch up."""
         self._leader, self._state = service.leader, service.state
         self._slices = Slices(service.surroundings.clock)
-        self._successes = Successes(service.state, service.surroundings.storage)
         self._balances = Balances(service)
         self._scraping = asyncio.Lock()
         self._gauges: list[Metric] = []
@@ -91,7 +89,6 @@ class Metrics:
 
     def _note_run(self, run: Run) -> None:
         self._runs.labels(run.state).inc(run.count)
-        self._successes.note(run)
         counted = self._fees_counted.pop(run.id, None)
         if run.lateness is not None and counted is None and not (run.catch_up or run.by_hand or run.round):
             self._lateness.observe(run.lateness / 1_000)
@@ -125,7 +122,7 @@ class Metrics:
     # Gauges
 
     async def _of_jobs(self) -> list[Metric]:
-        state, succeeded = self._state, await self._successes.by_job()
+        state = self._state
         states = {each: 0 for each in get_args(JobState) if each != "deleted"}
         waiting = dict.fromkeys(filter(state.urls.of, state.settings.networks), 0)
         under_way = dict(waiting)
@@ -139,9 +136,9 @@ class Metrics:
                 counts = waiting if call.waits_for else under_way
                 counts[call.payer.network] = counts.get(call.payer.network, 0) + 1
             # Code can make any number of short-lived jobs, and each would be a new series.
-            if job.id in succeeded and job.series == str(job.id):
+            if job.succeeded_at and job.series == str(job.id):
                 labels = [str(job.id), job.definition.app, job.definition.name]
-                last_success.add_metric(labels, succeeded[job.id] / 1_000)
+                last_success.add_metric(labels, job.succeeded_at / 1_000)
         return [
             last_success,
             _gauge("jobs", "Jobs, by their state.", "state", _by_one_label(states)),

@@ -20,9 +20,13 @@ class AuditTrail:
         self._leader = os.urandom(4).hex()  # The clock may come to one instant twice.
 
     def note(self, who: str, did: Reason) -> None:
+        self._writer.put_with_all(self.entry(who, did))
+
+    def entry(self, who: str, did: Reason) -> Change:
+        """For a change that does not go through the writer, to commit with it."""
         at = self._clock()
         key = tables.audit_key(at, next(self._serials), self._leader)
-        self._writer.put_with_all(Change("audit", key, encode(AuditEntry(key, at, who, did))))
+        return Change("audit", key, encode(AuditEntry(key, at, who, did)))
 
     async def page(self, after: str, limit: int) -> list[AuditEntry]:
         """Newest first."""

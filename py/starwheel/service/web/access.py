@@ -182,17 +182,13 @@ class Access:
     async def _change(self, records: Mapping[str, str | None], caller: Caller, deeds: list[Reason]) -> None:
         """It counts once it is stored."""
         try:
-            await self._store(records)
+            await self._store(records, *(self._leader.audit.entry(caller.name, deed) for deed in deeds))
         except StorageFailed as failure:
             raise StorageFailed(
                 f"The tokens are as they were, since nothing can be saved: {failure}"
             ) from None
         for key, text in records.items():
             self._remember(key, text)
-        for deed in deeds:
-            self._leader.audit.note(caller.name, deed)
-        with suppress(StorageFailed):  # The writer keeps trying.
-            await self._leader.save()
 
     async def _change_now(self, records: Mapping[str, str | None]) -> None:
         """It counts at once, since a full disk is just when the operator must be able to sign in."""
@@ -203,8 +199,9 @@ class Access:
         except StorageFailed as failure:
             log.warning("A change to who is signed in holds only until the next start: %s", failure)
 
-    async def _store(self, records: Mapping[str, str | None]) -> None:
-        await commit(self._storage, [Change("access", key, text) for key, text in records.items()])
+    async def _store(self, records: Mapping[str, str | None], *together: Change) -> None:
+        changes = [Change("access", key, text) for key, text in records.items()]
+        await commit(self._storage, [*changes, *together])
 
     def _remember(self, key: str, text: str | None) -> None:
         if text is None:

@@ -118,7 +118,7 @@ class RpcClient:
     def _quote(self, text: str, *other_urls: str) -> str:
         """A provider may echo the URL, or only the API key, which can be in any part of it."""
         network = self.failover.network
-        urls = [url for url in (*other_urls, network.url, network.fallback_url) if url]
+        urls = [url for url in (*other_urls, network.url, network.fallback_url) if "://" in url]
         for secret in (*sorted(urls, key=len, reverse=True), *re.findall(r"[\w%~+-]{8,}", " ".join(urls))):
             text = text.replace(secret, "…")
         return " ".join(text.split())[:_LONGEST_QUOTE]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from starwheel.model.call import Order
 from starwheel.model.codec import decode, encode
 from starwheel.model.ids import CallId
+from starwheel.model.tables import SPENT
 from starwheel.ports import Change, Clock, Storage
 
 _DAY_MS = 86_400_000
-_PREFIX = "spent/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class Spending:
     @classmethod
     async def load(cls, storage: Storage, clock: Clock) -> "Spending":
         records = (await storage.read("accounts")).items()
-        return cls(clock, {key: decode(text, DailyFees) for key, text in records if key.startswith(_PREFIX)})
+        return cls(clock, {key: decode(text, DailyFees) for key, text in records if key.startswith(SPENT)})
 
     def today(self, passphrase: str, address: str) -> int:
         return self._today(_record_key(passphrase, address))
@@ -64,4 +64,4 @@ def _payer(order: Order) -> str:
 
 
 def _record_key(passphrase: str, address: str) -> str:
-    return f"{_PREFIX}{address}/{passphrase}"
+    return f"{SPENT}{address}/{passphrase}"
