@@ -9,6 +9,7 @@ from starwheel.api import commands
 from starwheel.api.queries import ListAudit
 from starwheel.model.call import Outcome
 from starwheel.model.reasons import Declared, Doubt, Fault, Why
+from starwheel.scheduler import registry
 from starwheel.schedules import to_iso
 from support.service_world import FILE, NetworkedServiceWorld, ServiceWorld
 from support.world import DAY, HOUR, MINUTE, START, virtual
@@ -311,3 +312,81 @@ async def test_what_a_file_changes_is_in_the_audit_trail():
     await world.apply([])
     trail = [(entry.who, str(entry.did)) for entry in await world.send(ListAudit())]
     assert trail == [("", "Stop “rent”, which is no longer in the file."), ("(start-up)", "Create “rent”.")]
+
+
+@virtual
+async def test_going_back_to_an_earlier_file_works_when_the_list_of_cancelled_jobs_is_full(monkeypatch):
+    monkeypatch.setattr(registry, "MAX_RETIRED", 2)
+    first, second = ([job(f"{stem}{number}", max_runs=2) for number in range(2)] for stem in "ab")
+    world = await started(*first)
+    await world.run(90 * MINUTE)
+    await world.apply(second)
+    await world.apply(first)
+    await world.run(DAY)
+    assert hours_sent(world) == [1, 1, 2, 2]
+
+
+@virtual
+async def test_a_job_that_comes_back_at_a_new_time_of_day_does_not_repeat_its_last_run():
+    world = await started(job(schedule="0 9 * * *"))
+    await world.run(9 * HOUR + 30 * MINUTE)
+    await world.apply([])
+    await world.apply([job(schedule="0 10 * * *")])
+    await world.run(25 * HOUR)
+    assert hours_sent(world) == [9, 34]
+
+
+@virtual
+async def test_a_one_off_that_was_removed_while_its_call_was_out_has_finished():
+    world = await started(once(), kind=NetworkedServiceWorld)
+    await world.run(HOUR + 1_000)
+    assert await world.apply([]) == [Declared.REMOVED]
+    await world.run(HOUR)
+    assert world.landed_for("once") == [START + HOUR]
+    said = await world.apply([once(hours=5)])
+    await world.run(DAY)
+    assert (world.landed_for("once"), said) == ([START + HOUR], [Declared.FINISHED])
+
+
+@virtual
+async def test_a_new_time_for_a_finished_job_that_is_no_longer_listed_is_not_passed_over_in_silence():
+    world = await started(once())
+    await world.run(2 * HOUR)
+    await world.apply([])
+    await world.act("delete", 1)
+    assert await world.apply([once()]) == []
+    assert await world.apply([once(hours=5)]) == [Declared.FINISHED]
+
+
+@virtual
+async def test_a_file_says_so_when_its_job_is_one_that_was_cancelled_by_hand():
+    world = await started()
+    await world.command("create", job=job())
+    await world.act("cancel", 1)
+    assert await world.apply([job()]) == [Declared.FINISHED]
+
+
+@pytest.mark.parametrize(("missed", "hours"), [("latest", [9, 33, 58]), ("skip", [9, 34, 58])])
+@virtual
+async def test_a_new_time_of_day_does_not_repeat_the_run_that_the_same_start_catches_up(missed, hours):
+    world = await started(job(schedule="0 9 * * *", missed=missed))
+    await world.run(32 * HOUR)
+    await world.stop()
+    await world.run(90 * MINUTE)
+    world.jobs = [job(schedule="0 10 * * *", missed=missed)]
+    await world.load()
+    await world.run(25 * HOUR)
+    assert hours_sent(world) == hours
+
+
+@pytest.mark.parametrize("after_ms", [0, 1_000, 4_000])
+@pytest.mark.parametrize("change", [{"schedule": "every 2h"}, {"args": {"meter": "new", "at": "{{at_ms}}"}}])
+@virtual
+async def test_a_call_that_a_crash_left_under_way_lands_once_though_the_file_has_changed(after_ms, change):
+    world = await started(job(), kind=NetworkedServiceWorld)
+    await world.run(HOUR + after_ms)
+    world.jobs = [job(**change)]
+    await world.load()
+    await world.run(20 * MINUTE)
+    assert world.landed_for("rent") + world.landed_for("new") == [START + HOUR]
+    assert world.history() == [(HOUR, "succeeded", 1)]

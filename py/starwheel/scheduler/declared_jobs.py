@@ -13,13 +13,14 @@ from starwheel.errors import Refused
 from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
 from starwheel.model.fields import FIELDS, Fields, amended, flattened
-from starwheel.model.foresight import doubt_about_edit, is_retimed
+from starwheel.model.foresight import doubt_about_edit, due_at_once, is_retimed
 from starwheel.model.life import JobEvent
-from starwheel.model.reasons import Declared, Doubt, Reason, Why
+from starwheel.model.reasons import Declared, Reason, Why
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.backups import restore
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.live import LiveJob
+from starwheel.schedules import without
 
 _MISTAKES_SHOWN = 20
 
@@ -50,6 +51,8 @@ class DeclaredJobs:
                     steps.append(self._following(job, definition, file))
                 elif key not in finished:
                     steps.append(self._creation(definition, file))
+                elif _is_still_to_come(definition, self._control.clock()):
+                    steps.append(Step(_stays_finished(definition)))
             except Refused as refusal:
                 mistakes.append(f"{file}: “{definition.name}”: {refusal}")
         if mistakes:
@@ -57,6 +60,11 @@ class DeclaredJobs:
             raise Refused("\n".join(mistakes[:_MISTAKES_SHOWN] + [f"And {more:,} more."] * (more > 0)))
         self._registry.check_room(sum(step.room for step in steps))
         return steps
+
+    def take(self, steps: Sequence[Step]) -> None:
+        with self._registry.keeping_retired():
+            for step in steps:
+                step.take()
 
     def _removals(self, definitions: Sequence[Definition]) -> Iterator[Step]:
         declared = {(definition.app, definition.name) for definition in definitions}
@@ -86,6 +94,8 @@ class DeclaredJobs:
         comes_back = job.note is not None and job.note.code is Why.UNDECLARED
         note = partial(self._note, job, fields, file)
         if not changed and not comes_back:
+            if job.state == "cancelled" and not job.source:
+                return Step(_stays_finished(definition), note)
             adopted = not job.source and not _is_finished(job)
             return Step(Difference(app, Declared.ADOPTED(name=name)) if adopted else None, note)
         if "kind" in changed:
@@ -95,7 +105,8 @@ class DeclaredJobs:
         new = self._performers.of(new).checked(new)
         now, retimed = self._control.clock(), is_retimed(job, new)
         has_time = new.trigger.times.next_after(max(now, job.last_due)) is not None
-        if job.ended and not (comes_back and has_time):
+        is_spent = job.is_task and job.runs > 0 and not (job.steps or job.run)  # Removed in its only run.
+        if job.ended and not (comes_back and has_time and not is_spent):
             # All but its times follow, so that a failed run can be mended and retried.
             mend = partial(self._control.change, job, replace(new, trigger=job.definition.trigger))
             if comes_back or new.trigger != job.definition.trigger:
@@ -107,11 +118,29 @@ class DeclaredJobs:
             return Step(Difference(app, Declared.PUT_OFF(name=name), False, changed))
         self._control.check_edit(job, new)
         said = (Declared.BROUGHT_BACK if comes_back else Declared.CHANGED)(name=name)
-        doubt, first = doubt_about_edit(job, new, now), None
-        if doubt and doubt.code is Doubt.RUNS_SOONER and (first := _instead_of_a_repeat(new, doubt)):
-            doubt = Declared.NOT_TWICE(first=first, **doubt.data)
-        change = partial(self._change, job, new, first, comes_back)
+        repeat = self._repeat(job, new, now) if retimed else None
+        doubt = repeat or doubt_about_edit(job, new, now)
+        change = partial(self._change, job, new, repeat.data["first"] if repeat else None, comes_back)
         return Step(Difference(app, said, True, changed, doubt), _both(change, note), comes_back)
+
+    def _repeat(self, job: LiveJob, new: Definition, now: int) -> Reason | None:
+        """If the next time would be the last run over again, as when 9:00 becomes 10:00, the one after it.
+
+        Nobody is there to be asked at a start. The last run may be one that is about to catch up.
+        """
+        is_stopped = job.state != "active" or self._control.state.settings.paused_all
+        runs, latest = due_at_once(job, now, was_paused=is_stopped), job.run or job.last_run
+        if latest and (job.runs > len(job.backlog) or latest.by_hand):
+            runs = [*runs, latest.at]
+        since, times = max(now, job.last_due), without(new.trigger.times, job.skipped)
+        was = job.coming if (job.coming or 0) > now else job.timetable.next_after(since)
+        coming = times.next_after(since)
+        if not runs or was is None or coming is None or coming >= was:
+            return None
+        last, following = max(runs), times.next_after(coming)
+        if following is None or 2 * (coming - last) >= following - coming:
+            return None
+        return Declared.NOT_TWICE(first=following, last=last, next=coming)
 
     def _create(self, definition: Definition, first: int | None, fields: Fields, file: str) -> None:
         job = self._registry.add(definition, first)
@@ -126,11 +155,11 @@ class DeclaredJobs:
         if job.has_unsent_call and new.action.always_calls and new.call_terms != job.definition.call_terms:
             self._control.call_back(job, Why.REDECLARED())
         self._control.edit(job, new)
+        if comes_back:
+            self._control.resume(job)
         if first is not None:
             job.next_at = first
             self._control.change(job, job.definition)
-        if comes_back:
-            self._control.resume(job)
 
     def _remove(self, job: LiveJob) -> None:
         if not _is_finished(job):  # One that is finished stays known, so that it is never run again.
@@ -162,14 +191,14 @@ def _declared(definition: Definition) -> Fields:
     return flattened(_in_full(definition)) | {"approved": list(definition.policy.approved)}
 
 
-def _instead_of_a_repeat(new: Definition, sooner: Reason) -> int | None:
-    """The time after the next, if the next would be the last run over again, as when 9:00 becomes 10:00.
+def _is_still_to_come(definition: Definition, now: int) -> bool:
+    """A one-off whose time lies ahead is not the one that has run."""
+    times = definition.trigger.times
+    return not times.recurring and times.next_after(now) is not None
 
-    Nobody is there to be asked at a start.
-    """
-    last, coming = sooner.data["last"], sooner.data["next"]
-    following = new.trigger.times.next_after(coming)
-    return following if following and 2 * (coming - last) < following - coming else None
+
+def _stays_finished(definition: Definition) -> Difference:
+    return Difference(definition.app, Declared.FINISHED(name=definition.name), False)
 
 
 def _is_finished(job: LiveJob) -> bool:

@@ -1,5 +1,7 @@
 """Which jobs exist: their ids, names and states, their limit, and what start-up code has already made."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from hashlib import sha256
 
@@ -28,6 +30,7 @@ class JobRegistry:
         self._by_name = {(job.definition.app, job.definition.name): job for job in listed}
         self._by_startup_key = {job.startup_key: job for job in listed if job.startup_key}
         self._retired = {job.id: job for job in listed if job.state in ("done", "cancelled")}
+        self._keeps_retired = False
         self._just_gone: dict[tuple[str, str], int] = {}  # The last due time of each, oldest first.
         self._twins = "", 1  # Saves counting from the start for each of 1,000 like jobs.
 
@@ -135,9 +138,23 @@ class JobRegistry:
         self._writer.save(job)
         job.closure = None
 
+    @contextmanager
+    def keeping_retired(self) -> Iterator[None]:
+        """For changes that were planned together: an early one must not push out the job of a later one."""
+        self._keeps_retired = True
+        try:
+            yield
+        finally:
+            self._keeps_retired = False
+            self._drop_oldest_retired()
+
     def _retire(self, job: LiveJob) -> None:
         self._retired[job.id] = job
-        if len(self._retired) > MAX_RETIRED:
+        if not self._keeps_retired:
+            self._drop_oldest_retired()
+
+    def _drop_oldest_retired(self) -> None:
+        while len(self._retired) > MAX_RETIRED:
             oldest = next(iter(self._retired.values()))
             self.move(oldest, JobEvent.DELETE)
             self._writer.save(oldest)

@@ -120,8 +120,8 @@ class JobRequests:
         differences = [step.difference for step in steps if step.difference]
         if request.seen not in (None, commands.digest_of(differences)):
             raise Refused("The jobs have changed since the difference was shown. Nothing was applied.")
-        for step in () if request.dry_run else steps:
-            step.take()
+        if not request.dry_run:
+            self._declared.take(steps)
         return differences
 
     def act(self, request: commands.ActOnJobs) -> list[Report]:
