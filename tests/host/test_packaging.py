@@ -4,15 +4,20 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 import venv
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from starwheel.host.site.files import read_tree
 from support import tools
+from support.chromium import launch
+from support.dashboard import Operator, profile
 from support.main_job import do_the_main_job
 from support.server import ROOT
+from support.waiting import until
 
 
 def run(*command, cwd):
@@ -53,3 +58,18 @@ def test_the_installed_command_does_the_main_job(starwheel, serve, chromium):
     server = serve(command=[starwheel])
     server.wait_for_sandbox()
     do_the_main_job(chromium, server)
+
+
+def test_the_installed_service_calls_the_ledger_with_the_browser_closed(starwheel, service):
+    running = service(command=[starwheel]).wait_for_dashboard()
+    running.wait_for_sandbox()
+    with sync_playwright() as playwright, launch(playwright) as browser, profile(browser) as (context, _):
+        operator = Operator(context.new_page(), running).open(running.sign_in_link)
+        operator.open_dialog("New job")
+        operator.fill({"Name": "Alone", "Contract": "meter", "Schedule": "every 1s"})
+        operator.field("Function").select_option("snapshot")
+        operator.fill({"meter Symbol": "alone", "at u64": "{{at}}"})
+        operator.submit("Schedule it")
+    since = {"state": "succeeded", "since": round(time.time() * 1_000)}
+    [run, *_] = until(lambda: running.ask("runs", filter=since)["runs"])
+    assert running.rpc("getTransaction", hash=run["tally"]["hash"])["status"] == "SUCCESS"

@@ -249,7 +249,7 @@ async def test_whatever_a_handler_raises_fails_only_its_run(service, error):
 @in_a_service
 async def test_an_error_keeps_no_url(service):
     def fetch(job):
-        raise OSError("404 for https://rpc.invalid/hush, retries exceeded with url: /v1?key=hush (gone)")
+        raise OSError("404 for https://rpc.invalid/hush, Pool(host='hush.invalid') with url: /v1?key=hush")
 
     service.app.task(now(), fetch)
     [run] = await service.ended(1)

@@ -9,8 +9,8 @@ from starwheel.schedules.wording import quoted
 
 _SECRET_SEED = re.compile(r"(?<![A-Z2-7])S[A-D][A-Z2-7]{54}(?![A-Z2-7])")
 _URL = re.compile(
-    r"\b[a-z][a-z0-9+.-]{1,20}://[^\s'\"]+|(?<=\burl: )/\S*", re.IGNORECASE
-)  # Or only its path.
+    r"\b[a-z][a-z0-9+.-]{1,20}://[^\s'\"]+|(?<=\burl: )/\S*|(?<=\bhost=')[^']+", re.IGNORECASE
+)  # Or its parts.
 _SHORT_NAME = re.compile(r"\w[\w .-]{0,39}")
 
 

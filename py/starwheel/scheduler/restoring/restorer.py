@@ -78,11 +78,12 @@ class Restorer:
         plan = await self._plan(backup, self._registry.reserve_ids)
         restoration = self._describe(backup, plan)
         self._put_settings(backup, plan.settings)
-        for job in plan.finished_there:
-            self._control.cancel(job, Why.FINISHED_ELSEWHERE())
-        self._put_history(plan.history)
-        for arrival in plan.arrivals:
-            self._put_job(arrival)
+        with self._registry.keeping_retired():
+            for job in plan.finished_there:
+                self._control.cancel(job, Why.FINISHED_ELSEWHERE())
+            self._put_history(plan.history)
+            for arrival in plan.arrivals:
+                self._put_job(arrival)
         self._writer.attach(plan.history.changes)
         return restoration
 
