@@ -274,5 +274,7 @@ class Leader:
 
     def _call_ended(self, job: LiveJob, call: Call) -> None:
         self._runner.call_ended(job)
-        if call.outcome and call.outcome.wrong_network:
+        if call.status == "succeeded":
+            self.health.note_reached(call.payer.network)
+        elif call.outcome and call.outcome.wrong_network:
             self._control.pause_network(call.payer.network, call.outcome.cause)

@@ -125,3 +125,11 @@ def test_a_handlers_file_that_raises_holds_only_its_own_jobs(service):
     running.restart()
     assert running.ask("list")[0]["held"]["code"] == "Why.NO_HANDLER"
     assert health(running) == 503
+
+
+def test_the_sandboxs_start_is_no_lasting_problem(service):
+    call = {"name": "rare", "schedule": "0 0 1 1 *", "contract": "meter", "function": "snapshot"}
+    running = service(jobs=[call])
+    running.wait_for_sandbox()
+    time.sleep(2)  # Asking /healthz would itself bring on a look.
+    assert health(running) == 200

@@ -23,7 +23,7 @@ async def reply_to(work: Callable[[], Awaitable[Any]]) -> Reply:
         return {"unsaved": str(failure)}
     except Exception as error:
         log.exception("A request failed")
-        return reply_of(Refused(f"Starwheel met an unexpected {type(error).__name__}. The console has more."))
+        return reply_of(Refused(f"Starwheel met an unexpected {type(error).__name__}. Its log has more."))
 
 
 def reply_of(refusal: Refused) -> Reply:

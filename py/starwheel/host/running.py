@@ -99,6 +99,8 @@ async def _serve(
         access = await Access.open(service)
         await service.start(jobs)
         running.push_async_callback(service.stop)
+        if sandbox:
+            running.callback(asyncio.create_task(_look_again_once_ready(sandbox, service)).cancel)
         gc.freeze()  # A collection that walked all that exists now would make jobs late.
         await access.start(str(address.url), folder.write_token)
         dashboard = await running.enter_async_context(Dashboard(sandbox=sandbox is not None))
@@ -121,6 +123,12 @@ async def _serve(
         running.enter_context(folder.reachable_at(address.contact))
         await _announce(address, access, folder, args.log)
         await stop.wait()
+
+
+async def _look_again_once_ready(sandbox: Sandbox, service: Service) -> None:
+    with suppress(Refused):
+        await sandbox.ready()
+        await service.leader.health.refresh()
 
 
 def _declared_in(file: Path) -> ApplyJobs:

@@ -61,6 +61,10 @@ class Health:
             state.set_problem(source, faults.get(source))
         self.refreshed.set()
 
+    def note_reached(self, network: str) -> None:
+        """A call has just landed there, so its problem need not stand until the next look."""
+        self._state.set_problem(_NETWORK + network, None)
+
     def payers_in_use(self) -> set[Payer]:
         """A handler may never call at all, so it counts only if its last run did."""
         callers = (job for job in self._state.active() if job.last_run and job.last_run.tally)

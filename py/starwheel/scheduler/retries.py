@@ -87,7 +87,7 @@ class Retries:
             (run.unresolved, "Resolve its unknown outcome first."),
             (not run.can_be_retried, f"It is recorded as {run.state}."),
             (job.state == "cancelled", "The job has been cancelled."),
-            (job.page_only, "Its job lives only in the page, so a crash would lose track of its calls."),
+            (job.page_only, "Its job is not stored, so a crash would lose track of its calls."),
             (len(job.retries) >= MAX_WAITING, f"{MAX_WAITING:,} retries of the job are waiting."),
         ]
         return next((obstacle for applies, obstacle in checks if applies), None) or self._performers.obstacle(
