@@ -309,9 +309,14 @@ async def test_a_call_that_waits_goes_out_as_the_file_now_has_it():
 async def test_what_a_file_changes_is_in_the_audit_trail():
     world = await started(job())
     await world.apply([job(max_fee=5)], dry_run=True)
+    await world.apply([job(max_fee=6)])
     await world.apply([])
     trail = [(entry.who, str(entry.did)) for entry in await world.send(ListAudit())]
-    assert trail == [("", "Stop “rent”, which is no longer in the file."), ("(start-up)", "Create “rent”.")]
+    assert trail == [
+        ("", "Stopped “rent”, which had left its file."),
+        ("", "Changed “rent” as its file says. max_fee: 10000000 → 6"),
+        ("(start-up)", "Created “rent” from its file."),
+    ]
 
 
 @virtual

@@ -101,6 +101,11 @@ def test_it_starts_while_its_network_is_down_and_no_secret_is_stored_logged_or_s
     for text in (*shown, *kept, running.output.encode()):
         assert not any(part in text for part in (b"hush", secret.encode(), bytes(range(32))))
 
+    running.flags = [flag for flag in running.flags if not flag.startswith("--config")]
+    running.start()
+    until(lambda: "The configuration gives no URL" in running.cli("jobs").stdout)
+    assert "WARNING 1 job cannot run. The configuration gives no secret for the key 'payer'" in running.output
+
 
 @pytest.mark.parametrize(
     ("files", "cause"),

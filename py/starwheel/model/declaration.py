@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from starwheel.model.call import Endpoint
-from starwheel.model.reasons import Reason
+from starwheel.model.codec import dumps
+from starwheel.model.reasons import MAX_TEXT_LENGTH, Declared, Did, Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,3 +36,12 @@ class Difference:
     changes: bool = True  # Otherwise the file asks for something that is not done.
     fields: dict[str, list[Any]] = field(default_factory=dict)  # Each as it was, and as it will be.
     doubt: Reason | None = None  # As for an edit.
+
+    @property
+    def deed(self) -> Reason:
+        """Once it has been applied."""
+        name, code = self.said.data["name"], self.said.code
+        if code in (Declared.CREATED, Declared.TOO_LATE, Declared.REMOVED):
+            return (Did.UNDECLARED if code is Declared.REMOVED else Did.DECLARED)(name=name)
+        changes = (f"{field}: {dumps(old)} → {dumps(new)}" for field, (old, new) in self.fields.items())
+        return Did.REDECLARED(name=name, fields="; ".join(changes)[:MAX_TEXT_LENGTH])

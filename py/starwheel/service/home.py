@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from starwheel.leader import Adapters, Leader
 from starwheel.model.audit import Caller
 from starwheel.model.call import Endpoint
 from starwheel.model.definition import MAX_SERVICE_JOBS
+from starwheel.model.words import counted
 from starwheel.ports import Clock, Storage
 from starwheel.scheduler.state import SchedulerState
 from starwheel.service.config import Config
@@ -81,9 +83,12 @@ class Service:
         with suppress(StorageFailed):  # The writer keeps trying, and no job starts until it has succeeded.
             for difference in await leader.dispatcher.send(jobs, AT_START) if jobs else ():
                 is_plain = difference.changes and not difference.doubt
-                text = f"{difference.said} {difference.doubt or ''}".strip()
+                fields = f" ({', '.join(difference.fields)})" if difference.fields else ""
+                text = f"{difference.said}{fields} {difference.doubt or ''}".strip()
                 log.log(logging.INFO if is_plain else logging.WARNING, "%s", text)
         leader.start(self.keys.addresses)
+        for cause, count in Counter(str(job.held) for job in self.state.active() if job.held).items():
+            log.warning("%s cannot run. %s", counted(count, "job"), cause)
 
     async def stop(self) -> None:
         with suppress(TimeoutError):

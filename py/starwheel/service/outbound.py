@@ -9,7 +9,7 @@ from yarl import URL
 
 from starwheel.errors import Refused
 from starwheel.service.redaction import Redactor
-from starwheel.soroban.ports import RetryAfter
+from starwheel.soroban.ports import NoUrl, RetryAfter
 from starwheel.soroban.rpc.replies import UNREADABLE
 
 #: The reference to the service's own sandbox, which is reached without a socket and so without a token.
@@ -48,6 +48,8 @@ class Outbound:
     async def post(self, url: str, body: str) -> tuple[int, str]:
         if self._sandbox and url == SANDBOX_URL:
             return 200, self._checked(url, json.dumps(await self._sandbox.rpc(body.encode())))
+        if url not in self._urls and "://" not in url:
+            raise NoUrl
         try:
             status, reply, pause = await self.exchange("POST", url, body, "application/json")
         except OSError:

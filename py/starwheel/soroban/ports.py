@@ -11,6 +11,10 @@ class NoReadableReply(OSError):
     """There was no reply, or a browser withheld it because the server does not allow the page's origin."""
 
 
+class NoUrl(OSError):
+    """A call that is under way still refers to a URL that has left the service's configuration."""
+
+
 class RetryAfter(OSError):
     """A POST was refused, and the reply has a `Retry-After` header that can be read."""
 

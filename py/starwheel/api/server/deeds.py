@@ -32,7 +32,7 @@ def _imported(_: object, jobs: list[JobId], state: State) -> list[Reason]:
 
 
 def _applied(request: commands.ApplyJobs, differences: list[Difference], _: State) -> list[Reason]:
-    return [each.said for each in differences if each.changes and not request.dry_run]
+    return [each.deed for each in differences if each.changes and not request.dry_run]
 
 
 def _saying(deed: Callable[[Any], Reason]) -> Deeds:

@@ -32,7 +32,7 @@ class Done(Code):
 class Elsewhere(Code):
     """Why a service refuses a change, with the place to make it instead."""
 
-    IN_JOB_FILE = "“{name}” is declared in {file}. Change it there, and run `starwheel apply`."
+    IN_JOB_FILE = "“{name}” is declared in {file}. Change it there, and then run: starwheel apply"
     IN_CONFIGURATION = "That is set by {key} in {file}. Change it there, and restart the service."
     IN_A_CONFIGURATION = "A service takes that from {key} in a configuration. Start it with --config FILE."
 

@@ -30,6 +30,9 @@ class Did(Code):
     BEGAN_MOVE = "Stopped the jobs, to move them."
     HANDED_OVER = "Handed the jobs over."
     GAVE_UP_MOVE = "Gave up the move, so that the jobs run here again."
+    DECLARED = "Created “{name}” from its file."
+    REDECLARED = "Changed “{name}” as its file says. {fields}"
+    UNDECLARED = "Stopped “{name}”, which had left its file."
     ADDED_TOKEN = "Added the {role} token {name!r}."
     REVOKED_TOKEN = "Revoked the token {name!r}."
 

@@ -13,6 +13,7 @@ class Fault(Code):
     RPC_CLOSED_TO_PAGE = (
         "The RPC server is there, but it refuses cross-origin requests (CORS) from this page."
     )
+    RPC_UNSET = "The configuration gives no URL for the network."
     RPC_HTTP_ERROR = "The RPC server answered with HTTP {status}."
     RPC_RATE_LIMITED = "The RPC server has asked for a pause in requests."
     RPC_SWITCHED = "Another RPC server of the network has just taken over."

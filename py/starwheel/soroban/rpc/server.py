@@ -7,7 +7,7 @@ from starwheel.model.reasons import Fault
 from starwheel.ports import Clock
 from starwheel.soroban.backoff import LONGEST_DELAY_S
 from starwheel.soroban.errors import TransientError
-from starwheel.soroban.ports import Http, NoReadableReply, RetryAfter
+from starwheel.soroban.ports import Http, NoReadableReply, NoUrl, RetryAfter
 
 SHORTEST_PAUSE_S = 1.0
 LONGEST_PAUSE_S = 300.0  # One header, or a date read by a wrong clock, must not stop the jobs for a day.
@@ -33,6 +33,8 @@ class RpcServer:
             raise self._pause(_seconds_in(asked.header, self._clock())) from None
         except NoReadableReply:
             raise TransientError(Fault.RPC_SILENT_OR_CLOSED()) from None
+        except NoUrl:
+            raise TransientError(Fault.RPC_UNSET()) from None
         except OSError:
             raise TransientError(Fault.RPC_SILENT()) from None
         if status == _TOO_MANY_REQUESTS:
