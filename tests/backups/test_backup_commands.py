@@ -3,9 +3,10 @@
 import stat
 from pathlib import Path
 
-from support.backups import records_of
+from support.backups import backup_of, move_out, records_of
 from support.service import Service
 from support.waiting import until
+from support.world import HOUR, World, virtual
 
 TICK = {
     "name": "Tick",
@@ -55,3 +56,66 @@ def test_a_running_service_is_backed_up_and_restored_into_a_new_state_and_a_runn
         until(lambda: landed(new) - restored, 120, "a call on the new sandbox")
         older = Path(__file__).parents[1] / "jobfiles/fixtures/backup-v1.json"
         assert "Restored. Jobs: 4 new" in new.cli("restore", older).stdout
+
+
+def test_from_a_restore_to_running_jobs(tmp_path):
+    jobs = [
+        TICK | {"name": name, "schedule": "every 1d"} for name in ("A", "B", "Idle", "Kept", "Known", "Snap")
+    ]
+    file = tmp_path / "backup.jsonl"
+    with Service(tmp_path / "old", jobs=jobs) as old:
+        old.cli("pause", "Idle")
+        old.cli("backup", file)
+    new = Service(tmp_path / "new", jobs=jobs[:-1])
+    assert "resume --restored" in new.cli("restore", file).stdout.splitlines()[-1]
+
+    def states():
+        return {job["name"]: job["state"] for job in new.get("api/jobs")}
+
+    with new:
+        new.wait_for_sandbox()
+        assert states()["Snap"] == "cancelled" and new.ask("health")["code"] == "Why.RESTORED"
+        assert "resume --restored" in new.cli("resume", "--all").stdout
+        assert "on purpose" in new.cli("pause", "Kept").stdout
+        assert new.cli("acknowledge", "Known").returncode == 0
+        assert new.cli("resume", "--restored").stdout == "Resumed “A”.\nResumed “B”.\n"
+        assert new.ask("health") is None
+        assert new.cli("resume", "Idle", "Typo").returncode == 2 and states()["Idle"] == "paused"
+        assert new.cli("resume", "Idle", "Kept").stdout.count("Resumed") == 2
+        assert new.cli("pause", "A", "B").stdout.count("Paused") == 2
+        (other := tmp_path / "other.json").write_bytes(old.jobs_file.read_bytes())
+        assert f"came from {new.jobs_file}" in new.cli("apply", other, "--dry-run").stdout
+        assert "came from" not in new.cli("apply", new.jobs_file, "--dry-run").stdout
+        assert "begin with http://" in new.cli("jobs", "--url=127.0.0.1:1").stderr
+
+
+@virtual
+async def take_from_a_tab(folder):
+    tab = World()
+    await tab.load()
+    await tab.create("every 1h")
+    await tab.run(HOUR + 50)
+    (folder / "in-flight").write_bytes(await backup_of(tab))
+    await tab.run(HOUR // 2)
+    (folder / "handover").write_bytes(await move_out(tab))
+
+
+def test_a_handover_makes_a_new_state_only_on_purpose(tmp_path):
+    take_from_a_tab(tmp_path)
+    service, typo = Service(tmp_path), tmp_path / "servcie"
+    restore = "restore", "handover", f"--state={typo}"
+    assert f"no service's state in {typo}" in service.cli(*restore, "--dry-run").stdout
+    assert "add --yes" in service.cli(*restore).stderr and not typo.exists()
+    assert f"A new state was made in {typo}" in service.cli(*restore, "--yes").stdout
+
+
+def test_a_call_that_was_in_flight_is_resolved(tmp_path):
+    take_from_a_tab(tmp_path)
+    service = Service(tmp_path, sandbox=False)
+    service.cli("restore", "in-flight")
+    with service:
+        assert "resume it by name" in service.cli("resume", "--restored").stdout
+        [run] = service.get("api/runs?state=unknown")["runs"]
+        assert service.cli("resolve", run["id"], "--landed").stdout.endswith("#0 landed.\n")
+        assert not service.get("api/runs?state=unknown")["runs"]
+        assert service.cli("resolve", f"{run['id']}#0", "--not-landed").returncode == 2

@@ -10,6 +10,7 @@ from starwheel.api import commands, queries
 from starwheel.errors import StorageFailed
 from starwheel.model.audit import Caller
 from starwheel.model.call import Outcome
+from starwheel.model.job import FILE_AT_SOURCE
 from starwheel.model.reasons import Doubt, Restoring, Why
 from starwheel.scheduler.persistence import retention
 from starwheel.schedules import to_iso
@@ -58,7 +59,8 @@ async def test_all_but_the_urls_arrives_and_the_times_since_are_taken_to_have_ru
     await target.load()
 
     job, settings = named(target, "pay"), target.page.state.settings
-    assert (job.id, job.state, job.note.code, job.fault) == (2, "paused", Why.RESTORED, None)
+    assert "1 aliased contract." in " ".join(map(str, pending.preview.summary))
+    assert (job.id, job.state, job.note.code, job.fault) == (2, "paused", Why.RESTORED, Why.RESTORED())
     assert (job.runs, job.next_at) == (named(source, "pay").runs, named(source, "pay").next_at)
     runs = stored_runs(target, "pay")
     assert [(run.job, run.state, run.count) for run in runs] == [(2, "succeeded", 1)] * 3 + [
@@ -216,7 +218,10 @@ async def test_a_declared_job_travels_without_its_file_and_is_taken_over_again()
     file = await backup_of(source)
     assert b"/etc/jobs.json" not in json.dumps([each for each in records_of(file) if "job" in each]).encode()
     await restore(target, file)
-    assert not named(target, "job").source
+    assert named(target, "job").source == FILE_AT_SOURCE
+    tab = await loaded()
+    await restore(tab, file)
+    assert not (named(tab, "job").source or named(tab, "job").startup_key)
     target.jobs = source.jobs
     await target.load()
     assert (named(target, "job").source, named(target, "job").runs) == ("/etc/jobs.json", 1)

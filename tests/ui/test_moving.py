@@ -141,7 +141,7 @@ def test_a_whole_move_pays_each_time_exactly_once(own_tab, tmp_path):
     (tmp_path / restore[-1]).write_bytes(handover)
     (tmp_path / "payer.secret").write_text(payer.secret)
     (tmp_path / "payer.secret").chmod(0o600)
-    restored = service.cli(*restore)
+    restored = service.cli(*restore, "--yes")
     assert restored.returncode == 0, restored.stderr
     with service:
         tab.open()

@@ -22,6 +22,7 @@ def test_the_configuration_has_what_unfinished_jobs_name_and_nothing_else():
             'a "b"': {"url": "https://…", "passphrase": "One\\two"},
         },
         "keys": {"pay roll": {"secret_file": "pay roll.secret", "daily_budget_xlm": 1.5}},
+        "alerts": {},
     }
     assert moving.commands_for(state, "f") == "starwheel restore f\nstarwheel run --config starwheel.toml"
 

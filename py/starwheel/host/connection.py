@@ -69,18 +69,30 @@ async def connect(
 
 
 async def job_named(service: Connection, name: str, app: str | None) -> ListedJob:
-    jobs = [job for job in await service.jobs() if app in (None, job.app)]
+    return _named(await service.jobs(), name, app)
+
+
+async def jobs_named(service: Connection, names: list[str], app: str | None) -> list[ListedJob]:
+    """One wrong name refuses them all."""
+    jobs = await service.jobs()
+    return [_named(jobs, name, app) for name in dict.fromkeys(names)]
+
+
+def _named(among: list[ListedJob], name: str, app: str | None) -> ListedJob:
+    jobs = [job for job in among if app in (None, job.app)]
     found = [job for job in jobs if job.name == name]
     if not found:
         where = f" in the app {quoted(app)}" if app else ""
         raise Refused(f"There is no job {quoted(name)}{where}.{suggestion(name, [job.name for job in jobs])}")
     if len(found) > 1:
         apps = listed(quoted(job.app) for job in found)
-        raise Refused(f"The apps {apps} each have a job of that name. Choose one with --app.")
+        raise Refused(f"The apps {apps} each have a job {quoted(name)}. Choose one with --app.")
     return found[0]
 
 
 def _given(text: str) -> Contact:
+    if not text.lower().startswith(("http://", "https://")):
+        raise Refused("--url must begin with http:// or https://.")
     url = read_origin(text, "--url")
     if url.scheme == "http" and not is_loopback(url.host or ""):
         raise Refused("A token is never sent unencrypted to another machine. Give an https:// address.")

@@ -9,6 +9,8 @@ from starwheel.host import paths
 from starwheel.jobfiles import MAX_FILE_BYTES, read_jobs
 from starwheel.model.definition import Definition
 
+DEFAULT_STATE = paths.DATA / "service"
+
 
 def port(text: str) -> int:
     if not 1 <= int(text) <= 65535:
@@ -41,9 +43,12 @@ def add_sandbox(parser: argparse.ArgumentParser) -> None:
 
 
 def add_state(parser: argparse._ActionsContainer) -> None:
-    default = paths.DATA / "service"
     parser.add_argument(
-        "--state", type=Path, default=default, metavar="DIR", help=f"the service's state (default: {default})"
+        "--state",
+        type=Path,
+        default=DEFAULT_STATE,
+        metavar="DIR",
+        help=f"the service's state (default: {DEFAULT_STATE})",
     )
 
 
@@ -60,11 +65,13 @@ def add_service(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_jobs_to_act_on(parser: argparse.ArgumentParser, about_all: str) -> None:
+def add_jobs_to_act_on(parser: argparse.ArgumentParser, about_all: str) -> argparse._ActionsContainer:
+    """Returns the group of which exactly one must be given."""
     which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("name", nargs="?", metavar="NAME", help="the job's name")
+    which.add_argument("names", nargs="*", default=[], metavar="NAME", help="the jobs' names")
     which.add_argument("--all", action="store_true", help=about_all)
     add_app(parser)
+    return which
 
 
 def add_app(parser: argparse.ArgumentParser) -> None:

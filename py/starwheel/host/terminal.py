@@ -35,10 +35,12 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> No
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def report(outcome: Report) -> None:
-    if not outcome.changed:
-        raise Refused(plain(outcome.said))
-    say(outcome.said)
+def report(*outcomes: Report) -> None:
+    for outcome in outcomes:
+        if outcome.changed:
+            say(outcome.said)
+    if refusals := [plain(outcome.said) for outcome in outcomes if not outcome.changed]:
+        raise Refused("\n".join(refusals))
 
 
 def ask_if_attended(question: str) -> None:

@@ -1,6 +1,5 @@
 """Checks a full backup's records. Once stored they are trusted, so one that is wrong must never get there."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -96,8 +95,7 @@ def _job(backup: Backup, job: JobRecord) -> None:
     owed = [*job.backlog, *(at for each in job.questions for at in each.choices)]
     _require(len(set(job.backlog)) == len(job.backlog), "It owes a time twice.")
     _require(max(owed, default=job.last_due) <= job.last_due, "It owes a time that it has not come to.")
-    is_from_file = job.startup_key == json.dumps(["file", definition.app, definition.name])
-    _require(not is_from_file or job.declared.keys() == set(FIELDS), "Its declaration is incomplete.")
+    _require(not job.came_from_file or job.declared.keys() == set(FIELDS), "Its declaration is incomplete.")
     _require(not (job.page_only or definition.bookmark or job.id in backup.jobs), "This is no stored job.")
     backup.jobs[job.id] = job
 

@@ -1,5 +1,6 @@
 """A job as it is stored: its definition, and how far its due times have been accounted for."""
 
+import json
 import sys
 from dataclasses import dataclass, field
 
@@ -22,6 +23,8 @@ class Result:
 
 
 SUCCESS = Result(0)
+#: The `source` of a restored job until a file declares it here. A backup holds no paths.
+FILE_AT_SOURCE = "the job file of the service that was backed up"
 _LIMITS = (
     Fault.FEE_OVER_BUDGET,
     Fault.FEE_OVER_CEILING,
@@ -103,8 +106,8 @@ class JobRecord:
 
     @property
     def stopped_by_fault(self) -> bool:
-        is_unchecked = self.note and self.note.code in (Why.IMPORTED, Why.RESTORED) and not self.note.because
-        return self.state == "paused" and self.note is not None and not is_unchecked
+        is_intended = self.note is None or self.note.code in (Why.IMPORTED, Why.RESTORED_AS_PAUSED)
+        return self.state == "paused" and not is_intended
 
     @property
     def obstacle(self) -> Reason | None:
@@ -125,6 +128,10 @@ class JobRecord:
         if self.state == "active" and self.last_run and _bodes_ill(self.last_run):
             return Why.KEEPS_FAILING(self.last_run.cause)
         return self.note if self.stopped_by_fault else None
+
+    @property
+    def came_from_file(self) -> bool:
+        return self.startup_key == json.dumps(["file", self.definition.app, self.definition.name])
 
     @property
     def declared_elsewhere(self) -> Reason | None:

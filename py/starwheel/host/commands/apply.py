@@ -20,6 +20,7 @@ async def run(args: argparse.Namespace) -> None:
     from starwheel.api.commands import ApplyJobs, digest_of
     from starwheel.host import terminal
     from starwheel.host.connection import connect
+    from starwheel.model.job import FILE_AT_SOURCE
 
     file, jobs = str(args.file.absolute()), options.jobs_in(args.file, MAX_SERVICE_JOBS)
     async with connect(args, running=True) as service:
@@ -31,6 +32,12 @@ async def run(args: argparse.Namespace) -> None:
                 terminal.say(f"    {name}: {was} -> {will_be}")
             if each.doubt:
                 terminal.say(f"    Take care: {each.doubt}")
+        sources = {job.declared_in for job in await service.jobs() if job.declared_in}
+        for other in sorted(sources - {file, FILE_AT_SOURCE}):
+            terminal.say(
+                f"Take care: the declared jobs so far came from {other}. "
+                "A restart with that file as --jobs undoes this."
+            )
         count = sum(each.changes for each in differences)
         changes = counted(count, "change")
         if not args.dry_run:

@@ -1,4 +1,4 @@
-"""Resume a job of a running service. It says first which runs go at once."""
+"""Resume jobs of a running service. It says first which runs go at once."""
 
 from __future__ import annotations
 
@@ -6,39 +6,72 @@ import argparse
 from typing import TYPE_CHECKING
 
 from starwheel.host import options
+from starwheel.model.reasons import Why
 from starwheel.model.words import counted
 
 if TYPE_CHECKING:
     from starwheel.api.queries import Foresee
     from starwheel.host.connection import Connection
+    from starwheel.service.web.listing import ListedJob
 
 _TIMES_SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_jobs_to_act_on(parser, "undo `pause --all`")
+    which = options.add_jobs_to_act_on(parser, "undo `pause --all`")
+    which.add_argument("--restored", action="store_true", help="the jobs that a restore has paused")
     parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
     options.add_service(parser)
 
 
 async def run(args: argparse.Namespace) -> None:
-    from starwheel.api.commands import ActOnJobs, PauseAll
+    from starwheel.api.commands import ActOnJobs
     from starwheel.api.queries import Foresee
     from starwheel.host import terminal
-    from starwheel.host.connection import connect, job_named
+    from starwheel.host.connection import connect, jobs_named
 
     async with connect(args, running=True) as service:
         if args.all:
-            await _say_first(service, Foresee("pause_all"), args.yes)
-            changed = await service.send(PauseAll(False))
-            print(
-                "Resumed all jobs." if changed else "`pause --all` was not in force, so nothing was changed."
-            )
-        elif (job := await job_named(service, args.name, args.app)).state == "active":
-            terminal.say(f"“{job.name}” is active already. {job.obstacle or ''}".strip())
-        else:
-            await _say_first(service, Foresee("pause", [job.id]), args.yes)
-            terminal.report(*await service.send(ActOnJobs("resume", [job.id])))
+            await _lift_pause(service, args.yes)
+            return
+        jobs = await (
+            _restored(service, args.app) if args.restored else jobs_named(service, args.names, args.app)
+        )
+        for job in jobs:
+            if job.state == "active":
+                terminal.say(f"“{job.name}” is active already. {job.obstacle or ''}".strip())
+        if ids := [job.id for job in jobs if job.state != "active"]:
+            await _say_first(service, Foresee("pause", ids), args.yes)
+            terminal.report(*await service.send(ActOnJobs("resume", ids)))
+
+
+async def _lift_pause(service: Connection, yes: bool) -> None:
+    from starwheel.api.commands import PauseAll
+    from starwheel.api.queries import Foresee
+
+    causes = {job.obstacle.code for job in await service.jobs() if job.obstacle}
+    if Why.ALL_PAUSED in causes:
+        await _say_first(service, Foresee("pause_all"), yes)
+    changed = await service.send(PauseAll(False))
+    print("Resumed all jobs." if changed else "`pause --all` was not in force, so nothing was changed.")
+    if Why.RESTORED in causes:
+        print("The jobs that a restore has paused need `starwheel resume --restored`.")
+
+
+async def _restored(service: Connection, app: str | None) -> list[ListedJob]:
+    """One that came with a warning is left for the operator to look at."""
+    from starwheel.host import terminal
+
+    plain = []
+    for job in await service.jobs():
+        if job.obstacle and job.obstacle.code is Why.RESTORED and app in (None, job.app):
+            if job.obstacle.because:
+                terminal.say(f"“{job.name}” stays paused until you resume it by name. {job.obstacle.because}")
+            else:
+                plain.append(job)
+    if not plain:
+        print("There is no restored job to resume.")
+    return plain
 
 
 async def _say_first(service: Connection, question: Foresee, yes: bool) -> None:

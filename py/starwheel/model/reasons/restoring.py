@@ -19,8 +19,8 @@ class Restoring(Code):
     )
     JOB_FILE = "A job file, with no history or settings. Its jobs arrive paused."
     JOBS = "Jobs: {new:,} new, {merged:,} joined with one that is here, {kept:,} here already."
-    HISTORY = "History: {runs:count run} with {calls:count call}, and {audit:,} of the audit trail's entries."
-    SETTINGS = "New settings: {networks:count network}, {keys:count key}, {aliases:,} of the aliases."
+    HISTORY = "History: {runs:count run} with {calls:count call}, and {audit:count audit record}."
+    SETTINGS = "New settings: {networks:count network}, {keys:count key}, {aliases:count aliased contract}."
     TAKEN_AS_RUN = "Taken to have run since the backup: {times:count time} of {jobs:count job}."
     AT_ONCE = "Overdue, and going as soon as they can: {runs:count run} of {jobs:count job}."
 

@@ -22,6 +22,7 @@ class Why(Code):
     IMPORTED = "Imported. Resume it once you have checked it."
     IMPORTED_TOO_LATE = "Its time had passed when it was imported."
     RESTORED = "Restored from a backup. Resume it once it runs nowhere else. {because}"
+    RESTORED_AS_PAUSED = "Restored from a backup, in which it was paused."
     RESTORED_TOO_LATE = "Its last time came after the backup was taken, and is taken to have run."
     OTHER_MEANING = "A key or an alias that it names stands for another address here."
     FINISHED_HERE = "The start-up code had made it here as well, and that job has finished or been deleted."

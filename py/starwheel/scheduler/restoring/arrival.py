@@ -14,7 +14,7 @@ from starwheel.model.call import Call
 from starwheel.model.definition import Definition
 from starwheel.model.fields import FIELDS, amended, flattened
 from starwheel.model.foresight import Span, is_retimed
-from starwheel.model.job import JobRecord
+from starwheel.model.job import FILE_AT_SOURCE, JobRecord
 from starwheel.model.life import JobEvent, RunEvent
 from starwheel.model.reasons import Reason, Restoring, Why
 from starwheel.scheduler.accounting import unrun
@@ -27,6 +27,7 @@ from starwheel.scheduler.results import judge
 Source = Literal["stopped", "stale", "running"]
 
 _STORED = [field.name for field in fields(JobRecord)]
+_UNCHECKED = (Why.RESTORED, Why.RESTORED_AS_PAUSED, Why.RESTORED_TOO_LATE, Why.IMPORTED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +137,7 @@ class Arrival:
         elif job.state == "active" and here and here.state == "paused" and not _is_unchecked_copy(here):
             job.apply(JobEvent.PAUSE, here.note)
         elif job.state == "paused" and around.source != "stopped" and not job.note:
-            job.note = Why.RESTORED()
+            job.note = Why.RESTORED_AS_PAUSED()
 
     def _take_place_of(self, here: LiveJob) -> None:
         job = self.job
@@ -157,7 +158,9 @@ class Arrival:
             is_owed = not job.is_task or job.next_at is not None
             after = max(job.last_due, self._around.since)
             job.steps, job.next_at = None, definition.trigger.times.next_after(after) if is_owed else None
-        job.definition, job.source = definition, here.source
+        job.definition = definition
+        if here.source != FILE_AT_SOURCE:
+            job.source = here.source
         job.skipped = sorted({*job.skipped, *here.skipped})
         job.ran_by_hand = max(job.ran_by_hand, here.ran_by_hand)
         if here.first_at is not None and job.first_at is not None:
@@ -241,7 +244,7 @@ def _keep_rhythm(job: LiveJob) -> None:
 
 def _is_unchecked_copy(job: LiveJob) -> bool:
     """It came from a backup, and has not been resumed."""
-    return job.note is not None and job.note.code in (Why.RESTORED, Why.RESTORED_TOO_LATE, Why.IMPORTED)
+    return job.note is not None and job.note.code in _UNCHECKED
 
 
 def _was_too_late(job: LiveJob) -> bool:
@@ -270,7 +273,7 @@ def _runs_of_both(one: LiveJob, other: LiveJob) -> int:
 
 def _definition_of_both(theirs: LiveJob, here: LiveJob) -> Definition:
     """The backup's, with what its code and its operator have set, unless this place declares otherwise."""
-    if _is_unchecked_copy(here) and not here.source:
+    if _is_unchecked_copy(here) and here.source in ("", FILE_AT_SOURCE):
         return theirs.definition
     if not here.startup_key or theirs.definition.action.kind != here.definition.action.kind:
         return here.definition

@@ -12,7 +12,7 @@ from starwheel.model import tables
 from starwheel.model.backup import Backup, Restoration
 from starwheel.model.foresight import due_at_once
 from starwheel.model.ids import JobId, RunId
-from starwheel.model.job import JobRecord
+from starwheel.model.job import FILE_AT_SOURCE, JobRecord
 from starwheel.model.reasons import Reason, Restoring, Why
 from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.actions import Performers
@@ -115,7 +115,8 @@ class Restorer:
             if job.startup_key in finished and old not in namesakes:
                 caution = Why.FINISHED_HERE()
             calls = backup.calls_of(job.run) if job.run else []
-            arrival = Arrival(_renumbered(job, ids), calls, namesakes.get(old), around, caution)
+            record = self._for_this_home(_renumbered(job, ids))
+            arrival = Arrival(record, calls, namesakes.get(old), around, caution)
             arrival.runs = [run for run in arrival.runs if self._is_news(run, arrival, held)]
             arrivals.append(arrival)
         self._check_names_and_room(arrivals)
@@ -123,6 +124,15 @@ class Restorer:
         taken = set(namesakes.values())
         stopping = [job for job in again if job and not job.ended and job not in taken]
         return _Plan(around, settings, arrivals, stopping, history)
+
+    def _for_this_home(self, job: JobRecord) -> JobRecord:
+        """A declared job stays so in a service, where leaving the file must stop it. A tab has no file."""
+        if not job.came_from_file or job.state == "deleted":
+            return job
+        # A new service has read no configuration yet, and is restored into without being started.
+        if self._state.settings.declared or not self._planner.started:
+            return replace(job, source=FILE_AT_SOURCE)
+        return replace(job, startup_key="", declared={})
 
     def _ids_to_come(self, count: int) -> range:
         return range(10**14, 10**14 + count)  # No job has one, whatever is created meanwhile.

@@ -55,7 +55,6 @@ class MovingDialog(Dialog):
             ):
                 self.parts[name].text(text)
                 self.parts[f"copy-{name}"].set(value=text)
-                self.parts[f"{name}-step"].set(hidden=not text)
 
     async def do_begin(self, _: str) -> None:
         await self.client.send(BeginMove())

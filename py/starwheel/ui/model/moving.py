@@ -42,11 +42,11 @@ def configuration_for(state: State) -> str:
         for name, key in settings.keys.items()
         if key.scope == "any" and name in {payer.key for payer in payers}
     ]
-    return "\n\n".join(tables)
+    return "\n\n".join([*tables, "[alerts]\n# Your webhook and heartbeat URLs go here."])
 
 
 def commands_for(state: State, file: str) -> str:
-    options = ["--config starwheel.toml"] if configuration_for(state) else []
+    options = ["--config starwheel.toml"]
     if not all(map(_calls, _unfinished(state))):
         options.append("--handlers handlers.py")
     return f"starwheel restore {file}\n{' '.join(['starwheel run', *options])}"
