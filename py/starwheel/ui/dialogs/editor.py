@@ -17,7 +17,7 @@ from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobEvent
 from starwheel.model.readings import Trial
-from starwheel.model.reasons import Forecast, Upkeep
+from starwheel.model.reasons import Forecast, Upkeep, Why
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
 from starwheel.model.words import shortened
@@ -71,7 +71,8 @@ class Editor(SavingDialog):
         self.parts["save"].text("Save" if job else "Save it paused" if self._starts_paused else "Schedule it")
         self.parts["kinds"].set(hidden=job is not None)
         self.parts["resume"].set(hidden=not (job and job.can(JobEvent.RESUME)))
-        self._controls.resume.checked = bool(job and job.stopped_by_fault)
+        is_restored = job and job.note and job.note.code is Why.RESTORED  # Its source may still be running.
+        self._controls.resume.checked = bool(job and job.stopped_by_fault and not is_restored)
         networks = dict.fromkeys([*self.state.settings.networks, original.payer.network])
         set_options(self._controls.network, zip(networks, networks, strict=True))
         texts = draft.texts_of(original) | {"kind": original.action.kind}
