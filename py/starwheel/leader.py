@@ -13,6 +13,7 @@ from starwheel.api.server.feed import Feed
 from starwheel.api.server.gateway import Gateway
 from starwheel.api.server.jobs import JobRequests
 from starwheel.api.server.networks import NetworkRequests
+from starwheel.api.server.payouts import PayoutRequests
 from starwheel.api.server.receipts import Receipts
 from starwheel.api.server.reports import ReportRequests
 from starwheel.api.server.settings import SettingsRequests
@@ -32,6 +33,7 @@ from starwheel.monitoring.conditions import Conditions
 from starwheel.monitoring.funds import FundsWatch
 from starwheel.monitoring.health import Health
 from starwheel.monitoring.heartbeat import Heartbeat
+from starwheel.monitoring.lookahead import Lookahead
 from starwheel.monitoring.ports import Inspecting, Messenger
 from starwheel.monitoring.preflight import Preflight
 from starwheel.ports import Change, Storage
@@ -46,6 +48,9 @@ from starwheel.scheduler.declared_settings import DeclaredSettings
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import LiveJob
 from starwheel.scheduler.moving import Moving
+from starwheel.scheduler.payouts.assessor import Assessor
+from starwheel.scheduler.payouts.patience import Patience
+from starwheel.scheduler.payouts.single import SinglePayments
 from starwheel.scheduler.persistence.audit import AuditTrail
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.persistence.retention import Retention
@@ -64,6 +69,7 @@ from starwheel.scheduler.runner import Runner, Spawn
 from starwheel.scheduler.settlement import Settlement
 from starwheel.scheduler.slices import Slices
 from starwheel.scheduler.state import SchedulerState
+from starwheel.scheduler.tokens import Tokens
 from starwheel.timing.timers import Timers
 
 
@@ -127,7 +133,12 @@ class Leader:
         accounting = Accounting(writer, clock, report)
         loose_ends = LooseEnds(state, writer, report)
         self._invoker = invoker = Invoker(state, writer, submitter, background, feed.staged, self._call_ended)
-        self._performers = performers = Performers(Means(state, writer, invoker, apps))
+        self._tokens = tokens = Tokens(state, writer, background, inspector)
+        assessor, patience = Assessor(clock, slices, state, inspector), Patience(writer, background)
+        self._payments = SinglePayments(state, background, invoker, tokens, assessor, patience)
+        self._performers = performers = Performers(
+            Means(state, writer, invoker, apps, clock, tokens, assessor, patience)
+        )
         settlement = Settlement(registry, accounting, loose_ends, invoker, performers)
         preparer = Preparer(timers, slices, performers, submitter, invoker.opened)
         self._runner = runner = Runner(
@@ -155,6 +166,7 @@ class Leader:
 
         # The API
         preflight = Preflight(clock, slices, state, performers, inspector)
+        self._lookahead = Lookahead(state, writer, slices, background, tokens, assessor, alerts.note_news)
         funds = FundsWatch(clock, slices, state, inspector)
         joiner = HistoryJoiner(storage, history, slices)
         self._backups = BackupRequests(
@@ -169,6 +181,7 @@ class Leader:
             **self._backups.routes(),
             **JobRequests(control, performers, retries, preflight, apps).routes(),
             **SettingsRequests(self.configuration, state.settings).routes(),
+            **PayoutRequests(state, history, tokens, self._lookahead).routes(),
             **NetworkRequests(state, inspector).routes(),
             **ReportRequests(history, self.audit, preflight, funds, health, alerts, adapters.timing).routes(),
         }
@@ -184,7 +197,7 @@ class Leader:
         state, control, link = self.state, self._control, self._apps.link
         state.unlocked, link.threads = unlocked, self._adapters.threads
         link.connection = Connection(
-            control, self._invoker, self._apps, lambda: self._adapters.timing().drift
+            control, self._invoker, self._payments, self._apps, lambda: self._adapters.timing().drift
         )
         self._planner.start()
         self._heartbeat.start()
@@ -201,6 +214,7 @@ class Leader:
         self._adapters.broadcast(self._feed.welcome())
         # The first use of cron imports croniter, which is better done now than between two due times.
         self._slices.each(lambda job: job.timetable, state.live())
+        self._slices.each(self._job_changed, state.live())
 
     async def wind_down(self) -> None:
         """Starts no more runs, and returns once no handler is at work. A call can go on after any stop."""
@@ -254,7 +268,14 @@ class Leader:
     def _committed(self, changes: list[Change], attached: list[Change]) -> None:
         self._feed.committed(changes)
         self._retention.note(changes)
+        for change in changes if self._planner.started else ():
+            if change.table == "jobs" and (job := self.state.jobs.get(JobId(int(change.key)))):
+                self._job_changed(job)
         self._backups.committed(attached + changes)
+
+    def _job_changed(self, job: LiveJob) -> None:
+        self._tokens.notice_job(job)
+        self._lookahead.follow(job)
 
     def _state_changed(self) -> None:
         self._feed.notice_problems()
@@ -274,6 +295,7 @@ class Leader:
 
     def _call_ended(self, job: LiveJob, call: Call) -> None:
         self._runner.call_ended(job)
+        self._tokens.notice_call(call)
         if call.status == "succeeded":
             self.health.note_reached(call.payer.network)
         elif call.outcome and call.outcome.wrong_network:

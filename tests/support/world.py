@@ -232,6 +232,9 @@ class Outside:
             raise Refused("No answer.")
         return Server(self.world.network.passphrase, 25, 1, True)
 
+    async def token(self, network, contract):
+        return None
+
     def notify(self, title, body):
         self.notifications.append((self.world.now() - START, title, body))
         return True

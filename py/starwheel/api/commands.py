@@ -18,7 +18,7 @@ from starwheel.model.reasons import Reason
 from starwheel.model.settings import Payer, Scope
 from starwheel.schedules.instants import LAST_INSTANT
 
-Act = Literal["pause", "resume", "run_now", "skip_next", "cancel", "delete", "acknowledge"]
+Act = Literal["pause", "resume", "run_now", "stop", "skip_next", "cancel", "delete", "acknowledge"]
 Choice = Literal["skip", "latest", "all"]
 
 # Jobs

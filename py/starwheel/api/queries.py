@@ -13,10 +13,11 @@ from starwheel.model.foresight import Lifting
 from starwheel.model.history import EVERY_RUN, RunFilter, RunPage
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JobState
-from starwheel.model.readings import Channels, Funds, Server, Timing, Trial
+from starwheel.model.readings import Assessment, Channels, Funds, Server, Timing, Trial
 from starwheel.model.reasons import Reason
 from starwheel.model.run import Run
 from starwheel.model.settings import Payer, Urls
+from starwheel.model.tokens import Token
 from starwheel.model.trigger import Trigger
 
 #: A page is read and sent in one piece, on the thread that starts jobs.
@@ -152,6 +153,26 @@ class DryRun(Query[Trial], name="dry_run"):
     """Refused for a mistake in the job. What the network would refuse is in the answer."""
 
     job: Definition
+
+
+class CheckPayout(Query[Assessment], name="check_payout"):
+    """Whether it could pay everyone at its next time. Refused for a mistake, or if its network is down."""
+
+    job: Definition
+    replacing: JobId | None = None
+
+
+class ListUnpaid(Query[list[dict[str, str]]], name="unpaid"):
+    """The payees whom a retry of that run of a payout would pay, as its list is now."""
+
+    run: RunId
+
+
+class GetToken(Query[Token | None], name="token"):
+    """None if that contract is no token. From then on, it is in the settings too."""
+
+    network: str
+    contract: str  # An id, an alias or CODE:ISSUER.
 
 
 class CheckLoad(Query[Reason | None], name="check_load"):

@@ -5,13 +5,16 @@ import json
 import re
 from collections.abc import Coroutine, Mapping, Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from starwheel.apps.link import Link, thread_safe
 from starwheel.errors import Refused
 from starwheel.model.actions import Invoke
-from starwheel.model.arguments import checked_args
+from starwheel.model.arguments import checked_args, names_in
+from starwheel.model.checks import check_contract
 from starwheel.model.fields import amended
+from starwheel.model.payees import read_payee
 from starwheel.scheduler.actions.handler import action_of, args_of, closure_of
 from starwheel.scheduler.invoker import Receipt
 from starwheel.scheduler.live import Closure, LiveJob, LiveRun
@@ -140,11 +143,36 @@ class Job:
         run = self._own_run("invoke")
         if not isinstance(args or {}, Mapping):
             raise Refused("A contract's arguments are given by name, in a dict.", "args")
-        if step is not None and not (isinstance(step, str) and re.fullmatch(_STEP, step)):
-            raise Refused("A step is a line of text, of up to 200 characters and not only digits.", "step")
+        _check_step(step)
         asked = Invoke(contract, function, _for_contract(dict(args or {})))
         self._keep_args(run)
         return self._link.threads.awaitable(self._connection.invoker.invoke(self._job, run, asked, step))
+
+    @thread_safe
+    def pay(
+        self,
+        token: str,
+        to: str,
+        amount: str | int | Decimal,
+        *,
+        step: str | None = None,
+        name: str = "",
+        reference: str = "",
+    ) -> Coroutine[Any, Any, Receipt]:
+        """Transfer whole tokens from the job's key, at most once. Raises `CallFailed` as `invoke` does."""
+        run = self._own_run("pay")
+        _check_step(step)
+        if isinstance(amount, float):
+            raise Refused(
+                f'A float may have been rounded. Give the amount as text, as in "{amount}".', "amount"
+            )
+        names = names_in(to, self._control.state.settings, self._job.definition.payer.network)
+        payee = read_payee(
+            {"to": names.get(str(to), to), "amount": amount, "name": name, "reference": reference}
+        )
+        self._keep_args(run)
+        paying = self._connection.payments.pay(self._job, run, check_contract(token), payee, step)
+        return self._link.threads.awaitable(paying)
 
     @property
     def _job(self) -> LiveJob:
@@ -184,6 +212,11 @@ def _for_contract(args: dict[str, Any]) -> Any:
         return checked_args(json.loads(json.dumps(args, default=lambda value: memoryview(value).hex())))
     except (TypeError, RecursionError):
         raise Refused("A contract's arguments must be JSON values or bytes.", "args") from None
+
+
+def _check_step(step: object) -> None:
+    if step is not None and not (isinstance(step, str) and re.fullmatch(_STEP, step)):
+        raise Refused("A step is a line of text, of up to 200 characters and not only digits.", "step")
 
 
 def _check_gap(since: int, at: int) -> None:

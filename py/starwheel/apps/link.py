@@ -9,6 +9,7 @@ from starwheel.errors import Refused
 from starwheel.scheduler.actions.performer import AppCode
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.invoker import Invoker
+from starwheel.scheduler.payouts.single import SinglePayments
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -34,6 +35,7 @@ class Threads:
 class Connection:
     control: Control
     invoker: Invoker
+    payments: SinglePayments
     code: AppCode
     drift: Callable[[], int]
 

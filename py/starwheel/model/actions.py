@@ -9,9 +9,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 from starwheel.errors import Refused
 from starwheel.model.checks import check_contract
 from starwheel.model.lifetimes import check_days, check_days_outlast_gaps, days_between_runs, days_for
+from starwheel.model.payees import Payee, from_lines, total_of_lines
 from starwheel.model.placeholders import fill
 from starwheel.model.trigger import Trigger
-from starwheel.model.words import shortened
+from starwheel.model.words import counted, shortened
 from starwheel.schedules.wording import quoted
 
 MAX_CHANNELS = 100
@@ -210,6 +211,42 @@ class CloseChannels(Operation):
 
 
 @dataclass(frozen=True, slots=True)
+class Payout(Action):
+    """Pays a list of people in one token. A file gives `payees` and `from` as fields of the job."""
+
+    kind = "payout"
+    always_calls = True
+    checks: ClassVar[Checks] = {"contract": check_contract}
+
+    token: str  # An alias, a contract id or CODE:ISSUER.
+    lines: str  # Its payees.
+    source: str = ""  # The address whose allowance it spends, if not the key's own tokens.
+
+    @classmethod
+    def read(cls, columns: Columns) -> Self:
+        return cls(check_contract(columns.contract), columns.args["payees"], columns.args["from"])
+
+    def columns(self) -> Columns:
+        return Columns(self.token, "", {"payees": self.lines, "from": self.source})
+
+    @property
+    def payees(self) -> tuple[Payee, ...]:
+        return from_lines(self.lines)
+
+    @property
+    def count(self) -> int:
+        return self.lines.count("\n") + 1
+
+    @property
+    def total(self) -> str:
+        """In whole tokens."""
+        return total_of_lines(self.lines)
+
+    def summary(self) -> str:
+        return f"pay {counted(self.count, 'payee')} in {shortened(self.token.partition(':')[0])}"
+
+
+@dataclass(frozen=True, slots=True)
 class Handler(Action):
     """Calls a function of the job's app."""
 
@@ -251,5 +288,6 @@ class CronEvent(Action):
 
 
 KINDS: dict[str, type[Action]] = {
-    action.kind: action for action in (Invoke, KeepAlive, OpenChannels, CloseChannels, Handler, CronEvent)
+    action.kind: action
+    for action in (Invoke, KeepAlive, OpenChannels, CloseChannels, Payout, Handler, CronEvent)
 }

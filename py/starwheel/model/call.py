@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from starwheel.model.actions import Operation
 from starwheel.model.ids import CallId
-from starwheel.model.reasons import Fault, Reason
+from starwheel.model.payments import Payment
+from starwheel.model.reasons import Fault, Paying, Reason
 from starwheel.model.settings import Payer
 
 #: `failed` and `withdrawn` are proven not to have taken effect; `unknown` may have.
@@ -117,6 +118,7 @@ class Call:
     round: int = 0  # Its run's, when it was last made.
     earlier_fees: int = 0  # Of the rounds before.
     job: tuple[str, ...] = ()  # As in `Order`, and as they were when its run began.
+    payment: Payment | None = None  # If it is a transfer of a token that is known.
 
     @property
     def status(self) -> Status | None:
@@ -132,9 +134,21 @@ class Call:
         return self.status in ("failed", "withdrawn")
 
     @property
+    def is_unreached(self) -> bool:
+        """It is on a payout's list, and has not been made."""
+        return self._ended_as(Paying.NOT_REACHED)
+
+    @property
+    def is_off_the_list(self) -> bool:
+        return self._ended_as(Paying.OFF_THE_LIST)
+
+    @property
     def fee(self) -> int:
         return self.earlier_fees + (self.outcome.fee if self.outcome else 0)
 
     def end(self, outcome: Outcome) -> None:
         self.outcome, self.hash = outcome, "" if outcome.done_elsewhere else outcome.hash or self.hash
         self.stage = self.waits_for = None
+
+    def _ended_as(self, code: Paying) -> bool:
+        return bool(self.outcome and self.outcome.cause and self.outcome.cause.code is code)

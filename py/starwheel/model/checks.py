@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from starwheel import strkeys
 from starwheel.errors import Refused
+from starwheel.model.tokens import is_asset
 from starwheel.schedules.wording import quoted
 
 _SECRET_SEED = re.compile(r"(?<![A-Z2-7])S[A-D][A-Z2-7]{54}(?![A-Z2-7])")
@@ -35,10 +36,12 @@ def check_name(name: str, field: str = "name") -> str:
 
 
 def check_contract(text: str) -> str:
-    if _SHORT_NAME.fullmatch(text) or strkeys.decode("C", text):
+    if _SHORT_NAME.fullmatch(text) or strkeys.decode("C", text) or is_asset(text):
         return text
     if not text:
         cause = "The contract is missing"
+    elif re.fullmatch(r"\w+:\w+", text):
+        cause = f"{quoted(text)} is no asset, which is a code, a colon and its issuer's address"
     elif re.fullmatch(r"[GM][A-Z2-7]{55,68}", text):
         cause = f"{quoted(text)} is an account, not a contract"
     elif re.fullmatch(r"C[A-Z2-7]{55}", text):

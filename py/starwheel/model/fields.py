@@ -9,11 +9,12 @@ from itertools import islice
 from typing import Any, get_args
 
 from starwheel.errors import Refused
-from starwheel.model.actions import KINDS, Action, Columns, Invoke
+from starwheel.model.actions import KINDS, Action, Columns, Invoke, Payout
 from starwheel.model.arguments import checked_args
 from starwheel.model.bookmark import Bookmark
 from starwheel.model.checks import refuse_secret
 from starwheel.model.definition import DEFAULT_APP, Definition
+from starwheel.model.payees import as_lines, check_address, read_payees
 from starwheel.model.policy import MissedPolicy, OverlapPolicy, Policy
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
@@ -44,7 +45,8 @@ FIELDS = (
     *("name", "schedule", "timezone", "app", "kind", *Columns._fields, *_PAYER),
     *("start", "end", "max_runs", *_POLICY),
 )
-READABLE = (*FIELDS, "bookmark")  # Which only an export writes.
+PAYOUT_FIELDS = ("payees", "from")
+READABLE = (*FIELDS, *PAYOUT_FIELDS, "bookmark")  # Only an export writes the last.
 
 _MOST_UNKNOWN = 20  # Fields that are reported for one job.
 
@@ -80,6 +82,8 @@ class Reading:
             if name in given:
                 self._attempt(name, self._read, name, given[name])
         if "kind" not in self.refusals:
+            for name in (*PAYOUT_FIELDS, "function", "args"):
+                self._attempt(name, self._check_belongs, name)
             for name, check in self._kind.checks.items():
                 self._attempt(name, check, getattr(self._columns, name))
         self._attempt("schedule", self._check_schedule)
@@ -104,7 +108,18 @@ class Reading:
     @property
     def _columns(self) -> Columns:
         values = self.values
-        return Columns(values.get("contract", ""), values.get("function", ""), values.get("args", {}))
+        of_payout = {name: values.get(name, "") for name in PAYOUT_FIELDS} if self._kind is Payout else None
+        return Columns(
+            values.get("contract", ""), values.get("function", ""), of_payout or values.get("args", {})
+        )
+
+    def _check_belongs(self, name: str) -> None:
+        is_payout = self._kind is Payout
+        if self.values.get(name) and is_payout != (name in PAYOUT_FIELDS):
+            advice = "Its payees say what it pays." if is_payout else 'Give the job "kind": "payout".'
+            raise Refused(f"A job of this kind has no {name}. {advice}", name)
+        if is_payout and name == "payees" and name not in self.values:
+            raise Refused("A payout needs its payees.", name)
 
     def _attempt(self, name: str, check: Callable[..., object], *args: Any) -> None:
         if name not in self.refusals:
@@ -151,6 +166,8 @@ def write_definition(definition: Definition) -> Fields:
     fields = flattened(definition)
     times = {name: to_iso(time) for name in ("start", "end") if (time := fields[name]) is not None}
     bookmark = {"bookmark": definition.bookmark.write()} if definition.bookmark else {}
+    if isinstance(action := definition.action, Payout):
+        fields |= {"args": {}, "from": action.source, "payees": [each.written() for each in action.payees]}
     return fields | times | {"approved": list(fields["approved"])} | bookmark
 
 
@@ -187,7 +204,7 @@ def _among(fields: Fields, names: Iterable[str]) -> Fields:
 
 def _refuse_unknown(name: str) -> None:
     refuse_secret(name)
-    raise Refused(f"Unknown field {quoted(name)}.{suggestion(name, FIELDS)}", name)
+    raise Refused(f"Unknown field {quoted(name)}.{suggestion(name, READABLE)}", name)
 
 
 def _read_field(name: str, value: Any, timezone: str) -> Any:
@@ -250,6 +267,13 @@ def _approved(name: str, value: Any) -> tuple[str, ...]:
     return tuple(_text("approved call", call, longest=1_000) for call in value)
 
 
+def _holder(name: str, value: Any) -> str:
+    address = "" if value in ("", None) else check_address(value, name)
+    if address.startswith("M"):
+        raise Refused("An allowance is given by an account (G…) or a contract, not by a muxed address.")
+    return address
+
+
 _READERS: dict[str, Callable[[str, Any], Any]] = {
     "name": _text,
     "schedule": partial(_text, longest=MAX_SCHEDULE_LENGTH),
@@ -268,5 +292,7 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "max_failures": _whole_number,
     "max_fee": _whole_number,
     "approved": _approved,
+    "payees": lambda _, value: as_lines(read_payees(value)),
+    "from": _holder,
     "bookmark": lambda _, value: Bookmark.read(value),
 }

@@ -6,6 +6,7 @@ Pure decisions. The scheduler carries them out, and the dashboard's questions ar
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from starwheel.model.actions import Payout
 from starwheel.model.definition import Definition
 from starwheel.model.job import JobRecord
 from starwheel.model.policy import MAX_BACKLOG, MISSED_AFTER_MS
@@ -60,7 +61,7 @@ def stale_at(job: JobRecord, run: Run) -> int | None:
     """From when a closed tab would no longer have run this time. A call that waits goes by the same rule."""
     policy = job.definition.policy.missed
     chosen = run.by_hand or run.round or (policy == "ask" and (run.lateness or 0) >= MISSED_AFTER_MS)
-    if chosen or policy == "all" or not job.definition.action.always_calls:
+    if chosen or run.listed_in is not None or policy == "all" or not job.definition.action.always_calls:
         return None
     following = job.timetable.next_after(run.at)
     limits = [following] if following is not None and following == job.within_end(following) else []
@@ -121,6 +122,8 @@ def doubt_about_edit(job: JobRecord, new: Definition, now: int) -> Reason | None
         and new.policy.max_fee > job.definition.policy.max_fee
     ):
         return Doubt.RELEASES(name=new.name)
+    if waits_for and isinstance(new.action, Payout) and new.call_terms != job.definition.call_terms:
+        return Doubt.PAYS_AT_ONCE(name=new.name)
     rekeyed = job.held and job.held.code is Why.KEY_LOCKED and new.payer.key != job.definition.payer.key
     if rekeyed and (released := due_at_once(job, now, was_paused=False)):
         return Doubt.UNLOCKS(name=new.name, runs=len(released))

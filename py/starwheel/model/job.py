@@ -59,6 +59,8 @@ class JobRecord:
     ran_by_hand: int = -1  # When that last had an effect.
     succeeded_at: int | None = None  # When a run of it last did.
     failures: int = 0  # Failed contract calls in a row.
+    forewarning: Reason | None = None  # What would keep a payout's next run from paying everyone.
+    told_ahead: str = ""  # Which kind of that has been sent as an alert.
     acknowledged: bool = False  # The operator knows of its `fault`.
     result: Result | None = None
     last_run: Run | None = None  # A copy of its latest record that is not a skip, for the table of jobs.

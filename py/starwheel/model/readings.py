@@ -1,9 +1,10 @@
 """What can be found out about a network, a key's funds, a job that is not yet saved, and the timers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from starwheel.model.reasons import Reason
+from starwheel.model.tokens import Token
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,29 @@ class Funds:
     fee: int  # Of a typical run, or 0 before any has paid.
     trouble: Reason | None = None
     advice: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Holding:
+    """What a key could transfer of one holder's tokens, in units."""
+
+    balance: int  # Without any that is reserved or on offer.
+    allowance: int | None = None  # None if the holder is the key itself.
+    expires: int | None = None  # About when that allowance does, if the token says.
+    spent_today: int = 0  # By the key, as its daily cap counts it.
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    """Whether a list can be paid."""
+
+    token: Token
+    total: int
+    others: int  # What other runs need first, from the same holder.
+    holding: Holding
+    shortage: Reason | None  # Why nobody would be paid.
+    obstacles: dict[int, Reason] = field(default_factory=dict)  # Of those who cannot receive, by position.
+    fees: int = 0  # An estimate, or 0 if none could be made.
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,29 @@ from starwheel.model.call import Call
 from starwheel.model.ids import ByHand, JobId, RunId
 from starwheel.model.life import RUN_LIFE, RunEvent, RunState
 from starwheel.model.reasons import Reason
+from starwheel.model.tokens import Token
+
+
+@dataclass(frozen=True, slots=True)
+class Paid:
+    """Of a run whose calls are all payments in one token."""
+
+    token: Token
+    paid: int
+    payees: int
+    units: int  # That were paid,
+    total: int  # of these.
+
+    @classmethod
+    def of(cls, calls: Sequence[Call]) -> "Paid | None":
+        if not all(call.payment for call in calls):
+            return None
+        listed = [(call.payment, call.status) for call in calls if call.payment and not call.is_off_the_list]
+        if len({payment.token.contract for payment, _ in listed}) != 1:
+            return None
+        paid = [payment.units for payment, status in listed if status == "succeeded"]
+        total = sum(payment.units for payment, _ in listed)
+        return cls(listed[0][0].token, len(paid), len(listed), sum(paid), total)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +47,7 @@ class Tally:
     function: str
     hash: str
     value: Any
+    paid: Paid | None = None
 
     @classmethod
     def of(cls, calls: Sequence[Call]) -> "Tally | None":
@@ -34,7 +58,16 @@ class Tally:
         unresolved, value = sum(call.unresolved for call in calls), last.outcome and last.outcome.value
         landed = sum(call.status == "succeeded" for call in calls)
         return cls(
-            len(calls), landed, unresolved, fee, last.operation.kind, contract, function, last.hash, value
+            len(calls),
+            landed,
+            unresolved,
+            fee,
+            last.operation.kind,
+            contract,
+            function,
+            last.hash,
+            value,
+            Paid.of(calls),
         )
 
 
@@ -67,6 +100,7 @@ class Run:
     resumes: int = 0  # How often it has gone on by itself after a crash.
     cut_short: bool = False  # Its code did not get to the end, and may have had more calls to make.
     waits_for: Reason | None = None  # While under way: what keeps one of its calls from going.
+    listed_in: int | None = None  # Of a payout: the last round whose payees are all on record, or -1.
     # What a replay needs besides the calls:
     args: list[Any] | None = None  # Those that its handler began with, once that has had an effect,
     args_left: list[Any] | None = None  # and those that it has set for the next run.

@@ -7,6 +7,7 @@ from starwheel.errors import Refused
 from starwheel.model.amount import STROOPS_PER_XLM
 from starwheel.model.checks import check_name
 from starwheel.model.reasons import Elsewhere, Reason
+from starwheel.model.tokens import ASSET_DECIMALS, Token, contract_of_asset, is_asset
 
 TESTNET = "Test SDF Network ; September 2015"
 MAINNET = "Public Global Stellar Network ; September 2015"
@@ -38,6 +39,13 @@ class Key:
     scope: Scope
     daily_budget: int = DEFAULT_DAILY_BUDGET
     channels: dict[str, int] = field(default_factory=dict)  # By network.
+    daily_caps: dict[str, dict[str, str]] = field(
+        default_factory=dict
+    )  # Whole tokens, by network and contract.
+
+    def cap_in_units(self, network: str, token: Token) -> int | None:
+        cap = self.daily_caps.get(network, {}).get(token.contract)
+        return None if cap is None else token.floored(cap)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +81,9 @@ class Settings:
     offered_aliases: list[str] = field(
         default_factory=list
     )  # The sandbox's own, each of which is added once.
+    tokens: dict[str, dict[str, Token]] = field(
+        default_factory=dict
+    )  # As last read, by network and contract.
     paused_all: bool = False
     dismissed_until: int = 0  # The operator has seen the trouble that was recorded up to this instant.
     gap: tuple[int, int] | None = None  # The last stretch in which there were jobs, and no leader.
@@ -131,9 +142,22 @@ class Settings:
     def contract(self, network: str, contract: str) -> str:
         if len(contract) == 56 and contract.startswith("C"):
             return contract
+        if is_asset(contract):
+            return contract_of_asset(contract, self.passphrase(network))
         if (found := self.aliases.get(network, {}).get(contract)) is None:
             raise Refused(f"There is no alias {contract!r} on {network}. Add it in {self.place}.", "contract")
         return found
+
+    def token(self, network: str, name: str) -> Token | None:
+        """If that is known to be one. It may be an alias, a contract id or CODE:ISSUER."""
+        try:
+            contract = self.contract(network, name)
+        except Refused:
+            return None
+        known = self.tokens.get(network, {}).get(contract)
+        if known is None and is_asset(name):
+            return Token(contract, name.partition(":")[0], ASSET_DECIMALS)
+        return known
 
     def check_new_key(self, name: str, address: str) -> None:
         if check_name(name) in self.keys:

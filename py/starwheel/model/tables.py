@@ -36,7 +36,7 @@ SETTINGS: dict[Setting, Any] = {
 
 #: Each series of runs has shelves of its own with a bound each, so that neither another job's runs nor its
 #: own idle ones can push out last week's payment or its failure.
-Shelf = Literal["unresolved", "trouble", "calls", "plain"]
+Shelf = Literal["unresolved", "trouble", "payouts", "calls", "plain"]
 
 #: In `accounts`, the submitter keeps each key's fees of the day under this, its address and the passphrase.
 SPENT = "spent/"
@@ -70,7 +70,9 @@ def call_change(run_id: RunId, position: int, call: Call | None) -> Change:
 def shelf_of(run: Run) -> Shelf:
     if run.unresolved:
         return "unresolved"
-    return "trouble" if run.state in TROUBLE else "calls" if run.tally else "plain"
+    if run.state in TROUBLE:
+        return "trouble"
+    return "payouts" if run.listed_in is not None else "calls" if run.tally else "plain"
 
 
 def shelf_in(change: Change) -> tuple[Shelf, str]:

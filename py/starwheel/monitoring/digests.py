@@ -39,6 +39,7 @@ class News:
     cause: str
     jobs: list[str]  # The first few that it stops. None, if it is the whole scheduler's.
     count: int
+    ahead: bool = False  # It stops nothing yet.
 
     @property
     def line(self) -> str:
@@ -62,8 +63,9 @@ class Digest:
     @property
     def title(self) -> str:
         runs = ", ".join(f"{count:,} {_WORDS.get(state, state)}" for state, count in self.counts.items())
-        if not all(news.over for news in self.conditions):
-            return "Starwheel: jobs cannot run" + (f". Runs: {runs}" if runs else "")
+        if begun := [news for news in self.conditions if not news.over]:
+            trouble = "a payout is in danger" if all(news.ahead for news in begun) else "jobs cannot run"
+            return f"Starwheel: {trouble}" + (f". Runs: {runs}" if runs else "")
         return "Starwheel: a problem is over" if self.conditions and not runs else f"Starwheel runs: {runs}"
 
     @property

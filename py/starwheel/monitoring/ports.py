@@ -2,20 +2,19 @@
 
 from typing import Any, Literal, Protocol
 
-from starwheel.model.call import Endpoint, Order
-from starwheel.model.readings import Account, Channels, Server, Simulation
+from starwheel.model.call import Endpoint
+from starwheel.model.readings import Channels, Server
+from starwheel.scheduler.ports import Surveying
 
 #: The HTTP status, or None if the server was not reached. A page may not read the answer of a server without
 #: CORS: "unread" if it can tell that there was one, and "unknown" if it cannot.
 Answer = int | Literal["unread", "unknown"] | None
 
 
-class Inspecting(Protocol):
+class Inspecting(Surveying, Protocol):
     """Nothing here signs or sends a transaction. Each method raises only `Refused`."""
 
-    async def dry_run(self, order: Order) -> Simulation: ...
     async def describe(self, network: Endpoint, contract: str) -> dict[str, Any]: ...
-    async def account(self, network: Endpoint, address: str) -> Account: ...
     async def channels(self, network: Endpoint, address: str) -> Channels: ...
     async def probe(self, url: str) -> Server: ...
     async def fund(self, network: Endpoint, address: str) -> None: ...

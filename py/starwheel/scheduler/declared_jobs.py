@@ -8,13 +8,16 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import Any
 
 from starwheel.errors import Refused
+from starwheel.model.actions import Payout
 from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
 from starwheel.model.fields import FIELDS, Fields, amended, flattened
 from starwheel.model.foresight import doubt_about_edit, due_at_once, is_retimed
 from starwheel.model.life import JobEvent
+from starwheel.model.payees import from_lines
 from starwheel.model.reasons import Declared, Reason, Why
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.backups import restore
@@ -102,6 +105,8 @@ class DeclaredJobs:
             raise Refused("A job cannot change its kind. Give this one another name.")
         wanted = flattened(_in_full(definition))
         new = amended(job.definition, **{each: wanted[each] for each in changed})
+        if isinstance(new.action, Payout) and "args" in changed:
+            changed |= _of_payout(*changed.pop("args"))
         new = self._performers.of(new).checked(new)
         now, retimed = self._control.clock(), is_retimed(job, new)
         has_time = new.trigger.times.next_after(max(now, job.last_due)) is not None
@@ -199,6 +204,14 @@ def _is_still_to_come(definition: Definition, now: int) -> bool:
 
 def _stays_finished(definition: Definition) -> Difference:
     return Difference(definition.app, Declared.FINISHED(name=definition.name), False)
+
+
+def _of_payout(old: Fields, new: Fields) -> dict[str, list[Any]]:
+    """Of its payees, only the rows that differ."""
+    before, after = from_lines(old["payees"]), from_lines(new["payees"])
+    same = set(before) & set(after)
+    rows = [[payee.written() for payee in payees if payee not in same] for payees in (before, after)]
+    return {"payees": rows} | ({"from": [old["from"], new["from"]]} if old["from"] != new["from"] else {})
 
 
 def _is_finished(job: LiveJob) -> bool:

@@ -15,6 +15,7 @@ from starwheel.model.actions import Invoke
 from starwheel.model.call import Call, Order, Outcome, Progress
 from starwheel.model.foresight import stale_at
 from starwheel.model.ids import CallId, JobId
+from starwheel.model.payments import Payment, payment_in
 from starwheel.model.reasons import Fault, Reason, Why
 from starwheel.scheduler import replay
 from starwheel.scheduler.background import Background
@@ -71,13 +72,22 @@ class Invoker:
             return _receipt(call.outcome)
         order = order_for(self._state, call, job.definition.policy)
         if call.id not in run.open_calls:
-            self._add(job, run, call)
+            self.record(job, run, call)
         return _receipt(await self._follow(job, run, call, order))
 
     def invoke(
-        self, job: LiveJob, run: LiveRun, asked: Invoke, step: str | None
+        self,
+        job: LiveJob,
+        run: LiveRun,
+        asked: Invoke,
+        step: str | None,
+        payment: Payment | None = None,
+        obstacle: Reason | None = None,
     ) -> Coroutine[Any, Any, Receipt]:
-        """A handler's call. It is made and recorded whether or not the handler stays to hear the outcome."""
+        """A handler's call. It is made and recorded whether or not the handler stays to hear the outcome.
+
+        With an `obstacle`, it is only recorded, as failed.
+        """
         payer, step = job.definition.payer, step or str(len(run.asked))
         operation = Invoke(resolver_for(self._state, payer)(asked.contract), asked.function, asked.args)
         recorded = replay.recorded_call(run, step, operation)
@@ -86,16 +96,46 @@ class Invoker:
             return self._hear(job, run, recorded)
         position = recorded.position if recorded else len(run.calls)
         call = Call(CallId(run.id, step), position, operation, payer, self._background.clock())
-        call.round, call.job = run.round, (run.app, run.name)
+        call.round, call.job, call.payment = run.round, (run.app, run.name), payment
         order = order_for(self._state, call, job.definition.policy)
         if any(other.operation == operation and not other.had_no_effect for other in run.doubted):
             raise Refused(
                 "This run made the same call before and did not learn its outcome. It may land twice."
             )
         run.asked.add(step)
-        self._add(job, run, call)
-        self._pursue(call, self._follow_when_saved(job, run, call, order))
+        call.outcome = Outcome("failed", cause=obstacle) if obstacle else None
+        self.record(job, run, call)
+        if not obstacle:
+            self._pursue(call, self._follow_when_saved(job, run, call, order))
         return self._hear(job, run, call)
+
+    async def pay(self, job: LiveJob, run: LiveRun, call: Call) -> Outcome:
+        """One of a payout's calls. The journal forgets each as it ends, since there may be thousands."""
+        order = order_for(self._state, call, job.definition.policy)
+        self.record(job, run, call)
+        self._pursue(call, self._follow_when_saved(job, run, call, order))
+        outcome = await asyncio.shield(self._following[call.id])
+        run.unjournaled.add(call.id)
+        self._writer.when_saved(job.id, partial(self._submitter.acknowledge, call.id))
+        return outcome
+
+    async def all_ended(self, run: LiveRun) -> None:
+        await asyncio.gather(*(asyncio.shield(self._following[call_id]) for call_id in run.open_calls))
+
+    def record(self, job: LiveJob, run: LiveRun, call: Call) -> None:
+        """Puts a call in its run, at its position. One that has an outcome already is never submitted."""
+        if call.payment is None and isinstance(call.operation, Invoke):
+            call.payment = payment_in(call.operation, self._state.settings, call.payer.network)
+        if call.position < len(run.calls):
+            run.make_again(call)
+        else:
+            run.add(call)
+        (run.unjournaled.add if call.outcome else run.unjournaled.discard)(call.id)
+        self._save(job, call)
+
+    def show_progress(self, job: LiveJob, run: LiveRun, progress: Reason | None) -> None:
+        run.progress = progress
+        self._show_stage(job, run)
 
     def resume(self, job: LiveJob, run: LiveRun) -> None:
         """Finish the calls that a handler had made when it was cut off."""
@@ -106,6 +146,8 @@ class Invoker:
 
     def amend(self, job: LiveJob) -> None:
         """The limits of its calls may have changed."""
+        if job.run and job.run.woken:
+            job.run.woken.set()
         for call in job.run.open_calls.values() if job.run else ():
             self._submitter.amend(order_for(self._state, call, job.definition.policy))
 
@@ -127,6 +169,8 @@ class Invoker:
     def withdraw(self, run: LiveRun, cause: Reason) -> None:
         """Send nothing more for this run. What is already out is followed to its end."""
         run.stopped = run.stopped or cause
+        if run.woken:
+            run.woken.set()
         for call_id in run.open_calls:
             self._submitter.withdraw(call_id)
 
@@ -135,7 +179,9 @@ class Invoker:
         for call in run.calls:
             if job.page_only:
                 self._writer.save_call(call)
-            self._writer.when_saved(job.id, partial(self._submitter.acknowledge, call.id))
+            paid_before = run.listed_in is not None and call.round < run.round
+            if not (call.id in run.unjournaled or call.is_unreached or paid_before):
+                self._writer.when_saved(job.id, partial(self._submitter.acknowledge, call.id))
 
     def forget(self, job: LiveJob, run: LiveRun) -> None:
         """The run has had no effect and leaves no record, so that its time can run afresh."""
@@ -149,7 +195,8 @@ class Invoker:
             self._writer.save_call(call)
 
     def _show_stage(self, job: LiveJob, run: LiveRun) -> None:
-        stage = next((call.stage for call in reversed(run.open_calls.values()) if call.stage), None)
+        stages = (call.stage for call in reversed(run.open_calls.values()) if call.stage)
+        stage = run.progress or next(stages, None)
         if stage != self._state.stages.get(job.id):
             if stage:
                 self._state.stages[job.id] = stage
@@ -172,16 +219,9 @@ class Invoker:
         """A handler that tries again and again must not pass for one that is at work."""
         run.failed_in_row = 0 if outcome.status == "succeeded" else run.failed_in_row + 1
         failing = run.failed_in_row >= max(job.definition.policy.max_failures, 2)
-        if run.state == "running" and failing != bool(run.cause):
+        if run.state == "running" and run.listed_in is None and failing != bool(run.cause):
             run.cause = Why.KEEPS_FAILING(outcome.cause) if failing else None
             self._writer.save(job)
-
-    def _add(self, job: LiveJob, run: LiveRun, call: Call) -> None:
-        if call.id.step in run.by_step:
-            run.make_again(call)
-        else:
-            run.add(call)
-        self._save(job, call)
 
     def _pursue(self, call: Call, following: Awaitable[Outcome]) -> None:
         self._following[call.id] = self._background.spawn(following)

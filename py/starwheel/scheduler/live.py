@@ -1,5 +1,6 @@
 """What the leader adds to a job and to a run while it holds them. None of it is stored with them."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
@@ -34,6 +35,10 @@ class LiveRun(Run):
     overtime: bool = field(init=False, default=False)  # Its timeout has passed during a call.
     waited: Reason | None = field(init=False, default=None)  # The last thing that it had to wait for.
     rearmed: bool = field(init=False, default=False)
+    woken: asyncio.Event | None = field(init=False, default=None)  # Ends a wait that comes before any call.
+    unmade: set[str] = field(init=False, default_factory=set)  # The steps of payments that are being checked.
+    unjournaled: set[CallId] = field(init=False, default_factory=set)  # Calls that the journal does not hold.
+    progress: Reason | None = field(init=False, default=None)  # Shown in place of its latest call's stage.
 
     @property
     def is_over(self) -> bool:
@@ -53,9 +58,13 @@ class LiveRun(Run):
             self.doubted.append(call)
 
     def make_again(self, call: Call) -> None:
-        """`call` takes the place of the one at its step, which had no effect."""
-        call.earlier_fees = self.calls[call.position].fee
-        self.calls[call.position] = self.by_step[call.id.step] = self.open_calls[call.id] = call
+        """`call` takes the place of the one at its position, which had no effect."""
+        earlier = self.calls[call.position]
+        del self.by_step[earlier.id.step]
+        call.earlier_fees = earlier.fee
+        self.calls[call.position] = self.by_step[call.id.step] = call
+        if call.outcome is None:
+            self.open_calls[call.id] = call
 
     def as_record(self) -> Run:
         record = Run(*_stored_fields(self))

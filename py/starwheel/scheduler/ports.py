@@ -1,10 +1,31 @@
-"""What the scheduler asks of the submitter, which in a browser is on another thread."""
+"""What the scheduler asks of the submitter and the inspector, which in a browser are on another thread."""
 
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
 from starwheel.model.ids import CallId
+from starwheel.model.readings import Account, Holding, Simulation
+from starwheel.model.reasons import Reason
+from starwheel.model.tokens import Token
+
+
+class Surveying(Protocol):
+    """Nothing here signs or sends a transaction. Each method raises only `Refused`."""
+
+    async def dry_run(self, order: Order) -> Simulation: ...
+
+    async def account(self, network: Endpoint, address: str) -> Account: ...
+
+    async def token(self, network: Endpoint, contract: str) -> Token | None:
+        """None if that contract is no token."""
+
+    async def holding(self, network: Endpoint, contract: str, holder: str, signer: str) -> Holding: ...
+
+    async def receivers(
+        self, network: Endpoint, contract: str, holder: str, sums: list[tuple[str, int]]
+    ) -> dict[int, Reason]:
+        """By position, why an address could not receive its units on top of those before it."""
 
 
 class Submitting(Protocol):

@@ -14,11 +14,21 @@ from starwheel.scheduler.live import LiveRun
 _SHOWN_LENGTH = 300
 
 
-def recorded_call(run: LiveRun, step: str, operation: Operation) -> Call | None:
-    """Once the code has left its recorded path, no step says any longer what has been paid."""
-    recorded = run.by_step.get(step)
+def claim_step(run: LiveRun, step: str | None) -> str:
+    """For a call that is made a little later."""
+    run.asked.add(step := _unasked(run, step or str(len(run.asked))))
+    return step
+
+
+def _unasked(run: LiveRun, step: str) -> str:
     if step in run.asked:
         raise Refused(f"This run has had a step {step!r} already. Each call needs its own.", "step")
+    return step
+
+
+def recorded_call(run: LiveRun, step: str, operation: Operation) -> Call | None:
+    """Once the code has left its recorded path, no step says any longer what has been paid."""
+    recorded = run.by_step.get(_unasked(run, step))
     if not run.diverged and recorded and recorded.operation != operation and not _is_vacant(run, recorded):
         run.diverged = Why.DIVERGED(step=step, asked=shown(operation), recorded=shown(recorded.operation))
     if run.diverged:

@@ -7,7 +7,7 @@ from starwheel.errors import Refused
 from starwheel.model.call import Call
 from starwheel.model.ids import CallId
 from starwheel.model.life import RunEvent
-from starwheel.model.reasons import Fault, Why
+from starwheel.model.reasons import Fault, Paying, Why
 from starwheel.model.run import Run
 from starwheel.scheduler.live import LiveRun
 from starwheel.scheduler.persistence.writer import Writer
@@ -25,6 +25,9 @@ def judge(run: LiveRun) -> None:
     if run.state == "succeeded" and run.diverged:
         run.apply(RunEvent.CALL_FAILED, run.diverged)
         run.code, run.cut_short = 1, True
+    elif run.state == "succeeded" and run.unmade:
+        run.apply(RunEvent.CALL_FAILED, Paying.NOT_AWAITED())
+        run.code, run.cut_short = 1, True
     elif run.state == "succeeded" and failed:
         _blame(run, failed[0], RunEvent.CALL_FAILED)
     elif run.state == "succeeded":
@@ -37,12 +40,15 @@ def judge(run: LiveRun) -> None:
 
 def _is_excused(run: LiveRun, call: Call) -> bool:
     called_off_by_its_code = call.abandoned and call.status == "withdrawn"
-    return called_off_by_its_code or is_superseded(run, call)
+    return called_off_by_its_code or call.is_off_the_list or is_superseded(run, call)
 
 
 def _note_landings(run: LiveRun) -> None:
     landed = sum(call.status == "succeeded" for call in run.calls)
-    if run.state != "succeeded" and landed:
+    if run.state != "succeeded" and landed and run.listed_in is not None:
+        payees = sum(not call.is_off_the_list for call in run.calls)
+        run.apply(RunEvent.SOME_LANDED, Paying.PARTLY_PAID(run.cause, paid=landed, payees=payees))
+    elif run.state != "succeeded" and landed:
         code = Why.CUT_SHORT if run.cut_short else Why.PARTLY_LANDED
         run.apply(RunEvent.SOME_LANDED, code(run.cause, landed=landed, calls=len(run.calls)))
 
@@ -87,7 +93,9 @@ class LooseEnds:
         call.end(replace(call.outcome, status="succeeded" if landed else "failed", cause=finding))
         self._writer.save_call(call)
         if not any(call.unresolved for call in run.calls):
-            complete = not run.cut_short and all(call.status == "succeeded" for call in run.calls)
+            complete = not run.cut_short and all(
+                call.status == "succeeded" or call.is_off_the_list for call in run.calls
+            )
             run.apply(RunEvent.ALL_LANDED if complete else RunEvent.CALL_FAILED, finding)
             run.code = int(not complete)
             _note_landings(run)

@@ -7,7 +7,7 @@ from starwheel.model.foresight import Span, doubt_about_arguments, doubt_about_r
 from starwheel.model.ids import Due, JobId, RunId
 from starwheel.model.life import RunEvent
 from starwheel.model.policy import MAX_BACKLOG
-from starwheel.model.reasons import Done, Doubt, Reason, Why
+from starwheel.model.reasons import Done, Reason, Why
 from starwheel.model.run import Run
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.background import Background
@@ -15,12 +15,10 @@ from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.persistence.writer import RETRY_MS, Writer
 from starwheel.scheduler.planner import Planner
-from starwheel.scheduler.replay import perhaps_made_up_for, shown
 from starwheel.scheduler.state import SchedulerState
 from starwheel.schedules import Schedule, Steps
 
 MAX_WAITING = 1_000
-_CALLS_PER_READ = 50
 
 
 class Retries:
@@ -68,12 +66,10 @@ class Retries:
 
     async def _doubt_about_calls(self, run_id: RunId) -> Reason | None:
         record = await self._history.run(run_id)
-        if record is None or record.tally is None or not (record.tally.landed or record.made):
+        job = self._state.jobs.get(run_id.job)
+        if job is None or record is None or record.tally is None:
             return None
-        run = await self._with_calls(record)
-        if failed := perhaps_made_up_for(run):
-            return Doubt.MADE_UP_IN_RUN(name=run.name, at=run.at, call=shown(failed.operation))
-        return None
+        return self._performers.of(job.definition).doubt(job, await self._history.with_calls(record))
 
     def _mark(self, job_id: JobId) -> object:
         """Another object whenever the job has filed a run."""
@@ -112,7 +108,7 @@ class Retries:
         """The run stays in `job.retries` meanwhile, which keeps it and its calls in the history."""
         try:
             record = await self._history.run(run_id)
-            run = await self._with_calls(record) if record else None
+            run = await self._history.with_calls(record) if record else None
         except StorageFailed:
             self._background.after(RETRY_MS, lambda: self._background.spawn(self._start(job, run_id)))
             return
@@ -128,7 +124,8 @@ class Retries:
     def _begin(self, job: LiveJob, run: LiveRun) -> None:
         """A doubt may have arisen while it waited, and nobody was asked about one that follows a pause."""
         assert len(run.calls) == (run.tally.calls if run.tally else 0), "an unread call would be made again"
-        if run.id in self._confirmed or not (perhaps_made_up_for(run) or doubt_about_arguments(job, run)):
+        doubt = self._performers.of(job.definition).doubt
+        if run.id in self._confirmed or not (doubt(job, run) or doubt_about_arguments(job, run)):
             _reopen(job, run)
             self._planner.begin(job, run)
             return
@@ -137,13 +134,6 @@ class Retries:
         self._writer.save_run(record)
         if job.last_run and job.last_run.id == run.id:
             job.last_run = record
-
-    async def _with_calls(self, record: Run) -> LiveRun:
-        run = LiveRun.of(record)
-        for first in range(0, record.tally.calls if record.tally else 0, _CALLS_PER_READ):
-            for call in await self._history.calls(run.id, first, _CALLS_PER_READ):
-                run.add(call)
-        return run
 
 
 def _reopen(job: LiveJob, run: LiveRun) -> None:

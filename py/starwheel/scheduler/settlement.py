@@ -32,7 +32,7 @@ class Settlement:
         self._performers = performers
 
     def settle(self, job: LiveJob, run: LiveRun) -> None:
-        job.run = run.entry = None
+        job.run = run.entry = run.waits_for = None
         job.kept_back = run.waited or job.kept_back
         job.advance()
         run.cut_short = run.state != "succeeded" and not job.definition.action.always_calls
@@ -78,11 +78,13 @@ class Settlement:
         traceless = run.started is None or (not run.cut_short and not any(call.fee for call in run.calls))
         if run.state not in _CALLED_OFF or not traceless or run.by_hand or run.round:
             return False
+        if run.stopped and run.stopped.code is Why.STOPPED_BY_HAND:
+            return False
         if run.stopped and not job.ended and run.at not in job.backlog and not (run.cut_short and run.calls):
             job.backlog.insert(0, run.at)
             job.catch_up_until = max(job.catch_up_until, run.at)
             return True
-        if run.calls and not run.stopped and run.at == job.last_due and job.state == "active":
+        if (run.calls or run.waited) and not run.stopped and run.at == job.last_due and job.state == "active":
             self._accounting.give_back(job, run.at)
             return True
         return False
@@ -133,7 +135,8 @@ class Settlement:
     def _count_failures(self, job: LiveJob, run: LiveRun) -> None:
         """Refusals and failures that cost a fee pause a job. A handler's own errors only show."""
         outcomes = (call.outcome for call in run.calls if call.outcome and call.round == run.round)
-        if run.state == "succeeded":
+        # A payee who cannot receive fails alone, and must not cost the others their next payday.
+        if run.state == "succeeded" or (run.state == "partial" and run.listed_in is not None):
             job.failures = 0
         elif any(outcome.counts_as_failure for outcome in outcomes):
             job.failures += 1

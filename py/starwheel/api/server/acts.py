@@ -5,7 +5,7 @@ from starwheel.errors import Refused
 from starwheel.model.foresight import doubt_about_running
 from starwheel.model.life import JobEvent
 from starwheel.model.policy import MISSED_AFTER_MS
-from starwheel.model.reasons import Done, Reason
+from starwheel.model.reasons import Done, Reason, Why
 from starwheel.monitoring.preflight import Preflight
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.live import LiveJob
@@ -19,6 +19,7 @@ class Acts:
             "pause": self._pause,
             "resume": self._resume,
             "run_now": self._run_now,
+            "stop": self._stop,
             "skip_next": self._skip_next,
             "cancel": self._cancel,
             "delete": self._delete,
@@ -54,6 +55,13 @@ class Acts:
             _refuse_if_run_since(job, request)
         self._control.run_now(job)
         return Done.STARTED(name=job.definition.name)
+
+    def _stop(self, job: LiveJob, request: ActOnJobs) -> Reason:
+        if not job.run or job.run.stopped:
+            raise Refused(f"“{job.definition.name}” has no run to stop.")
+        self._control.call_back(job, Why.STOPPED_BY_HAND())
+        self._control.save(job)
+        return _stopped(job, Done.STOPPED(name=job.definition.name))
 
     def _skip_next(self, job: LiveJob, request: ActOnJobs) -> Reason:
         _require(job, not job.ended)

@@ -7,6 +7,7 @@ from starwheel.model.reasons.answers import Done, Doubt, Elsewhere
 from starwheel.model.reasons.deeds import Declared, Did
 from starwheel.model.reasons.faults import Fault
 from starwheel.model.reasons.forecasts import Forecast
+from starwheel.model.reasons.payouts import Paying
 from starwheel.model.reasons.problems import Problem
 from starwheel.model.reasons.reason import Code, Reason
 from starwheel.model.reasons.restoring import Restoring
@@ -24,6 +25,7 @@ __all__ = [
     "Elsewhere",
     "Fault",
     "Forecast",
+    "Paying",
     "Problem",
     "Reason",
     "Restoring",

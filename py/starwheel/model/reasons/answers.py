@@ -14,6 +14,7 @@ class Done(Code):
     RESUMED_TO_END = "“{name}” had no time left to run at, and has ended."
     STARTED = "Started “{name}”."
     SKIPPED = "Skipped the run of “{name}” at {at:iso}."
+    STOPPED = "Stopped the run of “{name}”. Retry goes on with it."
     CANCELLED = "Cancelled “{name}”."
     DELETED = "Deleted “{name}”."
     CALL_IS_OUT = "{because} A call of it is on its way, and may still land."
@@ -70,6 +71,11 @@ class Doubt(Code):
         "The jobs were handed over at {at:iso}. If that file has been restored, or ever is, they run in both "
         "places, and the times since may be paid twice."
     )
+    LIST_CHANGED = (
+        "Since its run for {at:iso}, the list of “{name}” has gained {added:count row}, and lost "
+        "{gone:count row} still unpaid. A retry pays each new row, even one that replaces a paid one."
+    )
+    PAYS_AT_ONCE = "A run of “{name}” is waiting, and may pay the new list at once."
     RUNS_ONCE = "“{name}” is meant to run once, and another run of it has gone or is still to come."
     BEYOND_MAX_RUNS = "With this retry, “{name}” would run more than its {limit:count time}."
     UNLOCKS = "“{name}” has {runs:count run} waiting for a locked key, which would go at once."

@@ -42,6 +42,7 @@ class Why(Code):
     OVERLAPPED = "The run before it had not finished."
     BACKLOG_FULL = "{waiting} runs were already waiting."
     SKIPPED_BY_HAND = "Skipped by the operator."
+    STOPPED_BY_HAND = "The operator stopped the run."
     PAUSED = "The job was paused."
     PAUSED_WITH_ALL = "All jobs were paused."
     CANCELLED = "The job was cancelled."

@@ -10,6 +10,7 @@ from starwheel.scheduler.actions.contract import ContractPerformer
 from starwheel.scheduler.actions.cron_event import CronEventPerformer
 from starwheel.scheduler.actions.handler import HandlerPerformer
 from starwheel.scheduler.actions.keep_alive import KeepAlivePerformer
+from starwheel.scheduler.actions.payout import PayoutPerformer
 from starwheel.scheduler.actions.performer import Means, Performer
 from starwheel.scheduler.live import LiveJob
 
@@ -19,6 +20,7 @@ PERFORMERS: tuple[type[Performer[Any]], ...] = (
     CronEventPerformer,
     HandlerPerformer,
     KeepAlivePerformer,
+    PayoutPerformer,
 )
 
 

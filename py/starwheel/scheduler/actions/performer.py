@@ -11,11 +11,16 @@ from starwheel.model.call import Order
 from starwheel.model.definition import Definition
 from starwheel.model.ids import RunId
 from starwheel.model.life import JobEvent
-from starwheel.model.reasons import Reason
+from starwheel.model.reasons import Doubt, Reason
+from starwheel.ports import Clock
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import Closure, LiveJob, LiveRun
+from starwheel.scheduler.payouts.assessor import Assessor
+from starwheel.scheduler.payouts.patience import Patience
 from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.replay import perhaps_made_up_for, shown
 from starwheel.scheduler.state import SchedulerState
+from starwheel.scheduler.tokens import Tokens
 
 A = TypeVar("A", bound=Action)
 
@@ -46,6 +51,10 @@ class Means:
     writer: Writer
     invoker: Invoker
     code: AppCode
+    clock: Clock
+    tokens: Tokens
+    assessor: Assessor
+    patience: Patience
 
 
 class Performer(ABC, Generic[A]):
@@ -74,6 +83,12 @@ class Performer(ABC, Generic[A]):
 
     def caveat(self, job: LiveJob, run: LiveRun) -> Reason | None:
         """What the operator must be told of a run that has succeeded."""
+        return None
+
+    def doubt(self, job: LiveJob, run: LiveRun) -> Reason | None:
+        """Why going on with this run, which has its calls, might pay twice."""
+        if failed := perhaps_made_up_for(run):
+            return Doubt.MADE_UP_IN_RUN(name=run.name, at=run.at, call=shown(failed.operation))
         return None
 
     def resume(self, job: LiveJob, run: LiveRun) -> Awaitable[Any] | None:

@@ -50,6 +50,14 @@ class History:
                 break
         return run
 
+    async def with_calls(self, record: Run) -> LiveRun:
+        """A run that has ended, or is under way. Unlike `load_calls`, this sees what is not yet stored."""
+        run = LiveRun.of(record)
+        for first in range(0, record.tally.calls if record.tally else 0, _PER_READ):
+            for call in await self.calls(run.id, first, _PER_READ):
+                run.add(call)
+        return run
+
     def on_shelf(self, shelf: tables.Shelf, series: str = "", ended_after: int = -1) -> AsyncIterator[Run]:
         """In the order in which they ended."""
         return self._along(partial(tables.on_shelf, shelf, series, ended_after))

@@ -1,0 +1,80 @@
+"""A call that moves a token, as the operator thinks of it."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from starwheel.model.actions import Action, Invoke, Payout
+from starwheel.model.arguments import names_in
+from starwheel.model.definition import Definition
+from starwheel.model.settings import Settings
+from starwheel.model.tokens import Token
+
+#: SEP-41's functions that take a token's `amount`.
+TAKE_AMOUNTS = ("transfer", "transfer_from", "approve", "burn", "burn_from", "mint", "clawback")
+_TRANSFERS = TAKE_AMOUNTS[:2]
+
+
+@dataclass(frozen=True, slots=True)
+class Payment:
+    token: Token
+    holder: str  # Whose tokens they are.
+    to: str
+    units: int
+    name: str = ""
+    reference: str = ""
+
+    def as_call(self, signer: str) -> Invoke:
+        """Anyone else's tokens are spent from an allowance."""
+        args = {"from": self.holder, "to": self.to, "amount": self.units}
+        if self.holder == signer:
+            return Invoke(self.token.contract, "transfer", args)
+        return Invoke(self.token.contract, "transfer_from", {"spender": signer, **args})
+
+
+class Outlay(NamedTuple):
+    """What each run of a job takes."""
+
+    token: Token
+    holder: str
+    units: int
+
+
+def token_named_by(action: Action) -> str:
+    """The contract that it takes for a token, as it names it, or nothing."""
+    takes_amount = isinstance(action, Invoke) and action.function.replace("-", "_") in TAKE_AMOUNTS
+    return action.columns().contract if takes_amount or isinstance(action, Payout) else ""
+
+
+def units_in(value: Any) -> int | None:
+    """Of an argument, which may be a number or its digits."""
+    text = str(value)
+    return int(text) if text.isascii() and text.isdigit() else None
+
+
+def payment_in(call: Invoke, settings: Settings, network: str) -> Payment | None:
+    """If it is a plain transfer, of a token that is known."""
+    if call.function.replace("-", "_") not in _TRANSFERS:
+        return None
+    token, units = settings.token(network, call.contract), units_in(call.args.get("amount"))
+    holder, to = call.args.get("from"), call.args.get("to")
+    if not (token and isinstance(holder, str) and isinstance(to, str)) or units is None:
+        return None
+    names = names_in([holder, to], settings, network)
+    return Payment(token, names.get(holder, holder), names.get(to, to), units)
+
+
+def holder_of(definition: Definition, settings: Settings) -> str:
+    """The address whose tokens a payout pays."""
+    assert isinstance(definition.action, Payout)
+    return definition.action.source or settings.key_of(definition.payer).address
+
+
+def outlay_of(definition: Definition, settings: Settings) -> Outlay | None:
+    """None if it moves no token, or if that cannot be known before it runs."""
+    action, network = definition.action, definition.payer.network
+    if isinstance(action, Invoke) and (payment := payment_in(action, settings, network)):
+        return Outlay(payment.token, payment.holder, payment.units)
+    token = settings.token(network, action.token) if isinstance(action, Payout) else None
+    if token and isinstance(action, Payout) and settings.may_sign(definition.payer):
+        return Outlay(token, holder_of(definition, settings), token.floored(action.total))
+    return None

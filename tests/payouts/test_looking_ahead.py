@@ -1,0 +1,76 @@
+"""A payout is checked on saving, on demand and a day before."""
+
+from starwheel.api.queries import CheckPayout
+from starwheel.model.reasons import Paying
+from support.treasury import FEE, PAYDAY, USD, Treasury, address, people
+from support.world import DAY, HOUR, MINUTE, OPERATOR, SECOND, START, virtual
+
+
+def alerts(world):
+    return [
+        (round((at + START - PAYDAY) / HOUR), title, body) for at, title, body in world.outside.notifications
+    ]
+
+
+@virtual
+async def test_trouble_shows_on_saving_and_is_one_alert_a_day_before():
+    world = Treasury()
+    world.untrusting = {address(1), address(2)}
+    await world.payout(people(5))
+    await world.run(SECOND)
+    assert world.job(1).forewarning.find(Paying.CANNOT_RECEIVE).data == {"count": 2}
+    await world.until(PAYDAY - 12 * HOUR)
+    await world.load()
+    await world.until(PAYDAY - MINUTE)
+    [(hours, title, body)] = alerts(world)
+    assert (hours, title) == (-24, "Starwheel: a payout is in danger")
+    assert "2 payees cannot receive it. The account has no trustline for USD." in body
+
+
+@virtual
+async def test_trouble_that_comes_on_the_last_day_is_told_and_its_end_clears_the_warning():
+    world = Treasury()
+    await world.payout(people(5))
+    await world.until(PAYDAY - 5 * HOUR - MINUTE)
+    world.balances[OPERATOR] = 1
+    await world.run(10 * MINUTE)
+    assert [hours for hours, *_ in alerts(world)] == [-5]
+    world.balances[OPERATOR] = 10**6
+    found = await world.send(CheckPayout(world.job(1).definition, 1))
+    assert (found.token, found.total, found.fees, found.shortage) == (USD, 5_000, 5 * FEE, None)
+    assert world.job(1).forewarning is None
+
+
+@virtual
+async def test_what_else_is_due_by_then_counts_against_the_balance():
+    world = Treasury()
+    world.balances[OPERATOR] = 14_999
+    await world.payout(people(5))
+    transfer = {"from": "operator", "to": address(7), "amount": "1000"}
+    await world.create("every 1d", contract="usd", function="transfer", args=transfer, start=START + DAY)
+    await world.run(SECOND)
+    found = await world.send(CheckPayout(world.job(1).definition, 1))
+    assert (found.others, found.shortage.code) == (10_000, Paying.FUNDS_SPOKEN_FOR)
+
+
+@virtual
+async def test_an_allowance_that_is_about_to_expire_is_told_two_weeks_before():
+    world = Treasury()
+    world.balances[address(99)], world.allowance = 10**6, (10**6, PAYDAY + 20 * DAY)
+    await world.payout(people(5), **{"from": address(99)})
+    await world.until(PAYDAY + 19 * DAY)
+    [(hours, _, body)] = alerts(world)
+    assert 6 * 24 <= hours <= 7 * 24 + 1 and "expires at about" in body
+
+
+@virtual
+async def test_an_outage_is_no_warning_and_a_paused_payout_is_not_looked_at():
+    world = Treasury()
+    world.outside.reachable = False
+    await world.payout(people(5))
+    await world.run(HOUR)
+    assert world.job(1).forewarning is None
+    await world.act("pause", 1)
+    looks = world.looks
+    await world.run(20 * DAY)
+    assert (world.looks, alerts(world)) == (looks, [])
