@@ -1,5 +1,7 @@
 """A payout is checked on saving, on demand and a day before."""
 
+import pytest
+
 from starwheel.api.queries import CheckPayout
 from starwheel.model.reasons import Paying
 from support.treasury import FEE, PAYDAY, USD, Treasury, address, people
@@ -63,14 +65,15 @@ async def test_an_allowance_that_is_about_to_expire_is_told_two_weeks_before():
     assert 6 * 24 <= hours <= 7 * 24 + 1 and "expires at about" in body
 
 
+@pytest.mark.parametrize("action", ["pause", "delete"])
 @virtual
-async def test_an_outage_is_no_warning_and_a_paused_payout_is_not_looked_at():
+async def test_an_outage_is_no_warning_and_a_stopped_payout_is_not_looked_at(action):
     world = Treasury()
     world.outside.reachable = False
     await world.payout(people(5))
     await world.run(HOUR)
     assert world.job(1).forewarning is None
-    await world.act("pause", 1)
+    await world.act(action, 1)
     looks = world.looks
     await world.run(20 * DAY)
     assert (world.looks, alerts(world)) == (looks, [])

@@ -54,7 +54,10 @@ class Lookahead:
         """It may have changed."""
         if not isinstance(job.definition.action, Payout) or job.run:
             return
-        coming, before = job.coming if job.state == "active" else None, self._watched.get(job.id)
+        coming, before = (
+            job.coming if job.state == "active" and not job.held else None,
+            self._watched.get(job.id),
+        )
         if coming is None:
             self._watched.pop(job.id, None)
             self._warn(job, None)
@@ -82,13 +85,13 @@ class Lookahead:
     async def _look(self, job: LiveJob, watched: tuple[Definition, int]) -> None:
         definition, coming = watched
         async with self._one_at_a_time:
-            if self._watched.get(job.id) is not watched:
+            if not self._is_current(job, watched):
                 return
             try:
                 danger = self._danger(*await self._assess(definition, job.id, coming), coming)
             except Refused as refusal:
                 danger = Paying.AHEAD(reason_of(refusal), at=coming)
-        if self._watched.get(job.id) is not watched:
+        if not self._is_current(job, watched):
             return
         left, is_down = coming - self._background.clock(), danger is not None and is_outage(danger)
         if left > 0 and not is_down:
@@ -96,6 +99,11 @@ class Lookahead:
         if left > 0:
             again = _AFTER_OUTAGE_MS if is_down else HOUR if left <= DAY else min(left - DAY, DAY)
             self._look_after(again, job, watched)
+
+    def _is_current(self, job: LiveJob, watched: tuple[Definition, int]) -> bool:
+        if job.ended:  # Nothing tells of one that has been deleted.
+            self._watched.pop(job.id, None)
+        return self._watched.get(job.id) is watched
 
     async def _assess(self, definition: Definition, job: JobId | None, at: int) -> tuple[Assessment, str]:
         action = definition.action

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from starwheel.errors import Refused
-from starwheel.model.actions import Payout
+from starwheel.model.actions import Operation, Payout
 from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
 from starwheel.model.fields import FIELDS, Fields, amended, flattened
@@ -157,7 +157,11 @@ class DeclaredJobs:
         self._control.change(job, job.definition)
 
     def _change(self, job: LiveJob, new: Definition, first: int | None, comes_back: bool) -> None:
-        if job.has_unsent_call and new.action.always_calls and new.call_terms != job.definition.call_terms:
+        if (
+            job.has_unsent_call
+            and isinstance(new.action, Operation)
+            and new.call_terms != job.definition.call_terms
+        ):
             self._control.call_back(job, Why.REDECLARED())
         self._control.edit(job, new)
         if comes_back:

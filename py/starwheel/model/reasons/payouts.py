@@ -36,4 +36,4 @@ class Paying(Code):
     OFF_THE_LIST = "It was taken off the list before it was paid."
     PROGRESS = "paid {paid:,} of {payees:,}"
     PARTLY_PAID = "Paid {paid:,} of {payees:,}. {because}"
-    NOT_AWAITED = "Its handler did not wait for job.pay(), so that payment was not made."
+    NOT_AWAITED = "A payment was not made: its handler did not wait for job.pay(), or let its error pass."

@@ -46,7 +46,10 @@ class SinglePayments:
     async def _pay(self, job: LiveJob, run: LiveRun, token: str, payee: Payee, step: str) -> Receipt:
         # In a task of the scheduler's own, since a service takes this coroutine's steps outside any.
         checking = self._patience.until(job, run, partial(self._check, job, run, token, payee, step))
-        payment, obstacle = await self._background.spawn(checking)
+        try:
+            payment, obstacle = await self._background.spawn(checking)
+        finally:
+            run.waits_for = None  # Also if the handler goes on without it.
         run.unmade.discard(step)
         run.asked.discard(step)
         if run.state != "running":
