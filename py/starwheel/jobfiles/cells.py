@@ -26,12 +26,16 @@ def read_cell(column: str, text: str) -> Any:
         raise Refused(str(refusal), column) from None
 
 
-def _value(column: str, text: str) -> Any:
+def refuse_damaged(text: str) -> None:
     if is_formula_error(text):
         raise Refused(f"{quoted(text)} is a spreadsheet's error, not a value. {_RETYPE}")
     # Inside the arguments too, where a formula may have joined a number into the JSON.
     if rounded := re.search(rf'(?:^|[:,\[] ?"?)({_ROUNDED})(?:$|"? ?[,\]}}])', text):
         raise Refused(f"{quoted(rounded[1])} is a number that a spreadsheet has shortened. {_RETYPE}")
+
+
+def _value(column: str, text: str) -> Any:
+    refuse_damaged(text)
     match column:
         case "args" | "approved":
             return parse_args(text)

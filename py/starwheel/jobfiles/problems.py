@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from starwheel.errors import Refused
 
@@ -32,3 +32,6 @@ class BadJobFile(Refused):
             lines.append(f"And {len(problems) - len(lines):,} more.")
         super().__init__("\n".join(lines))
         self.problems = list(problems)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BadJobFile, (self.problems,)

@@ -17,6 +17,7 @@ from starwheel.schedules import plain_zone
 from starwheel.schedules.wording import quoted
 
 MAX_TYPED_BYTES = 10_000_000  # For any file but an export.
+ZIP_START = b"PK\x03\x04"  # And so a workbook's.
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')  # A table's title may begin with "[Draft]".
@@ -49,13 +50,17 @@ def _read_entry(entry: Any) -> Reading:
 
 
 def _text(data: bytes) -> str:
-    from charset_normalizer import from_bytes  # The page loads it only when a file is imported.
-
     if len(data) > MAX_TYPED_BYTES and (len(data) > MAX_FILE_BYTES or not is_as_exported(data)):
         raise Refused(
             f"The file is larger than {MAX_TYPED_BYTES // 1_000_000} MB. Only a backup as Starwheel "
             f"exported it may be, up to {MAX_FILE_BYTES // 1_000_000} MB."
         )
+    return decoded(data)
+
+
+def decoded(data: bytes) -> str:
+    from charset_normalizer import from_bytes  # The page loads it only when a file is imported.
+
     # With no sample, the first encoding that fits all the bytes wins. A sample is judged as prose, and a
     # table with "€5" in it, or one that begins with "#", then passes from UTF-8 to cp1252.
     match = from_bytes(

@@ -15,8 +15,12 @@ _URL = re.compile(
 _SHORT_NAME = re.compile(r"\w[\w .-]{0,39}")
 
 
+def holds_secret(text: str) -> bool:
+    return bool(_SECRET_SEED.search(text))
+
+
 def refuse_secret(text: str) -> None:
-    if _SECRET_SEED.search(text):
+    if holds_secret(text):
         raise Refused(
             "This holds a secret key (S…). Jobs are stored and exported unencrypted, so remove it. "
             "Add the key in the settings, and give its name as the job's owner."

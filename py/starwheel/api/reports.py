@@ -1,0 +1,95 @@
+"""The payment report, for any client: its rows, from the history, and its files.
+
+Gathering raises `Refused` or `StorageFailed`, and can be cancelled at any point.
+"""
+
+from collections.abc import AsyncIterator
+
+from starwheel.api import queries
+from starwheel.api.backups import Send
+from starwheel.errors import Refused
+from starwheel.jobfiles.report import Entry, Report, Status, as_csv, as_xlsx
+from starwheel.model.actions import Invoke
+from starwheel.model.call import Call
+from starwheel.model.history import RunFilter
+from starwheel.model.ids import JobId, RunId
+from starwheel.model.payments import Payment, payment_in
+from starwheel.model.run import Run
+from starwheel.model.settings import Settings
+
+__all__ = ["Report", "as_csv", "as_xlsx", "report_of_range", "report_of_run"]
+
+_PER_PAGE = 50  # A page is decoded in one piece, on the thread that starts jobs.
+
+
+async def report_of_run(send: Send, settings: Settings, run_id: RunId, timezone: str = "UTC") -> Report:
+    """Every payment of a run, made or not, in the order of its list. Dates are written in `timezone`."""
+    if not (run := await send(queries.GetRun(run_id))):
+        raise Refused(f"There is no run {run_id}.", "run")
+    return Report([entry async for entry in _entries(send, settings, run)], timezone)
+
+
+async def report_of_range(
+    send: Send,
+    settings: Settings,
+    since: int | None = None,
+    until: int | None = None,
+    job: JobId | None = None,
+    timezone: str = "UTC",
+) -> Report:
+    """The payments dated from `since` to `until`, both included, oldest first.
+
+    A payment is dated when it was sent, and one that never was by its run's time.
+    """
+    if since is not None and until is not None and until < since:
+        raise Refused("The range ends before it starts.", "until")
+    entries = []
+    # A run of any age may have been retried within the range.
+    async for run in _runs(send, RunFilter(job, until=until)):
+        if since is None or run.ended is None or run.state == "running" or max(run.at, run.ended) >= since:
+            entries += [
+                entry
+                async for entry in _entries(send, settings, run)
+                if (since is None or entry.at >= since) and (until is None or entry.at <= until)
+            ]
+    return Report(sorted(entries, key=lambda entry: entry.at), timezone)
+
+
+async def _runs(send: Send, wanted: RunFilter) -> AsyncIterator[Run]:
+    after = None
+    while True:
+        page = await send(queries.ListRuns(wanted, after, _PER_PAGE))
+        for run in page.runs:
+            yield run
+        if not (after := page.next):
+            return
+
+
+async def _entries(send: Send, settings: Settings, run: Run) -> AsyncIterator[Entry]:
+    tally = run.tally
+    if not tally or (tally.calls == 1 and not tally.function.startswith("transfer")):
+        return
+    for first in range(0, tally.calls, _PER_PAGE):
+        for call in await send(queries.ListCalls(run.id, first, _PER_PAGE)):
+            if payment := await _payment(send, settings, call):
+                outcome = call.outcome
+                at = outcome.sent_at if outcome and outcome.sent_at else run.at
+                cause = str(outcome.cause) if outcome and outcome.cause else ""
+                yield Entry(
+                    at, payment, _status(call), call.hash, call.fee, run.name, call.payer.network, cause
+                )
+
+
+async def _payment(send: Send, settings: Settings, call: Call) -> Payment | None:
+    if call.payment or not isinstance(call.operation, Invoke):
+        return call.payment
+    return payment_in(call.operation, settings, call.payer.network)
+
+
+def _status(call: Call) -> Status:
+    if call.is_off_the_list:
+        return Status.REMOVED
+    if call.outcome and call.outcome.done_elsewhere:
+        return Status.PAID_ELSEWHERE
+    statuses = {None: Status.UNDER_WAY, "succeeded": Status.PAID, "unknown": Status.UNKNOWN}
+    return statuses.get(call.status, Status.NOT_PAID)
