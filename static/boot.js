@@ -1,4 +1,5 @@
 // Starts PyScript and the wheel worker, and says why if the page cannot run.
+import { onDemand } from "../worker/asking.js";
 import {
   appUrl, download, downloadPackages, forgoStackSwitching, installPackages, runtimeUrl,
 } from "../worker/packages.js";
@@ -78,6 +79,7 @@ if (reason) {
     site: { ...settings, handlers: Boolean(settings.handlers) },
     url: appUrl,
     startWorker,
+    askSheetsWorker: onDemand(() => startWorker("sheets")),
     crashes,
   };
   // PyScript starts Pyodide in promises that nobody awaits.

@@ -7,6 +7,7 @@ export const runtimeUrl = (path) => appUrl(`../{runtime}/${path}`);
 const PACKAGES = {
   page: [appUrl("starwheel.zip"), runtimeUrl("codec.zip"), runtimeUrl("page.zip"), runtimeUrl("tzdata.zip")],
   wheel: [appUrl("starwheel.zip")],
+  sheets: [appUrl("starwheel.zip"), ...["codec.zip", "page.zip", "tzdata.zip", "sheets.zip"].map(runtimeUrl)],
   soroban: [appUrl("soroban/starwheel.zip"), runtimeUrl("codec.zip"), runtimeUrl("sdk.zip")],
 };
 

@@ -168,6 +168,17 @@ class ListUnpaid(Query[list[dict[str, str]]], name="unpaid"):
     run: RunId
 
 
+class ListPayments(Query[list[Call]], name="payments"):
+    """As `ListCalls`, but a transfer has its `payment` even if its token was not known when it was made."""
+
+    run: RunId
+    first: int = 0
+    limit: int = 50
+
+    def __post_init__(self) -> None:
+        ListCalls(self.run, self.first, self.limit)  # Checks them.
+
+
 class GetToken(Query[Token | None], name="token"):
     """None if that contract is no token. From then on, it is in the settings too."""
 

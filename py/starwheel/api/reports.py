@@ -9,29 +9,26 @@ from starwheel.api import queries
 from starwheel.api.backups import Send
 from starwheel.errors import Refused
 from starwheel.jobfiles.report import Entry, Report, Status, as_csv, as_xlsx
-from starwheel.model.actions import Invoke
 from starwheel.model.call import Call
 from starwheel.model.history import RunFilter
 from starwheel.model.ids import JobId, RunId
-from starwheel.model.payments import Payment, payment_in
+from starwheel.model.payments import is_transfer
 from starwheel.model.run import Run
-from starwheel.model.settings import Settings
 
 __all__ = ["Report", "as_csv", "as_xlsx", "report_of_range", "report_of_run"]
 
 _PER_PAGE = 50  # A page is decoded in one piece, on the thread that starts jobs.
 
 
-async def report_of_run(send: Send, settings: Settings, run_id: RunId, timezone: str = "UTC") -> Report:
+async def report_of_run(send: Send, run_id: RunId, timezone: str = "UTC") -> Report:
     """Every payment of a run, made or not, in the order of its list. Dates are written in `timezone`."""
     if not (run := await send(queries.GetRun(run_id))):
         raise Refused(f"There is no run {run_id}.", "run")
-    return Report([entry async for entry in _entries(send, settings, run)], timezone)
+    return Report([entry async for entry in _entries(send, run)], timezone)
 
 
 async def report_of_range(
     send: Send,
-    settings: Settings,
     since: int | None = None,
     until: int | None = None,
     job: JobId | None = None,
@@ -49,7 +46,7 @@ async def report_of_range(
         if since is None or run.ended is None or run.state == "running" or max(run.at, run.ended) >= since:
             entries += [
                 entry
-                async for entry in _entries(send, settings, run)
+                async for entry in _entries(send, run)
                 if (since is None or entry.at >= since) and (until is None or entry.at <= until)
             ]
     return Report(sorted(entries, key=lambda entry: entry.at), timezone)
@@ -65,25 +62,19 @@ async def _runs(send: Send, wanted: RunFilter) -> AsyncIterator[Run]:
             return
 
 
-async def _entries(send: Send, settings: Settings, run: Run) -> AsyncIterator[Entry]:
+async def _entries(send: Send, run: Run) -> AsyncIterator[Entry]:
     tally = run.tally
-    if not tally or (tally.calls == 1 and not tally.function.startswith("transfer")):
+    if not tally or (tally.calls == 1 and not is_transfer(tally.function)):
         return
     for first in range(0, tally.calls, _PER_PAGE):
-        for call in await send(queries.ListCalls(run.id, first, _PER_PAGE)):
-            if payment := await _payment(send, settings, call):
+        for call in await send(queries.ListPayments(run.id, first, _PER_PAGE)):
+            if payment := call.payment:
                 outcome = call.outcome
                 at = outcome.sent_at if outcome and outcome.sent_at else run.at
                 cause = str(outcome.cause) if outcome and outcome.cause else ""
                 yield Entry(
                     at, payment, _status(call), call.hash, call.fee, run.name, call.payer.network, cause
                 )
-
-
-async def _payment(send: Send, settings: Settings, call: Call) -> Payment | None:
-    if call.payment or not isinstance(call.operation, Invoke):
-        return call.payment
-    return payment_in(call.operation, settings, call.payer.network)
 
 
 def _status(call: Call) -> Status:

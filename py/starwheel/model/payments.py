@@ -51,9 +51,13 @@ def units_in(value: Any) -> int | None:
     return int(text) if text.isascii() and text.isdigit() else None
 
 
+def is_transfer(function: str) -> bool:
+    return function.replace("-", "_") in _TRANSFERS
+
+
 def payment_in(call: Invoke, settings: Settings, network: str) -> Payment | None:
     """If it is a plain transfer, of a token that is known."""
-    if call.function.replace("-", "_") not in _TRANSFERS:
+    if not is_transfer(call.function):
         return None
     token, units = settings.token(network, call.contract), units_in(call.args.get("amount"))
     holder, to = call.args.get("from"), call.args.get("to")

@@ -23,6 +23,8 @@ _RECIPE = [_CUSTOMIZE, "runtime.py", "bytecode.py", "compile.mjs", "downloads.py
 _SDK_CLIENT_IMPORT = re.compile(
     rb"from \.(client\.\w+_client|(soroban_)?server(_async)?|soroban_rpc) import .*"
 )
+# Those of jobfiles/sheets/numbers.py, and their parents. All of Babel's would be 10 MB.
+_LOCALES = ("root", "en", "en_001", "en_IN", "de")
 
 
 def folder() -> Path:
@@ -50,6 +52,7 @@ def _build() -> Files:
         # Apart, because zoneinfo reads the directory of this whole archive for each zone.
         "tzdata.zip": contents("tzdata"),
         "sdk.zip": _without_clients(contents("stellar_sdk", "xdrlib3", "mnemonic")) | _standins(),
+        "sheets.zip": _with_few_locales(contents("openpyxl", "et_xmlfile", "defusedxml", "babel")),
     }
     archives = {name: zipped(files) for name, files in bytecode.compiled(sources, stdlib).items()}
     archives[STDLIB] = archives.pop("python314.zip")
@@ -64,6 +67,14 @@ def _build() -> Files:
 def _without_clients(sdk: Files) -> Files:
     importers = ["stellar_sdk/__init__.py", "stellar_sdk/exceptions.py"]
     return sdk | {name: _SDK_CLIENT_IMPORT.sub(b"pass", sdk[name]) for name in importers}
+
+
+def _with_few_locales(files: Files) -> Files:
+    return {
+        name: content
+        for name, content in files.items()
+        if not name.startswith("babel/locale-data/") or Path(name).stem in _LOCALES
+    }
 
 
 def _offer_micropip(pyodide: Path, wheel: Path) -> Files:

@@ -9,7 +9,7 @@ from starwheel.model.tokens import Token
 __all__ = ["MAX_SHEET_BYTES", "Choices", "Option", "Question", "Sheet", "Unclear", "read_sheet"]
 
 
-def read_sheet(data: bytes | str, token: Token | None = None, choices: Choices = {}) -> Sheet:
+def read_sheet(data: bytes | str, token: Token | None = None, choices: Choices | None = None) -> Sheet:
     """All of its payees, or none. With a token, the decimals and any currency must be that token's.
 
     Raises `BadJobFile` with a problem for each bad cell, or its subclass `Unclear` with a question. To
@@ -17,4 +17,4 @@ def read_sheet(data: bytes | str, token: Token | None = None, choices: Choices =
     """
     from starwheel.jobfiles.sheets.reading import read
 
-    return read(data, token, choices)
+    return read(data, token, choices or {})

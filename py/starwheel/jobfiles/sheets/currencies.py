@@ -23,8 +23,8 @@ _IN_FORMAT = re.compile(r'\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|General|["\\]')
 def _money() -> dict[str, str]:
     """The ISO code of each currency, by that code and by its sign."""
     english = Locale("en")
-    signs = {sign: code for code, sign in english.currency_symbols.items()}
-    return {code: code for code in english.currencies} | signs
+    signs = {str(sign): str(code) for code, sign in english.currency_symbols.items()}
+    return {str(code): str(code) for code in english.currencies} | signs
 
 
 def code_of(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 
 Role = Literal["memo", "currency", "other", "reference", "amount", "address", "name", "given", "family", ""]
 
-#: The first row that matches wins, so "Payment date" is no amount. Among columns, an earlier row is preferred.
+#: The first row that matches wins, so "Payment date" is no amount. It also ranks the columns in one role.
 _HEADINGS: list[tuple[Role, str]] = [
     ("other", "memo type|token type|amount currency|source currency|receiver type"),
     ("memo", "memos?|destination tag"),

@@ -87,12 +87,12 @@ class Layout:
     def _names(self) -> list[Column]:
         given, whole, family = (self._in_role(role)[:1] for role in ("given", "name", "family"))
         is_half = whole and whole[0].rank == role_of("name")[1]  # As "Name" is beside "Vorname".
-        return [*given, *family] if given and family else [*given, *whole, *family] if is_half else (
-            given or family or whole
-        )  # fmt: skip
+        if given and family:
+            return given + family
+        return given + whole + family if is_half else given or family or whole
 
     def _place_unheaded(self, token: Token | None, rows: list[Row]) -> None:
-        """A column of currencies counts under any heading. Without headings, the rest is told by its looks."""
+        """A column of currencies counts under any heading. With no headings, the rest go by their looks."""
         for each in self.unused:
             if each.role:
                 continue

@@ -127,7 +127,7 @@ class PayeeRows:
             return
         pair = f"{row.at(index).text},{row.at(index + 1).text}"
         is_unheaded = self._layout.header and not self._layout.header.at(index + 1).text
-        if (len(row.cells) > width or is_unheaded) and re.fullmatch(r"\D*[\d. ]+,\d[\d.]*( ?\D+)?", pair):
+        if (len(row.cells) > width or is_unheaded) and re.fullmatch(r"[^\d,]*[\d. ]+,\d[\d.]*[^\d,]*", pair):
             raise Refused(f"{quoted(pair)} is split over two cells. Put an amount with a comma in quotes.")
         if self._layout.header and any(cell.text for cell in row.cells[width:]):
             raise Refused("The row has more cells than the header. Put a value with a comma in quotes.")
