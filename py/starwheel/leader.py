@@ -180,9 +180,9 @@ class Leader:
         routes = {
             **self._backups.routes(),
             **JobRequests(control, performers, retries, preflight, apps).routes(),
-            **SettingsRequests(self.configuration, state.settings).routes(),
+            **SettingsRequests(self.configuration, state.settings, tokens).routes(),
             **PayoutRequests(state, history, tokens, self._lookahead).routes(),
-            **NetworkRequests(state, inspector).routes(),
+            **NetworkRequests(state, inspector, tokens, clock).routes(),
             **ReportRequests(history, self.audit, preflight, funds, health, alerts, adapters.timing).routes(),
         }
         self._receipts = Receipts(clock, writer)

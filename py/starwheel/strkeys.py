@@ -27,6 +27,11 @@ def is_address(text: str) -> bool:
     return bool(decode("G", text) or decode("C", text) or _payload("M", text, 40))
 
 
+def unmuxed(address: str) -> str:
+    """The account behind an M… address. Any other address is returned as it is."""
+    return encode("G", payload[:32]) if (payload := _payload("M", address, 40)) else address
+
+
 def _payload(letter: str, text: str, length: int) -> bytes | None:
     """Through one integer, since `b32decode` would hold a page for a second on a list of 5,000 payees."""
     spare = -(length + 3) * 8 % 5

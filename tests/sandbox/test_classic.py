@@ -72,7 +72,7 @@ async def test_a_call_fails_when_its_source_was_merged_earlier_in_the_ledger(net
 async def test_other_operations_are_refused(net):
     for builder in [
         (await net.builder()).append_bump_sequence_op(1),
-        (await net.builder()).append_payment_op(OPERATOR.public_key, Asset("USD", OPERATOR.public_key), "1"),
+        (await net.builder()).append_set_options_op(master_weight=2),
     ]:
         assert await net.send(await net.prepare(builder)) == "txFAILED opNOT_SUPPORTED"
     nothing = (await net.builder()).append_payment_op(OPERATOR.public_key, LUMENS, "0")

@@ -9,6 +9,9 @@ import asyncio
 import contextlib
 import json
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from functools import partial
 from hashlib import sha256
 
 import aiohttp
@@ -19,18 +22,22 @@ from stellar_sdk.client.response import Response
 from starwheel.host.paths import CACHE
 from starwheel.host.sandbox import Sandbox, Settings
 from starwheel.host.sandbox.draft import account_key
-from starwheel.host.sandbox.genesis import METER, NATIVE, OPERATOR, instance_key
+from starwheel.host.sandbox.genesis import ISSUER, METER, NATIVE, OPERATOR, USD, USD_ASSET, instance_key
 from starwheel.host.sandbox.settings import PASSPHRASE
 
 __all__ = [
+    "ISSUER",
     "METER",
     "NATIVE",
     "OPERATOR",
     "PASSPHRASE",
     "SHORT_TTLS",
+    "USD",
+    "USD_ASSET",
     "Client",
     "codes",
     "instance_key",
+    "make_payees",
     "new_sandbox",
     "return_value",
     "running_sandbox",
@@ -40,6 +47,7 @@ __all__ = [
 
 STATE_FILE = "sandbox.sqlite3"
 FRIENDBOT_URL = "http://127.0.0.1/friendbot"
+_GROUP = 19  # An envelope has room for 20 signatures.
 
 #: Entries, the meter included, are archived 30 ledgers after they are made or restored.
 SHORT_TTLS = Settings(min_persistent_ttl=30, min_temporary_ttl=16)
@@ -86,17 +94,20 @@ class _InProcess:
 class _OverHttp:
     """stellar-sdk's own asynchronous client needs a package that nothing else here does."""
 
+    def __init__(self, token):
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+
     async def post(self, url, json_data):
-        async with aiohttp.request("POST", url, json=json_data) as reply:
+        async with aiohttp.request("POST", url, json=json_data, headers=self._headers) as reply:
             return Response(reply.status, await reply.text(), {}, url)
 
 
 class Client:
-    """Drives a Sandbox, or the one at an RPC URL. Signers are Keypairs."""
+    """Drives a Sandbox, or the one at an RPC URL, for which a service wants its token. Signers are Keypairs."""
 
-    def __init__(self, sandbox):
+    def __init__(self, sandbox, token=None):
         if isinstance(sandbox, str):
-            self.server = SorobanServerAsync(sandbox, _OverHttp())
+            self.server = SorobanServerAsync(sandbox, _OverHttp(token))
         else:
             self.server = SorobanServerAsync("http://127.0.0.1/rpc", _InProcess(sandbox))
 
@@ -165,6 +176,37 @@ class Client:
         await self.run(builder)
         return keys
 
+    async def new_payees(self, count, xlm="5", asset=USD_ASSET):
+        """Keys with accounts and trustlines. Each 1,900 take two ledgers, and one of the operator's turns."""
+        keys = [Keypair.random() for _ in range(count)]
+        groups = [keys[first : first + _GROUP] for first in range(0, count, _GROUP)]
+        for first in range(0, len(groups), 100):
+            some = groups[first : first + 100]
+            sponsors = await self.new_accounts(len(some), str(_GROUP * Decimal(xlm) + 2))
+            await asyncio.gather(*map(partial(self._open_group, xlm, asset), sponsors, some))
+        return keys
+
+    async def _open_group(self, xlm, asset, sponsor, keys):
+        builder = await self.builder(sponsor)
+        for key in keys:
+            builder.append_create_account_op(key.public_key, xlm)
+            builder.append_change_trust_op(asset, source=key.public_key)
+        await self.run(builder, sponsor, *keys)
+
+    async def trust(self, key, limit=None, asset=USD_ASSET):
+        await self.run((await self.builder(key)).append_change_trust_op(asset, limit), key)
+
+    async def require_memo(self, key, required=True):
+        value = "1" if required else None
+        await self.run((await self.builder(key)).append_manage_data_op("config.memo_required", value), key)
+
+    async def issue(self, address, amount):
+        """Whole USD, from the issuer."""
+        await self.run((await self.builder(ISSUER)).append_payment_op(address, USD_ASSET, amount), ISSUER)
+
+    async def units(self, address, token=USD):
+        return await self.read(token, "balance", scval.to_address(address))
+
     async def entry(self, key):
         """getLedgerEntries' answer for one LedgerKey, or None."""
         entries = (await self.server.get_ledger_entries([key])).entries
@@ -183,6 +225,16 @@ class Client:
         async with asyncio.timeout(60):
             while await self.ledger() < sequence:
                 await asyncio.sleep(0.01)
+
+
+def make_payees(server, count):
+    """The addresses of new accounts with trustlines for `usd`, on a running `Server` or `Service`.
+
+    On a thread of its own, since a test that drives a browser already has a running loop.
+    """
+    client = Client(f"{server.url}rpc", getattr(server, "operator_token", None))
+    with ThreadPoolExecutor(1) as thread:
+        return [key.public_key for key in thread.submit(asyncio.run, client.new_payees(count)).result()]
 
 
 def return_value(landed):

@@ -44,7 +44,7 @@ class Surveyor(Outside):
         world = self.world
         return Holding(world.balances[holder], *(world.allowance if holder != signer else ()))
 
-    async def receivers(self, network, contract, holder, sums):
+    async def receivers(self, network, contract, holder, signer, sums):
         self._ask()
         closed = [position for position, (to, _) in enumerate(sums) if to in self.world.untrusting]
         return dict.fromkeys(closed, Paying.NO_TRUSTLINE(symbol="USD"))

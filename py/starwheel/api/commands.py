@@ -217,6 +217,14 @@ class SetBudget(Command[None], name="set_budget"):
             raise Refused("A daily budget must be more than zero.", "daily_budget")
 
 
+class SetCap(Command[None], name="set_cap"):
+    """The most of a token that a key may transfer, approve or burn in a UTC day."""
+
+    payer: Payer
+    token: str  # An id, an alias or CODE:ISSUER.
+    amount: str | None  # In whole tokens. None removes the cap.
+
+
 class Fund(Command[None], name="fund"):
     """Asks the network's friendbot for lumens."""
 

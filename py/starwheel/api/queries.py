@@ -13,12 +13,13 @@ from starwheel.model.foresight import Lifting
 from starwheel.model.history import EVERY_RUN, RunFilter, RunPage
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JobState
-from starwheel.model.readings import Assessment, Channels, Funds, Server, Timing, Trial
+from starwheel.model.readings import Approval, Assessment, Channels, Funds, Server, Timing, Trial
 from starwheel.model.reasons import Reason
 from starwheel.model.run import Run
 from starwheel.model.settings import Payer, Urls
 from starwheel.model.tokens import Token
 from starwheel.model.trigger import Trigger
+from starwheel.schedules.instants import LAST_INSTANT
 
 #: A page is read and sent in one piece, on the thread that starts jobs.
 MAX_PAGE = 200
@@ -68,7 +69,7 @@ class Foresee(Query[list[Prospect]], name="foresee"):
 
     lifting: Lifting
     jobs: list[JobId] = field(default_factory=list)  # Whose pause is lifted.
-    key: str = ""  # That is unlocked or added, or whose budget is raised.
+    key: str = ""  # That is unlocked or added, or whose budget or cap is raised.
 
 
 # History
@@ -184,6 +185,19 @@ class GetToken(Query[Token | None], name="token"):
 
     network: str
     contract: str  # An id, an alias or CODE:ISSUER.
+
+
+class WriteApproval(Query[Approval], name="approval"):
+    """The unsigned transaction with which a holder lets the payer's key spend its tokens."""
+
+    payer: Payer
+    token: str  # An id, an alias or CODE:ISSUER.
+    holder: str
+    amount: str  # In whole tokens. "0" ends the allowance.
+    until: int  # Beyond the network's longest lifetime, the allowance gets that.
+
+    def __post_init__(self) -> None:
+        check_range("until", self.until, 0, LAST_INSTANT)
 
 
 class CheckLoad(Query[Reason | None], name="check_load"):

@@ -19,8 +19,9 @@ from starwheel.interop import background, js_object
 from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
 from starwheel.model.codec import from_data, to_data
 from starwheel.model.ids import CallId
-from starwheel.model.readings import Account, Channels, Server, Simulation
+from starwheel.model.readings import Account, Approval, Channels, Holding, Server, Simulation
 from starwheel.model.reasons import Fault, Problem, Reason, reason_of
+from starwheel.model.tokens import Token
 from starwheel.monitoring.ports import Inspecting
 from starwheel.ports import new_future
 from starwheel.scheduler.ports import Submitting
@@ -125,6 +126,25 @@ class SorobanClient(Submitting, Inspecting):
 
     async def account(self, network: Endpoint, address: str) -> Account:
         return from_data(await self._ask("account", [network, address]), Account)
+
+    async def token(self, network: Endpoint, contract: str) -> Token | None:
+        found = await self._ask("token", [network, contract])
+        return from_data(found, Token) if found else None
+
+    async def holding(self, network: Endpoint, contract: str, holder: str, signer: str) -> Holding:
+        return from_data(await self._ask("holding", [network, contract, holder, signer]), Holding)
+
+    async def receivers(
+        self, network: Endpoint, contract: str, holder: str, signer: str, sums: list[tuple[str, int]]
+    ) -> dict[int, Reason]:
+        found = await self._ask("receivers", [network, contract, holder, signer, sums])
+        return from_data(found, dict[int, Reason])
+
+    async def approval(
+        self, network: Endpoint, contract: str, holder: str, spender: str, units: int, until: int
+    ) -> Approval:
+        found = await self._ask("approval", [network, contract, holder, spender, units, until])
+        return from_data(found, Approval)
 
     async def channels(self, network: Endpoint, address: str) -> Channels:
         return from_data(await self._ask("channels", [network, address]), Channels)

@@ -51,4 +51,5 @@ class GuardedSandbox:
     async def _fund(self, request: web.Request) -> web.Response:
         require_operator(request)
         require_origin(request)  # It changes something, even as a GET.
-        return web.json_response(await self._sandbox.fund(request.query.get("addr", "")))
+        status, body = await self._sandbox.friendbot(request.query.get("addr", ""))
+        return web.json_response(body, status=status)

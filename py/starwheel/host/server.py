@@ -123,4 +123,5 @@ class _SandboxRoutes:
 
     async def _fund(self, request: web.Request) -> web.Response:
         self._admit(request)
-        return web.json_response(await self._sandbox.fund(request.query.get("addr", "")))
+        status, body = await self._sandbox.friendbot(request.query.get("addr", ""))
+        return web.json_response(body, status=status)

@@ -52,6 +52,20 @@ class Holding:
 
 
 @dataclass(frozen=True, slots=True)
+class Approval:
+    """An `approve` transaction that lacks only the holder's signature."""
+
+    xdr: str
+    passphrase: str  # Of the network, which the wallet asks for.
+    spender: str
+    units: int  # They replace any allowance that is left.
+    ledger: int  # The allowance's last, which is no later than the network allows,
+    expires: int  # and about when that closes.
+    fee: int  # At most.
+    valid_until: int  # Of the envelope. Any other transaction of the holder's voids it sooner.
+
+
+@dataclass(frozen=True, slots=True)
 class Assessment:
     """Whether a list can be paid."""
 

@@ -49,6 +49,8 @@ class Configuration:
         urls = self._state.urls
         for by_network in (self._settings.passphrases, self._settings.aliases, urls.rpc, urls.fallback_rpc):
             by_network.pop(name, None)
+        for held in self._settings.keys.values():
+            held.daily_caps.pop(name, None)
         self._save()
         self._writer.save_setting("urls")
 
@@ -82,6 +84,16 @@ class Configuration:
 
     def set_budget(self, key: str, stroops: int) -> None:
         self._settings.key(key).daily_budget = stroops
+        self._save()
+        self._control.reconsider()
+
+    def set_cap(self, payer: Payer, contract: str, amount: str | None) -> None:
+        key = self._settings.key(payer.key)
+        caps = {each: cap for each, cap in key.daily_caps.pop(payer.network, {}).items() if each != contract}
+        if amount is not None:
+            caps[contract] = amount
+        if caps:
+            key.daily_caps[payer.network] = caps
         self._save()
         self._control.reconsider()
 

@@ -23,7 +23,7 @@ class Surveying(Protocol):
     async def holding(self, network: Endpoint, contract: str, holder: str, signer: str) -> Holding: ...
 
     async def receivers(
-        self, network: Endpoint, contract: str, holder: str, sums: list[tuple[str, int]]
+        self, network: Endpoint, contract: str, holder: str, signer: str, sums: list[tuple[str, int]]
     ) -> dict[int, Reason]:
         """By position, why an address could not receive its units on top of those before it."""
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from starwheel.errors import Refused
 from starwheel.model.call import Call
 from starwheel.model.payments import token_named_by
-from starwheel.model.reasons import Paying
-from starwheel.model.tokens import Token
+from starwheel.model.reasons import Fault, Paying, reason_of
+from starwheel.model.tokens import Token, is_asset
 from starwheel.scheduler.background import Background
 from starwheel.scheduler.live import LiveJob
 from starwheel.scheduler.persistence.writer import Writer
@@ -29,7 +29,14 @@ class Tokens:
     async def read(self, network: str, name: str) -> Token | None:
         """Afresh, since an upgrade can change its decimals. None if that contract is no token."""
         settings = self._state.settings
-        token = await self._surveyor.token(self._state.endpoint(network), settings.contract(network, name))
+        try:
+            token = await self._surveyor.token(
+                self._state.endpoint(network), settings.contract(network, name)
+            )
+        except Refused as refusal:
+            if is_asset(name) and reason_of(refusal).code is Fault.NO_CONTRACT:
+                raise Refused(Paying.NOT_DEPLOYED(asset=name, network=network), "contract") from None
+            raise
         if token and token != settings.token(network, name):
             known = settings.tokens.setdefault(network, {})
             known[token.contract] = token

@@ -8,8 +8,9 @@ from urllib.parse import urlencode
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.actions import MAX_CHANNELS
 from starwheel.model.call import Endpoint, Order
-from starwheel.model.readings import Account, Channels, Server, Simulation
-from starwheel.model.reasons import Fault
+from starwheel.model.readings import Account, Approval, Channels, Holding, Server, Simulation
+from starwheel.model.reasons import Fault, Paying, Reason
+from starwheel.model.tokens import Token
 from starwheel.ports import Clock, Storage
 from starwheel.soroban.ports import Http, Keys, KeyUnavailable
 from starwheel.soroban.rpc import ledger
@@ -18,6 +19,10 @@ from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.server import RpcServers
 from starwheel.soroban.submission.spending import Spending
 from starwheel.soroban.tasks import Tasks
+from starwheel.soroban.tokens import holdings
+from starwheel.soroban.tokens.approval import write_approval
+from starwheel.soroban.tokens.contract import TokenContract
+from starwheel.soroban.tokens.receivers import Receivers
 from starwheel.soroban.transactions import fees, nonce
 from starwheel.soroban.transactions.channels import ChannelKeys
 from starwheel.soroban.transactions.contracts import Specs
@@ -77,6 +82,30 @@ class Inspector:
             spent_today=spending.today(network.passphrase, address),
         )
 
+    async def token(self, network: Endpoint, contract: str) -> Token | None:
+        return await (await self._token_at(network, contract)).token()
+
+    async def holding(self, network: Endpoint, contract: str, holder: str, signer: str) -> Holding:
+        token = await self._token_at(network, contract)
+        balance = await holdings.transferable(token, holder)
+        allowance, expires = (
+            (None, None) if holder == signer else await holdings.allowance(token, holder, signer)
+        )
+        return Holding(balance, allowance, expires)
+
+    async def receivers(
+        self, network: Endpoint, contract: str, holder: str, signer: str, sums: list[tuple[str, int]]
+    ) -> dict[int, Reason]:
+        found = await self._token_at(network, contract)
+        if (token := await found.token()) is None:
+            raise Refused(Paying.NOT_A_TOKEN(contract=contract), "contract")
+        return await Receivers(found, token, holder, signer).obstacles(sums)
+
+    async def approval(
+        self, network: Endpoint, contract: str, holder: str, spender: str, units: int, until: int
+    ) -> Approval:
+        return await write_approval(await self._token_at(network, contract), holder, spender, units, until)
+
     async def channels(self, network: Endpoint, address: str) -> Channels:
         try:
             is_open = await self._channel_keys.survey(await self._identified(network), address)
@@ -121,6 +150,9 @@ class Inspector:
                         await newer_ledger(due, node)
                 except TimeoutError:
                     raise early.refusal from None
+
+    async def _token_at(self, network: Endpoint, contract: str) -> TokenContract:
+        return await TokenContract.at(await self._identified(network), self._specs, contract)
 
     def _connect(self, network: Endpoint) -> Node:
         if network not in self._clients:

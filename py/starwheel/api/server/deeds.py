@@ -81,6 +81,11 @@ DEEDS: Mapping[type[Command[Any]], Deeds] = {
     commands.RegisterKey: _saying(lambda it: Did.ADDED_KEY(key=it.key, address=it.address)),
     commands.UnregisterKey: _saying(lambda it: Did.REMOVED_KEY(key=it.key)),
     commands.SetBudget: _saying(lambda it: Did.SET_BUDGET(key=it.key, stroops=it.stroops)),
+    commands.SetCap: _saying(
+        lambda it: (Did.REMOVED_CAP if it.amount is None else Did.SET_CAP)(
+            key=it.payer.key, network=it.payer.network, token=it.token, amount=it.amount
+        )
+    ),
     commands.Fund: _saying(lambda it: Did.FUNDED(key=it.payer.key, network=it.payer.network)),
     commands.SetChannels: _saying(
         lambda it: Did.SET_CHANNELS(key=it.payer.key, network=it.payer.network, count=it.count)

@@ -5,10 +5,12 @@ from starwheel.api.server.dispatcher import Routes
 from starwheel.errors import Refused
 from starwheel.model.settings import DeclaredNames, Settings
 from starwheel.scheduler.configuration import Configuration
+from starwheel.scheduler.tokens import Tokens
 
 
 class SettingsRequests:
-    def __init__(self, configuration: Configuration, settings: Settings) -> None:
+    def __init__(self, configuration: Configuration, settings: Settings, tokens: Tokens) -> None:
+        self._tokens = tokens
         self._settings = settings
         self._configuration = configuration
 
@@ -21,6 +23,7 @@ class SettingsRequests:
             commands.RegisterKey: self.register_key,
             commands.UnregisterKey: self.unregister_key,
             commands.SetBudget: self.set_budget,
+            commands.SetCap: self.set_cap,
             commands.SetChannels: self.set_channels,
             commands.SetAlerts: self.set_alerts,
             commands.Dismiss: self.dismiss,
@@ -54,6 +57,18 @@ class SettingsRequests:
     def set_budget(self, request: commands.SetBudget) -> None:
         self._refuse_declared_key(request.key)
         self._configuration.set_budget(request.key, request.stroops)
+
+    async def set_cap(self, request: commands.SetCap) -> None:
+        """A cap can be changed while the network is down, once its token is known."""
+        payer, amount = request.payer, request.amount
+        self._refuse_declared_key(payer.key)
+        self._settings.key_of(payer)
+        contract = self._settings.contract(payer.network, request.token)
+        if amount is not None:
+            known = self._settings.tokens.get(payer.network, {}).get(contract)
+            token = known or await self._tokens.require(payer.network, request.token)
+            amount = token.whole(token.units(amount))
+        self._configuration.set_cap(payer, contract, amount)
 
     def set_channels(self, request: commands.SetChannels) -> None:
         self._configuration.set_channels(request.payer, request.count)

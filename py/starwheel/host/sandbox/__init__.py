@@ -4,6 +4,7 @@ service     starts and stops everything      build, engine   the Rust program in
 rpc         stellar-rpc's methods            network         the queue, and closing a ledger
 checks      may this transaction land?       apply, classic  what it does when it lands
 store       the state file                   genesis         the first accounts and contracts
+subentries  trustlines and data entries      friendbot       lumens for the asking
 settings    limits, lifetimes and fees       config_entries  the same, as ledger entries
 """
 

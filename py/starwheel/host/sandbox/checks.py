@@ -3,10 +3,10 @@
 from stellar_sdk import xdr
 
 from starwheel.host.sandbox import classic
-from starwheel.host.sandbox.draft import load_account
+from starwheel.host.sandbox.draft import load_account, spendable
 from starwheel.host.sandbox.resources import has_lifetime, is_persistent, priced, resource_problem
 from starwheel.host.sandbox.results import MALFORMED, SUCCESS, Code, Outcome, Verdict
-from starwheel.host.sandbox.settings import MINIMUM_BALANCE, Settings
+from starwheel.host.sandbox.settings import Settings
 from starwheel.host.sandbox.store import Entries, Ledger
 from starwheel.host.sandbox.transaction import SOROBAN_OPERATIONS, Transaction
 
@@ -27,7 +27,7 @@ def refusal(
 
 def can_pay(entries: Entries, payer: xdr.AccountID, fees: int) -> bool:
     account = load_account(entries, payer)
-    return account is not None and account.balance.int64 - MINIMUM_BALANCE >= fees
+    return account is not None and spendable(account) >= fees
 
 
 def _check_bump(transaction: Transaction, entries: Entries) -> Verdict | None:

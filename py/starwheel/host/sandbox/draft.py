@@ -4,6 +4,7 @@ from hashlib import sha256
 
 from stellar_sdk import xdr
 
+from starwheel.host.sandbox.settings import BASE_RESERVE, MINIMUM_BALANCE
 from starwheel.host.sandbox.store import Entries, Entry
 
 Change = xdr.LedgerEntryChangeType
@@ -85,6 +86,10 @@ def account_key(account_id: xdr.AccountID) -> bytes:
 def load_account(entries: Entries, account_id: xdr.AccountID) -> xdr.AccountEntry | None:
     entry = entries.get(account_key(account_id))
     return xdr.LedgerEntryData.from_xdr_bytes(entry.data).account if entry else None
+
+
+def spendable(account: xdr.AccountEntry) -> int:
+    return account.balance.int64 - MINIMUM_BALANCE - account.num_sub_entries.uint32 * BASE_RESERVE
 
 
 def new_account(account_id: xdr.AccountID, balance: int, ledger: int) -> xdr.AccountEntry:

@@ -28,7 +28,8 @@ class Friendbot:
         if not StrKey.is_valid_ed25519_public_key(address):
             raise Refused("Friendbot needs an account's address: 56 characters, starting with G.", "addr")
         if (self._balance(address) or 0) >= GIFT_XLM * XLM:
-            raise Refused(f"This account is already funded: it holds at least {GIFT_XLM:,} XLM.", "addr")
+            # The Stellar CLI looks for these words, and takes them for success.
+            raise Refused(f"account already funded to starting balance ({GIFT_XLM:,} XLM)", "addr")
         if address not in self._waiting:
             self._waiting[address] = asyncio.get_running_loop().create_future()
         return await asyncio.shield(self._waiting[address])

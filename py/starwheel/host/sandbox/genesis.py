@@ -1,4 +1,4 @@
-"""What every sandbox starts with: two accounts, the native asset's contract and the example meter."""
+"""What every sandbox starts with: a few accounts, two assets' contracts and the example meter."""
 
 from hashlib import sha256
 
@@ -7,18 +7,23 @@ from stellar_sdk import Account, Address, Asset, Keypair, StrKey, TransactionBui
 
 from starwheel.errors import Refused
 from starwheel.host.paths import SOURCES
-from starwheel.host.sandbox import config_entries
+from starwheel.host.sandbox import classic, config_entries, subentries
 from starwheel.host.sandbox.draft import Draft, load_account, new_account
 from starwheel.host.sandbox.network import Network
 from starwheel.host.sandbox.settings import BASE_FEE, NETWORK_ID, PASSPHRASE, TOTAL_COINS, XLM
 from starwheel.host.sandbox.store import Store
 from starwheel.host.sandbox.transaction import Transaction
+from starwheel.model.example_payees import EXAMPLE_PAYEES
 
 # Anyone can derive these keys, so they must never hold real money.
 OPERATOR = Keypair.from_raw_ed25519_seed(sha256(b"starwheel sandbox operator").digest())
 TREASURY = Keypair.from_raw_ed25519_seed(sha256(b"starwheel sandbox treasury").digest())
+ISSUER = Keypair.from_raw_ed25519_seed(sha256(b"starwheel sandbox issuer").digest())
 OPERATOR_BALANCE = 1_000_000 * XLM
+OPERATOR_USD = 100_000_000 * 10**7
+USD_ASSET = Asset("USD", ISSUER.public_key)
 
+_STARTING_BALANCE = 100 * XLM
 _METER_SALT = sha256(b"meter").digest()
 
 
@@ -38,6 +43,7 @@ def _contract_id(deployer: Keypair, salt: bytes) -> str:
 
 METER = _contract_id(TREASURY, _METER_SALT)
 NATIVE = Asset.native().contract_id(PASSPHRASE)
+USD = USD_ASSET.contract_id(PASSPHRASE)
 
 
 async def establish(network: Network) -> None:
@@ -51,13 +57,16 @@ async def establish(network: Network) -> None:
     if ledger.sequence == 1:
         draft.save(new_account(OPERATOR.xdr_account_id(), OPERATOR_BALANCE, ledger.sequence))
         draft.save(new_account(TREASURY.xdr_account_id(), TOTAL_COINS - OPERATOR_BALANCE, ledger.sequence))
+    if not load_account(draft, Keypair.from_public_key(EXAMPLE_PAYEES[0]).xdr_account_id()):
+        _issue_usd(draft)
     config_entries.publish(draft, network.settings, cost_models)
     store.commit(ledger, draft.changes, [])
 
-    if not store.get(instance_key(NATIVE).to_xdr_bytes()):
-        await _land(
-            network, from_treasury(store).append_create_stellar_asset_contract_from_asset_op(Asset.native())
-        )
+    for contract, asset in ((NATIVE, Asset.native()), (USD, USD_ASSET)):
+        if not store.get(instance_key(contract).to_xdr_bytes()):
+            await _land(
+                network, from_treasury(store).append_create_stellar_asset_contract_from_asset_op(asset)
+            )
     if not store.get(instance_key(METER).to_xdr_bytes()):
         wasm = pysoroban.compile_file(SOURCES / "examples/meter/contract.py").wasm
         await _land(network, from_treasury(store).append_upload_contract_wasm_op(wasm))
@@ -65,6 +74,22 @@ async def establish(network: Network) -> None:
             sha256(wasm).digest(), TREASURY.public_key, [scval.to_address(OPERATOR.public_key)], _METER_SALT
         )
         await _land(network, creation)
+
+
+def _issue_usd(draft: Draft) -> None:
+    """Written into the ledger, since the operator's own transactions must keep their sequence numbers."""
+    asset = USD_ASSET.to_xdr_object()
+    for address in (ISSUER.public_key, *EXAMPLE_PAYEES):
+        account_id = Keypair.from_public_key(address).xdr_account_id()
+        account = new_account(account_id, _STARTING_BALANCE, draft.sequence)
+        classic.credit(draft, TREASURY.xdr_account_id(), -_STARTING_BALANCE)
+        if address == ISSUER.public_key:
+            account.flags = xdr.Uint32(xdr.AccountFlags.AUTH_REVOCABLE_FLAG.value)  # As USDC's issuer has.
+            draft.save(account)
+        else:
+            subentries.open_line(account, asset, draft)
+    if operator := load_account(draft, OPERATOR.xdr_account_id()):
+        subentries.open_line(operator, asset, draft, balance=OPERATOR_USD)
 
 
 def instance_key(contract: str) -> xdr.LedgerKey:

@@ -11,6 +11,9 @@ Code = xdr.TransactionResultCode
 _RESULT_TYPES: dict[xdr.OperationType, tuple[Any, Any]] = {
     xdr.OperationType.CREATE_ACCOUNT: (xdr.CreateAccountResult, xdr.CreateAccountResultCode),
     xdr.OperationType.PAYMENT: (xdr.PaymentResult, xdr.PaymentResultCode),
+    xdr.OperationType.CHANGE_TRUST: (xdr.ChangeTrustResult, xdr.ChangeTrustResultCode),
+    xdr.OperationType.MANAGE_DATA: (xdr.ManageDataResult, xdr.ManageDataResultCode),
+    xdr.OperationType.SET_OPTIONS: (xdr.SetOptionsResult, xdr.SetOptionsResultCode),
     xdr.OperationType.ACCOUNT_MERGE: (xdr.AccountMergeResult, xdr.AccountMergeResultCode),
     xdr.OperationType.INVOKE_HOST_FUNCTION: (xdr.InvokeHostFunctionResult, xdr.InvokeHostFunctionResultCode),
     xdr.OperationType.EXTEND_FOOTPRINT_TTL: (xdr.ExtendFootprintTTLResult, xdr.ExtendFootprintTTLResultCode),

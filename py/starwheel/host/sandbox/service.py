@@ -67,7 +67,7 @@ class Sandbox:
             "passphrase": PASSPHRASE,
             "operator_seed": genesis.OPERATOR.secret,
             "operator_address": genesis.OPERATOR.public_key,
-            "aliases": {"meter": genesis.METER, "native": genesis.NATIVE},
+            "aliases": {"meter": genesis.METER, "native": genesis.NATIVE, "usd": genesis.USD},
         }
 
     async def rpc(self, body: bytes) -> Json:
@@ -77,6 +77,13 @@ class Sandbox:
         if self._state != "ready":
             raise Refused(self._detail)
         return await self._friendbot.fund(address)
+
+    async def friendbot(self, address: str) -> tuple[int, Json]:
+        """`fund` over HTTP: the status and the body. A refusal is an RFC 7807 problem, as friendbot's is."""
+        try:
+            return 200, await self.fund(address)
+        except Refused as refusal:
+            return 400, {"type": "about:blank", "title": "Bad Request", "status": 400, "detail": str(refusal)}
 
     def surge(self, soroban: int = BASE_FEE, *, classic: int = BASE_FEE) -> None:
         """Act as if ledgers were full at these prices, in stroops an operation. The defaults end a surge."""

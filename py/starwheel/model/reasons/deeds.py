@@ -22,6 +22,8 @@ class Did(Code):
     ADDED_KEY = "Added the key {key!r}, {address}."
     REMOVED_KEY = "Removed the key {key!r}."
     SET_BUDGET = "Set the daily budget of {key!r} to {stroops:xlm} XLM."
+    SET_CAP = "Set the daily cap of {key!r} for {token} on {network} to {amount}."
+    REMOVED_CAP = "Removed the daily cap of {key!r} for {token} on {network}."
     FUNDED = "Had friendbot fund {key!r} on {network}."
     SET_CHANNELS = "Had {key!r} use {count:count channel account} on {network}."
     SET_ALERTS = "Set the URLs for alerts."

@@ -16,6 +16,8 @@ class Paying(Code):
     IS_THE_TOKEN = "This is the token's own contract, where the payment would be lost."
     IS_THE_ISSUER = "This is the token's issuer, where the payment would be burnt."
     IS_THE_PAYER = "This is the account that pays."
+    MUXED_FROM_ALLOWANCE = "A payment from an allowance cannot carry the id in an M… address."
+    MUXED_UNSUPPORTED = "A transfer of {symbol} cannot carry the id in an M… address."
     NO_CONTRACT = "There is no such contract."
     IS_A_CONTRACT = "This is a contract, which may have no way to pass a payment on. Approve it, if it has."
 
@@ -28,6 +30,13 @@ class Paying(Code):
     OVER_CAP = "It needs {needed}, and the key's daily cap has {available} left."
 
     NOT_A_TOKEN = "The contract {contract} is no token: it does not say its decimals and its symbol."
+    NO_AMOUNTS = "The contract {contract} is no token: it does not give amounts as SEP-41 says."
+    NOT_DEPLOYED = (
+        "The asset {asset} has no contract on {network}. Check its code and its issuer. If they are right, "
+        "anyone can deploy it, with “stellar contract asset deploy”."
+    )
+    ARCHIVED = "The token {contract} is archived, and must be restored first."
+    APPROVAL_ASKS_MORE = "The approval would also authorize {call}, so it was not written."
     CANNOT_RECEIVE = "{count:count payee} cannot receive it. {because}"
     AHEAD = "Its run at {at:iso} is in danger. {because}"
 

@@ -82,9 +82,10 @@ class Assessor:
     async def obstacles(self, job: Definition, payments: Sequence[Payment]) -> dict[int, Reason]:
         """Why each that cannot be received cannot, by its position."""
         contract, holder = payments[0].token.contract, payments[0].holder
+        signer = self._state.settings.key_of(job.payer).address
         sums = [(each.to, each.units) for each in payments]
         found = await self._surveyor.receivers(
-            self._state.endpoint(job.payer.network), contract, holder, sums
+            self._state.endpoint(job.payer.network), contract, holder, signer, sums
         )
         for position, (to, _) in enumerate(sums):
             if to.startswith("C") and to not in job.policy.approved:

@@ -13,6 +13,7 @@ from starwheel.soroban.rpc.replies import Entries
 #: Half a lumen on testnet, mainnet and the sandbox. Fixed, so that no server decides what a channel gets.
 BASE_RESERVE = 5_000_000
 MINIMUM_BALANCE = 2 * BASE_RESERVE
+MAX_KEYS = 200  # In one getLedgerEntries.
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,13 @@ class Account:
     sequence: int
     balance: int
     spendable: int
+
+
+@dataclass(frozen=True, slots=True)
+class Trustline:
+    authorized: bool
+    spendable: int  # Without what is on offer.
+    room: int  # Under its limit, without what its offers would buy.
 
 
 @lru_cache(maxsize=1024)
@@ -45,6 +53,24 @@ def account_id(address: str) -> xdr.AccountID:
 def account_key(address: str) -> str:
     account = xdr.LedgerKeyAccount(account_id(address))
     return xdr.LedgerKey(xdr.LedgerEntryType.ACCOUNT, account=account).to_xdr()
+
+
+def trustline_key(address: str, asset: str) -> str:
+    """`asset` is CODE:ISSUER."""
+    code, _, issuer = asset.partition(":")
+    if len(code) <= 4:
+        short = xdr.AlphaNum4(xdr.AssetCode4(code.encode().ljust(4, b"\0")), account_id(issuer))
+        held = xdr.TrustLineAsset(xdr.AssetType.ASSET_TYPE_CREDIT_ALPHANUM4, alpha_num4=short)
+    else:
+        long = xdr.AlphaNum12(xdr.AssetCode12(code.encode().ljust(12, b"\0")), account_id(issuer))
+        held = xdr.TrustLineAsset(xdr.AssetType.ASSET_TYPE_CREDIT_ALPHANUM12, alpha_num12=long)
+    line = xdr.LedgerKeyTrustLine(account_id(address), held)
+    return xdr.LedgerKey(xdr.LedgerEntryType.TRUSTLINE, trust_line=line).to_xdr()
+
+
+def account_data_key(address: str, name: bytes) -> str:
+    data = xdr.LedgerKeyData(account_id(address), xdr.String64(name))
+    return xdr.LedgerKey(xdr.LedgerEntryType.DATA, data=data).to_xdr()
 
 
 def data_key(contract: xdr.SCAddress, key: xdr.SCVal) -> str:
@@ -79,3 +105,15 @@ def account_in(entries: Entries, address: str) -> Account | None:
     balance = account.balance.int64
     spendable = balance - MINIMUM_BALANCE - reserves * BASE_RESERVE - promised
     return Account(account.seq_num.sequence_number.int64, balance, max(spendable, 0))
+
+
+def trustline_in(entries: Entries, key: str) -> Trustline | None:
+    entry = entries.by_key.get(key)
+    line = entry.data().trust_line if entry else None
+    if line is None:
+        return None
+    balance, selling, buying = line.balance.int64, 0, 0
+    if extension := line.ext.v1:
+        selling, buying = extension.liabilities.selling.int64, extension.liabilities.buying.int64
+    authorized = bool(line.flags.uint32 & xdr.TrustLineFlags.AUTHORIZED_FLAG)
+    return Trustline(authorized, max(balance - selling, 0), max(line.limit.int64 - balance - buying, 0))

@@ -47,6 +47,10 @@ class Span(NamedTuple):
         mean_s = (self.tip.time - self.oldest.time) / ledgers if ledgers > 0 else USUAL_LEDGER_S
         return min(max(mean_s, _FASTEST_LEDGER_S), USUAL_LEDGER_S)
 
+    def instant_of(self, ledger: int) -> int:
+        """About when it closes, in milliseconds. On a slower network than usual, that errs early."""
+        return round((self.tip.time + (ledger - self.tip.ledger) * self.ledger_s) * 1000)
+
     def contradicts(self, seen: Close) -> bool:
         """A lagging node's lower ledgers closed earlier. Only on a new chain do they close later."""
         return any(close.ledger <= seen.ledger and close.time > seen.time for close in self)

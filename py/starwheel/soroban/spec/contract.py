@@ -14,9 +14,13 @@ from starwheel.soroban.spec.decode import Decoder, Mismatch
 from starwheel.soroban.spec.describe import describe
 from starwheel.soroban.spec.encode import Encoder
 from starwheel.soroban.spec.entries import read_entries
+from starwheel.soroban.spec.model import Function, Scalar
 from starwheel.soroban.spec.place import listed, shown
 from starwheel.soroban.spec.spelling import meant
 from starwheel.soroban.spec.untyped import decode_untyped
+
+#: SEP-41 fixes the order of these arguments, and leaves their names to each token.
+_TRANSFERS = {"transfer": ("from", "to", "amount"), "transfer_from": ("spender", "from", "to", "amount")}
 
 
 class ContractSpec:
@@ -55,7 +59,12 @@ class ContractSpec:
         Where an address is expected, one of `names` may stand for it.
         """
         described = self._interface.functions[self.function_named(function)]
-        return Encoder(self._interface, names or {}).arguments(described, args)
+        return Encoder(self._interface, names or {}).arguments(described, _as_named_by(described, args))
+
+    def takes_muxed(self, function: str, position: int) -> bool:
+        described = self._interface.functions.get(function)
+        inputs = described.inputs[position : position + 1] if described else ()
+        return any(each.type is Scalar.MUXED_ADDRESS for each in inputs)
 
     def decode_result(self, function: str, value: xdr.SCVal) -> Any:
         """The result, spelled as an argument of its type.
@@ -83,3 +92,20 @@ class ContractSpec:
     def describe(self) -> dict[str, Any]:
         """The functions that can be called, with a widget and an example for each input."""
         return describe(self._interface)
+
+
+def _as_named_by(function: Function, args: dict[str, Any]) -> dict[str, Any]:
+    """A transfer in SEP-41's names goes by position, unless the contract has one of them elsewhere."""
+    standard, own = _TRANSFERS.get(function.name, ()), [each.name for each in function.inputs]
+    if not (
+        standard and isinstance(args, dict) and args.keys() == set(standard) and len(own) == len(standard)
+    ):
+        return args
+    *parties, amount = (each.type for each in function.inputs)
+    has_its_shape = amount is Scalar.I128 and all(
+        each in (Scalar.ADDRESS, Scalar.MUXED_ADDRESS) for each in parties
+    )
+    pairs = list(zip(own, standard, strict=True))
+    if not has_its_shape or any(name != usual and name in standard for name, usual in pairs):
+        return args
+    return {name: args[usual] for name, usual in pairs}

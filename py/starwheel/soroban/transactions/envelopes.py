@@ -91,6 +91,13 @@ def for_simulation(address: str, contents: Contents) -> str:
     return xdr.TransactionEnvelope(_Envelope.ENVELOPE_TYPE_TX, v1=envelope).to_xdr()
 
 
+def for_wallet(address: str, sequence: int, fee: int, max_time: int, contents: Contents) -> str:
+    """All that it lacks is the account's signature."""
+    transaction = _transaction(address, sequence, fee, _between(0, max_time), contents)
+    envelope = xdr.TransactionV1Envelope(transaction, [])
+    return xdr.TransactionEnvelope(_Envelope.ENVELOPE_TYPE_TX, v1=envelope).to_xdr()
+
+
 async def sign(
     keys: Keys, order: Order, contents: Contents, *, source: str, sequence: int, bid: int, max_time: int
 ) -> Signed:
@@ -141,7 +148,10 @@ def _time_bounds(call_id: CallId, max_time: int) -> xdr.Preconditions:
     # Two calls with equal arguments, built on one stale reading of the account, would share a hash, and the
     # second would take the first one's success for its own. Soroban allows no memo, so the call's id is
     # folded into the lower bound, as a time before 2005.
-    min_time = int.from_bytes(sha256(str(call_id).encode()).digest()[:4]) >> 2
+    return _between(int.from_bytes(sha256(str(call_id).encode()).digest()[:4]) >> 2, max_time)
+
+
+def _between(min_time: int, max_time: int) -> xdr.Preconditions:
     bounds = xdr.TimeBounds(xdr.TimePoint(xdr.Uint64(min_time)), xdr.TimePoint(xdr.Uint64(max_time)))
     return xdr.Preconditions(xdr.PreconditionType.PRECOND_TIME, time_bounds=bounds)
 

@@ -1,11 +1,9 @@
 """Calling a contract's function, after a restore if the server asks for one."""
 
 from contextlib import suppress
-from hashlib import sha256
 from typing import Any
 
 from stellar_sdk import xdr
-from stellar_sdk.strkey import StrKey
 
 from starwheel.model.actions import Invoke
 from starwheel.soroban.backoff import Backoff
@@ -16,13 +14,10 @@ from starwheel.soroban.spec import ContractSpec
 from starwheel.soroban.transactions import authorization, envelopes
 from starwheel.soroban.transactions.envelopes import Contents
 from starwheel.soroban.transactions.planners.planner import Plan, Planner, Result
-from starwheel.soroban.transactions.planners.simulation import Simulator
+from starwheel.soroban.transactions.planners.simulation import BYSTANDER, Simulator
 
 MAX_WAITS_FOR_SPEC = 4  # A success does not wait long for its value.
 LEEWAY = 3_000_000  # Instructions. A contract's work may grow with each ledger since its simulation.
-
-#: With another account as the source, a simulation counts in the key's nonce and the check of its signature.
-_BYSTANDER = StrKey.encode_ed25519_public_key(sha256(b"Starwheel bystander").digest())
 
 
 class InvokePlanner(Planner[Invoke]):
@@ -37,8 +32,8 @@ class InvokePlanner(Planner[Invoke]):
         args = spec.encode_args(function, self._operation.args, self._names)
         name = xdr.SCSymbol(function.encode())
         invocation = xdr.InvokeContractArgs(ledger.contract_address(contract), name, args)
-        recording = Contents([envelopes.invoke(_BYSTANDER, invocation, [])])
-        simulator = Simulator(node, self._specs, _BYSTANDER, contract, spec)
+        recording = Contents([envelopes.invoke(BYSTANDER, invocation, [])])
+        simulator = Simulator(node, self._specs, BYSTANDER, contract, spec)
         simulated = await simulator.simulate(recording, LEEWAY * 4**self.overruns)
         auth = authorization.covered_by_envelope(simulated.auth, address)
         restore_first = simulated.restore_first

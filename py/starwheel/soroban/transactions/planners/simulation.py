@@ -1,6 +1,9 @@
 """Simulating a transaction, and saying why the host refused it."""
 
 from contextlib import suppress
+from hashlib import sha256
+
+from stellar_sdk.strkey import StrKey
 
 from starwheel.errors import Refused
 from starwheel.model.reasons import Fault, Reason
@@ -11,6 +14,9 @@ from starwheel.soroban.spec import ContractSpec
 from starwheel.soroban.transactions import envelopes
 from starwheel.soroban.transactions.contracts import Specs
 from starwheel.soroban.transactions.envelopes import Contents
+
+#: With another account as the source, a simulation counts in the key's nonce and the check of its signature.
+BYSTANDER = StrKey.encode_ed25519_public_key(sha256(b"Starwheel bystander").digest())
 
 
 class Simulator:

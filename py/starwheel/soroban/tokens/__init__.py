@@ -1,0 +1,1 @@
+"""What the ledger says of a SEP-41 token. Nothing here signs or sends a transaction."""
