@@ -1,33 +1,21 @@
 """The submitter against the sandbox: real signatures, real authorization, real rent."""
 
 import asyncio
-import contextlib
-import functools
-import itertools
 import json
 import time
-from dataclasses import replace
 from hashlib import sha256
-from urllib.parse import parse_qs, urlsplit
 
 import pysoroban
 import pytest
 from stellar_sdk import Keypair, SorobanDataBuilder, scval
 
-from soroban.orders import call_id
+from soroban.real_host import ME, NETWORK, Browser, browser_on, on_the_sandbox
 from starwheel.errors import Refused
-from starwheel.model.actions import CloseChannels, Invoke, KeepAlive, OpenChannels
+from starwheel.model.actions import CloseChannels, KeepAlive, OpenChannels
 from starwheel.model.amount import STROOPS_PER_XLM as XLM
-from starwheel.model.call import Endpoint, Order
 from starwheel.model.readings import Account
 from starwheel.model.reasons import Fault
-from starwheel.soroban.inspector import Inspector
-from starwheel.soroban.submission.submitter import Submitter
-from support.sandbox import METER, NATIVE, OPERATOR, PASSPHRASE, Client, running_sandbox, skip_ledgers
-from support.virtual import MemoryStorage
-
-NETWORK = Endpoint("sandbox", "http://127.0.0.1/rpc", PASSPHRASE)
-ME = OPERATOR.public_key
+from support.sandbox import METER, NATIVE, skip_ledgers
 
 # A sub-call from pysoroban passes authorization only if its name is too long for a small symbol.
 SHOP = """
@@ -69,75 +57,6 @@ class Shop:
 """
 
 
-class Browser:
-    """A submitter and an inspector, with their ports."""
-
-    def __init__(self, sandbox):
-        self.client = Client(sandbox)
-        self.rewrite = lambda method, result: result
-        ports = self, self, MemoryStorage(), lambda: time.time() * 1000
-        self.submitter, self.inspector = Submitter(*ports), Inspector(*ports)
-        self._sandbox = sandbox
-        self._keys = {ME: OPERATOR}
-        self._ids = itertools.count()
-
-    async def post(self, url, body):
-        reply = await self._sandbox.rpc(body.encode())
-        return 200, json.dumps(
-            reply | {"result": self.rewrite(json.loads(body)["method"], reply.get("result"))}
-        )
-
-    async def get(self, url):
-        return 200, json.dumps(await self._sandbox.fund(parse_qs(urlsplit(url).query)["addr"][0]))
-
-    async def sign(self, address, payload):
-        return self._keys[address].sign(payload)
-
-    async def adopt(self, seed):
-        key = Keypair.from_raw_ed25519_seed(seed)
-        self._keys[key.public_key] = key
-        return key.public_key
-
-    async def open(self):
-        await self.submitter.open(lambda _: None)
-
-    def order(self, operation, **changes):
-        id, due = call_id(f"run-{next(self._ids)}"), int(time.time() * 1000)
-        return replace(Order(id, operation, NETWORK, ME, due, 100 * XLM, 1_000 * XLM), **changes)
-
-    def invoke(self, contract, function, args=None, **changes):
-        return self.order(Invoke(contract, function, args or {}), **changes)
-
-    def snapshot(self, at, **changes):
-        return self.invoke(METER, "snapshot", {"meter": "m1", "at": at}, **changes)
-
-    async def succeed(self, order):
-        outcome = await self.submitter.submit(order)
-        assert outcome.status == "succeeded", outcome
-        return outcome
-
-
-@contextlib.asynccontextmanager
-async def browser_on(directory):
-    async with running_sandbox(directory) as sandbox, asyncio.timeout(120):
-        browser = Browser(sandbox)
-        await browser.open()
-        yield browser
-
-
-def on_the_sandbox(test):
-    @functools.wraps(test, assigned=("__name__",))
-    def plain(tmp_path):
-        async def run():
-            async with browser_on(tmp_path) as browser:
-                await test(browser)
-
-        asyncio.run(run())
-
-    del plain.__wrapped__
-    return plain
-
-
 @on_the_sandbox
 async def test_a_dry_run_changes_nothing_and_a_call_lands_once(browser):
     before = await browser.client.balance(ME)
@@ -150,7 +69,7 @@ async def test_a_dry_run_changes_nothing_and_a_call_lands_once(browser):
     assert await browser.inspector.account(NETWORK, ME) == Account(
         exists=True,
         balance=before - outcome.fee,
-        spendable=before - outcome.fee - XLM,
+        spendable=before - outcome.fee - XLM * 3 // 2,  # With the reserve for its trustline.
         spent_today=outcome.fee,
     )
 
@@ -253,7 +172,7 @@ async def test_channels_open_carry_calls_are_found_again_and_close(browser):
     )
     assert [outcome.value for outcome in outcomes] == [21] + [1] * 42
 
-    fresh = Browser(browser._sandbox)
+    fresh = Browser(browser.sandbox)
     await fresh.open()
     pool = await fresh.inspector.channels(NETWORK, ME)
     assert [await fresh.client.balance(address) for address in pool.addresses] == [XLM] * 21
@@ -345,7 +264,7 @@ async def test_a_surge_is_met_by_the_first_transaction(browser):
 
     browser.rewrite = note_sends
     for price, expected in ((5_000, ["PENDING"]), (900_000, ["ERROR", "PENDING"])):
-        browser._sandbox.surge(price)
+        browser.sandbox.surge(price)
         sends = []
         await browser.succeed(browser.snapshot(price))
         assert (sends, await browser.client.count("m1", price)) == (expected, 1)

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from stellar_sdk import TransactionBuilder, scval
 
+from soroban.real_host import Browser, on_the_sandbox
 from soroban.test_nonce import in_profile
-from soroban.test_on_the_real_host import Browser, on_the_sandbox
 from starwheel.model.actions import OpenChannels
 from support.relay import denied
 from support.sandbox import METER, PASSPHRASE
@@ -16,7 +16,7 @@ from support.sandbox import METER, PASSPHRASE
 @on_the_sandbox
 async def test_two_copies_at_once_and_a_stale_one_count_once(browser):
     await browser.succeed(browser.order(OpenChannels(2)))
-    order, rival, stale = browser.snapshot(1), Browser(browser._sandbox), Browser(browser._sandbox)
+    order, rival, stale = browser.snapshot(1), Browser(browser.sandbox), Browser(browser._sandbox)
     await asyncio.gather(rival.open(), stale.open())
     outcomes = await asyncio.gather(
         browser.succeed(in_profile(1, order)), rival.succeed(in_profile(2, replace(order, channels=2)))

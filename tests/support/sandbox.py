@@ -103,7 +103,7 @@ class _OverHttp:
 
 
 class Client:
-    """Drives a Sandbox, or the one at an RPC URL, for which a service wants its token. Signers are Keypairs."""
+    """Drives a Sandbox, or the one at an RPC URL (a service's needs a token). Signers are Keypairs."""
 
     def __init__(self, sandbox, token=None):
         if isinstance(sandbox, str):

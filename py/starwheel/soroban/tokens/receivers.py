@@ -76,9 +76,9 @@ class Receivers:
     async def _read_batch(self, addresses: list[str]) -> None:
         keys, issuer = {address: self._keys_of(address) for address in addresses}, self._contract.issuer
         wanted = [key for each in keys.values() for key in each if key]
-        found = await self._contract.node.rpc.entries(
-            wanted + [ledger.account_key(issuer)] if issuer else wanted
-        )
+        if issuer:
+            wanted.append(ledger.account_key(issuer))
+        found = await self._contract.node.rpc.entries(wanted)
         for address, (own, balance, memo) in keys.items():
             is_account = address.startswith("G")
             self._room[address] = MAX_UNITS
