@@ -15,6 +15,7 @@ from starwheel.api.requests import Request
 from starwheel.errors import Refused
 from starwheel.jobfiles import MAX_FILE_BYTES, read_jobs
 from starwheel.jobfiles.archive import TOO_LARGE, is_archive
+from starwheel.jobfiles.linked import OpenSheet
 from starwheel.model.backup import MAX_BACKUP_BYTES, PIECE_LENGTH, Restoration
 from starwheel.model.definition import MAX_SERVICE_JOBS
 from starwheel.model.reasons import Restoring
@@ -69,14 +70,16 @@ async def take_handover(
     await _download(send, await send(queries.BeginBackup(handover=True)), write, progress)
 
 
-async def prepare_restore(send: Send, file: BinaryIO, progress: Progress = _unheard) -> PendingRestore:
+async def prepare_restore(
+    send: Send, file: BinaryIO, progress: Progress = _unheard, open_sheet: OpenSheet | None = None
+) -> PendingRestore:
     """Checks a backup, a handover or a job file, and changes nothing. `progress` counts bytes."""
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     start = file.read(1_000)
     file.seek(0)
     if not is_archive(start):
-        return await _prepare_import(send, file.read(MAX_FILE_BYTES + 1))
+        return await _prepare_import(send, file.read(MAX_FILE_BYTES + 1), open_sheet)
     if size > MAX_BACKUP_BYTES:
         raise Refused(TOO_LARGE)
     text = io.TextIOWrapper(file, json.detect_encoding(start), errors="replace")
@@ -99,8 +102,8 @@ async def _download(send: Send, backup: str, write: Callable[[str], object], pro
             return
 
 
-async def _prepare_import(send: Send, data: bytes) -> PendingRestore:
-    jobs = read_jobs(data, MAX_SERVICE_JOBS)
+async def _prepare_import(send: Send, data: bytes, open_sheet: OpenSheet | None) -> PendingRestore:
+    jobs = read_jobs(data, MAX_SERVICE_JOBS, open_sheet)
     here = {(job.app, job.name) for job in await send(queries.ListJobs())}
 
     def told(new: int) -> Restoration:

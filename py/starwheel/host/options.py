@@ -1,12 +1,14 @@
 """The options that several commands share, and the job file that several of them read."""
 
 import argparse
+import os
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
 from starwheel.errors import Refused
 from starwheel.host import paths
 from starwheel.jobfiles import MAX_FILE_BYTES, read_jobs
+from starwheel.jobfiles.linked import OpenSheet
 from starwheel.model.definition import Definition
 
 DEFAULT_STATE = paths.DATA / "service"
@@ -82,10 +84,22 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, as the HTTP API gives it")
 
 
-def jobs_in(path: Path, most: int) -> list[Definition]:
+def bytes_in(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)  # Enough to refuse a huge file without reading it.
+            return file.read(MAX_FILE_BYTES + 1)  # Enough to refuse a huge file without reading it.
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
-    return read_jobs(data, most)
+
+
+def sheets_beside(job_file: Path) -> OpenSheet:
+    def open_sheet(name: str) -> bytes:
+        if not os.path.isfile(path := job_file.parent / name):  # noqa: PTH113 (no name makes this one raise)
+            raise Refused(f"There is no such file in {job_file.absolute().parent}.")
+        return bytes_in(path)
+
+    return open_sheet
+
+
+def jobs_in(path: Path, most: int) -> list[Definition]:
+    return read_jobs(bytes_in(path), most, sheets_beside(path))

@@ -43,6 +43,8 @@ def _value(column: str, text: str) -> Any:
             return _whole_number(text, " of stroops" if column == "max_fee" else "")
         case "start" | "end" if re.fullmatch(r"[0-9]{10}|[0-9]{13}", text):
             return int(text)
+        case "payees":
+            return text  # A path, which must stay as the disk spells it.
         case "kind" | "missed" | "overlap":
             return text.lower()
         case "schedule" if looks_like_a_date(text):

@@ -13,6 +13,8 @@ from itertools import chain
 
 from starwheel.schedules.wording import MONTHS
 
+DIGITS_KEPT = 15  # By every spreadsheet, of a number.
+
 _BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel does not read UTF-8.
 _FORMULA_SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"
 _MONTH = "|".join([*MONTHS, "sept", *(month[:3] for month in MONTHS)])

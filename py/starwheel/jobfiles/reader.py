@@ -2,47 +2,70 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
 from starwheel.errors import Refused
 from starwheel.jobfiles.archive import is_archive
 from starwheel.jobfiles.backup import MAX_FILE_BYTES, backup_entries, is_as_exported
+from starwheel.jobfiles.linked import OpenSheet, reading_with_sheet
 from starwheel.jobfiles.problems import BadJobFile, Problem
-from starwheel.jobfiles.table import Table
+from starwheel.jobfiles.sheets.grid import ADDRESS
+from starwheel.jobfiles.table import MAX_ROWS_ABOVE_HEADER, Table
 from starwheel.model.actions import KeepAlive, OpenChannels
 from starwheel.model.definition import DEFAULT_APP, MAX_JOBS, Definition
-from starwheel.model.fields import FIELDS, READABLE, Reading
+from starwheel.model.fields import FIELDS, READABLE, Fields, Reading
 from starwheel.schedules import plain_zone
 from starwheel.schedules.wording import quoted
 
 MAX_TYPED_BYTES = 10_000_000  # For any file but an export.
 ZIP_START = b"PK\x03\x04"  # And so a workbook's.
+OLD_OFFICE_START = b"\xd0\xcf\x11\xe0"
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')  # A table's title may begin with "[Draft]".
+_JOB_HEADING, _SCHEDULE_HEADING, _AMOUNT_HEADING = (
+    re.compile(rf'(?:^|[,;\t|])[ "]*(?:{words})[ "]*(?:$|[,;\t|])', re.IGNORECASE | re.MULTILINE)
+    for words in ("args|arguments|timezone|payees", "schedule", "amount")
+)
 
 
-def read_jobs(data: bytes, most: int = MAX_JOBS) -> list[Definition]:
+def read_jobs(data: bytes, most: int = MAX_JOBS, open_sheet: OpenSheet | None = None) -> list[Definition]:
     """The jobs of a JSON backup or a CSV table. Raises `BadJobFile` with a problem for each bad value."""
     try:
         if is_archive(data):
             raise Refused("This is a full backup, not a job file. Restore it instead.")
-        text = _text(data)
+        text, read = _text(data), partial(reading_with_sheet, open_sheet=open_sheet)
         if _JSON_START.match(text):
-            return _read_all(enumerate(backup_entries(text), 1), _read_entry, "job", most)
+            return _read_all(
+                enumerate(backup_entries(text), 1), lambda entry: _read_entry(entry, read), "job", most
+            )
         table = Table(text)
-        return _read_all(table.rows(), table.read, "row", most)
+        return _read_all(table.rows(), lambda cells: read(*table.read(cells)), "row", most)
     except BadJobFile:
         raise
     except Refused as refusal:
         raise BadJobFile([Problem(str(refusal))]) from None
 
 
-def _read_entry(entry: Any) -> Reading:
+def holds_payees(data: bytes) -> bool:
+    """Rather than jobs. A file that may be either is taken for jobs."""
+    if data.startswith((ZIP_START, OLD_OFFICE_START)):
+        return True
+    text = "" if is_archive(data) else _text(data)
+    top = "\n".join(text[:100_000].splitlines()[: MAX_ROWS_ABOVE_HEADER + 1])
+    if _JSON_START.match(text) or _JOB_HEADING.search(top):
+        return False
+    return bool(_AMOUNT_HEADING.search(top) or (ADDRESS.search(text) and not _SCHEDULE_HEADING.search(top)))
+
+
+def _read_entry(entry: Any, read: Callable[[Fields, dict[str, Refused]], Reading]) -> Reading:
     """An export of 0.1.0 has every field and no bookmark. It opens with all that a job could then hold."""
-    if not isinstance(entry, dict) or entry.keys() != set(FIELDS) or not isinstance(entry["timezone"], str):
+    if not isinstance(entry, dict):
         return Reading(entry)
+    if entry.keys() != set(FIELDS) or not isinstance(entry["timezone"], str):
+        return read(entry, {})
     reading = Reading(entry | {"timezone": plain_zone(entry["timezone"])})
     if entry["kind"] in (KeepAlive.kind, OpenChannels.kind) and isinstance(reading.values.get("args"), dict):
         reading.refusals.pop("args", None)  # Its runs refuse them, as they did then.

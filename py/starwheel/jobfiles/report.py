@@ -3,13 +3,14 @@
 import io
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from starwheel.jobfiles.export import csv_lines
+from starwheel.jobfiles.export import DIGITS_KEPT, csv_lines
 from starwheel.model.amount import xlm
 from starwheel.model.payments import Payment
 from starwheel.model.tokens import Token
@@ -20,7 +21,7 @@ _COLUMNS = {
     **{"Date": 20, "Name": 24, "Reference": 16, "Address": 66, "Amount": 24, "Token": 9, "Status": 20},
     **{"Hash": 68, "Fee (XLM)": 13, "Job": 20, "Network": 12, "Token contract": 66, "Cause": 60},
 }
-_DIGITS_KEPT = 15  # By a spreadsheet, of a number.
+_TITLE = "Starwheel payment report"
 
 
 class Status(StrEnum):
@@ -89,6 +90,7 @@ def as_xlsx(report: Report) -> bytes:
     from openpyxl.utils import get_column_letter
 
     book = Workbook(write_only=True)
+    book.properties.title, book.properties.creator = _TITLE, "Starwheel"
     sheet = book.create_sheet("Payments")
     sheet.freeze_panes = "A2"
     for number, width in enumerate(_COLUMNS.values(), 1):
@@ -98,7 +100,7 @@ def as_xlsx(report: Report) -> bytes:
         made = WriteOnlyCell(sheet)
         if isinstance(value, datetime):
             made.value = value.replace(tzinfo=None, microsecond=0)
-        elif isinstance(value, Decimal) and len(value.as_tuple().digits) <= _DIGITS_KEPT:
+        elif isinstance(value, Decimal) and len(value.as_tuple().digits) <= DIGITS_KEPT:
             made.value = value
             made.number_format = "#,##0." + "0" * max(2, len(f"{value:f}".partition(".")[2]))
         elif isinstance(value, Decimal):
@@ -116,6 +118,15 @@ def as_xlsx(report: Report) -> bytes:
     file = io.BytesIO()
     book.save(file)
     return file.getvalue()
+
+
+def is_report(data: bytes) -> bool:
+    """Whether `as_csv` or `as_xlsx` wrote it."""
+    from openpyxl import load_workbook
+
+    with suppress(Exception):  # What is no workbook can fail anywhere in the library.
+        return load_workbook(io.BytesIO(data), read_only=True).properties.title == _TITLE
+    return data.startswith("".join(csv_lines(list(_COLUMNS), [])).encode())
 
 
 def _rows(report: Report) -> Iterator[list[object]]:

@@ -9,7 +9,7 @@ from itertools import chain
 from starwheel.errors import Refused
 from starwheel.jobfiles.cells import is_formula_error, read_cell
 from starwheel.jobfiles.problems import BadJobFile, Problem
-from starwheel.model.fields import FIELDS, Reading
+from starwheel.model.fields import FIELDS, PAYOUT_FIELDS, Fields
 from starwheel.schedules.wording import quoted, suggestion
 
 MAX_ROWS = 20_000  # Empty ones included.
@@ -18,8 +18,9 @@ MAX_ROWS_ABOVE_HEADER = 50
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 20_000
 _NOTES = "notes"
+_FIELDS = (*FIELDS, *PAYOUT_FIELDS)
 _COLUMNS = {
-    **{field.replace("_", ""): field for field in FIELDS},
+    **{field.replace("_", ""): field for field in _FIELDS},
     **{"tz": "timezone", "arguments": "args"},
     **dict.fromkeys(("note", "notes", "comment", "comments", "remarks", "description"), _NOTES),
 }
@@ -50,8 +51,8 @@ class Table:
         if empty:
             raise Refused("The table has a header, but no jobs below it.")
 
-    def read(self, cells: list[str]) -> Reading:
-        """An empty cell leaves its field at the default."""
+    def read(self, cells: list[str]) -> tuple[Fields, dict[str, Refused]]:
+        """The fields, and those at fault. An empty cell leaves its field at the default."""
         first = next(cell.strip() for cell in cells if cell.strip())
         if first.startswith("#") and not is_formula_error(first):
             raise Refused(
@@ -71,7 +72,7 @@ class Table:
                     fields[column] = read_cell(column, cell.strip())
             except Refused as refusal:
                 unread[column] = refusal
-        return Reading(fields, unread)
+        return fields, unread
 
     def _records(self) -> Iterator[list[str]]:
         """A comment has no cells. It is never parsed, so a quote in it cannot swallow the next row."""
@@ -104,11 +105,11 @@ class Table:
         for heading, column in zip(self._header, self._columns, strict=True):
             if column in seen:
                 yield Problem("This column appears twice.", self._header_row, column)
-            elif column in FIELDS:
+            elif column in _FIELDS:
                 seen.add(column)
             elif heading.strip() and column != _NOTES:
                 # Ignoring a misspelt "timezone" or "max_runs" would run the job at the wrong times.
-                advice = suggestion(heading.lower(), FIELDS) or " To have it ignored, name it notes."
+                advice = suggestion(heading.lower(), _FIELDS) or " To have it ignored, name it notes."
                 yield Problem(f"Unknown column.{advice}", self._header_row, quoted(heading))
 
 

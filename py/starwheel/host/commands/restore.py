@@ -51,7 +51,9 @@ async def _may_make_state(args: argparse.Namespace, file: BinaryIO) -> bool:
     with TemporaryDirectory() as scratch:
         elsewhere = argparse.Namespace(**vars(args) | {"state": Path(scratch)})
         async with connect(elsewhere, create=True) as service:
-            preview = (await prepare_restore(service.send, file)).preview
+            preview = (
+                await prepare_restore(service.send, file, open_sheet=options.sheets_beside(args.file))
+            ).preview
     terminal.say(f"There is no service's state in {args.state.absolute()}. Restoring makes a new one there.")
     is_handover = preview.summary[0].code in (Restoring.HANDOVER, Restoring.STALE_HANDOVER)
     is_meant = args.yes or terminal.is_attended() or args.state.resolve() == options.DEFAULT_STATE.resolve()
@@ -69,7 +71,7 @@ async def _restore(args: argparse.Namespace, file: BinaryIO, is_new: bool) -> No
     from starwheel.host.connection import connect
 
     async with connect(args, create=is_new) as service:
-        pending = await prepare_restore(service.send, file)
+        pending = await prepare_restore(service.send, file, open_sheet=options.sheets_beside(args.file))
         if not (is_new or _goes_ahead(args, pending.preview)):
             return
         done = await pending.confirm()

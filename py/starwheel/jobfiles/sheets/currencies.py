@@ -55,6 +55,8 @@ def agree(one: str, other: str) -> bool:
     short, long = sorted((code_of(name.partition(":")[0]) for name in (one, other)), key=len)
     if ":" in one and ":" in other:
         return one == other
+    if bool(strkeys.decode("C", one)) != bool(strkeys.decode("C", other)):
+        return True  # Only the token can tell which symbol a contract has.
     return short == long or (short in _money() and (long.startswith(short) or long.endswith(short)))
 
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 from openpyxl.utils import get_column_letter
 
 from starwheel.errors import Refused
-from starwheel.jobfiles.sheets.currencies import is_currency
+from starwheel.jobfiles.sheets.currencies import currency_in, is_currency
 from starwheel.jobfiles.sheets.grid import ADDRESS, Grid, Row
 from starwheel.jobfiles.sheets.headings import Role, role_of
 from starwheel.jobfiles.sheets.numbers import is_numeric
@@ -78,7 +78,11 @@ class Layout:
         others = [each for each in self.columns if each is not self.address]
         headed = [each for each in others if each.role == "amount"]
         unknown = [each for each in others if each.has_numbers and not each.role]
-        return [each for each in headed if each.has_numbers] or headed or unknown
+        likely = [each for each in headed if each.has_numbers]
+        if any(each.rank == role_of("amount")[1] for each in likely):
+            unknown = [each for each in unknown if currency_in(each.heading)]
+        # Beside "Gross", a heading that is not known here may well mean "Net".
+        return sorted(likely + unknown, key=lambda each: each.index) if likely else headed or unknown
 
     def _in_role(self, role: Role, among: list[Column] | None = None) -> list[Column]:
         found = [each for each in among or self._rest if each.role == role]

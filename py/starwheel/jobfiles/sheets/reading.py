@@ -4,7 +4,7 @@ from decimal import Context, localcontext
 
 from starwheel.errors import Refused
 from starwheel.jobfiles.problems import BadJobFile, Problem
-from starwheel.jobfiles.reader import ZIP_START, decoded
+from starwheel.jobfiles.reader import OLD_OFFICE_START, ZIP_START, decoded
 from starwheel.jobfiles.sheets.delimited import grid_of
 from starwheel.jobfiles.sheets.grid import Grid
 from starwheel.jobfiles.sheets.rows import PayeeRows
@@ -14,7 +14,6 @@ from starwheel.model.tokens import Token
 from starwheel.model.words import counted
 from starwheel.schedules.wording import quoted
 
-_OLD_OFFICE_START = b"\xd0\xcf\x11\xe0"
 _EXACT = Context(prec=300)
 
 
@@ -33,7 +32,7 @@ def _grid(data: bytes | str, choices: Choices) -> Grid:
         raise Refused(f"The sheet is larger than {MAX_SHEET_BYTES // 1_000_000} MB.")
     if isinstance(data, str):
         return grid_of(data)
-    if data.startswith(_OLD_OFFICE_START):
+    if data.startswith(OLD_OFFICE_START):
         raise Refused("This is an XLS workbook, or one with a password. Save it as plain XLSX or CSV.")
     return _worksheet(grids_of(data), choices) if data.startswith(ZIP_START) else grid_of(decoded(data))
 

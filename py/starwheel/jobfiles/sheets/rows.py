@@ -21,6 +21,7 @@ from starwheel.model.words import counted
 from starwheel.schedules.wording import quoted
 
 _MARKS = {".": "point", ",": "comma"}
+_COMMENT = re.compile(r"#(?![0-9]|[A-Z/0]+[!?]|N/A)")  # Not a number, nor a formula's error.
 _SECRET = (
     "This is a secret key (S…), which gives away its account. Remove it: a payee needs only a G… address."
 )
@@ -77,6 +78,8 @@ class PayeeRows:
         if row.has_address:
             return True
         if layout.header and row.texts == layout.header.texts:
+            return False
+        if _COMMENT.match(row.at(0).text):
             return False
         amount, address = row.at(layout.amount.index), row.at(layout.address.index)
         is_remark = len(row.texts) == 1 and not is_numeric(amount)
@@ -138,11 +141,12 @@ class PayeeRows:
         usual = max(counts, key=lambda name: (len(currencies.code_of(name)) > 3, counts[name]), default="")
         for row, column, name in named:
             if self._token and not currencies.is_of(name, self._token):
-                message = (
-                    f"This is in {quoted(name)}, but the job pays {self._token.symbol or 'another token'}."
-                )
-                self._object(row, column, f"{message} Nothing is converted.")
-            elif not (self._token and self._token.symbol) and not currencies.agree(name, usual):
+                paid_in = self._token.symbol.partition(":")[0] or "another token"
+                message = f"This is in {quoted(name)}, but the job pays {paid_in}. Nothing is converted."
+                self._object(row, column, message)
+            elif not currencies.agree(name, usual) and (
+                not self._token or currencies.is_of(usual, self._token)
+            ):
                 message = f"This is in {quoted(name)}, and others are in {quoted(usual)}."
                 self._object(row, column, f"{message} A payout is in one token.")
         return usual
@@ -155,6 +159,8 @@ class PayeeRows:
             name = self._label(row, layout.names, "name")
             reference = self._label(row, layout.references, "reference")
             payees[row.number] = payee = Payee(row.at(layout.address.index).text, "", name, reference)
+            if _COMMENT.match(next(iter(row.texts), "")):
+                self._object(row, None, "This could be a comment or a payee. Remove the row or the #.")
             with self._checking(row, layout.address):
                 _check_cell(row, layout.address)
                 if ADDRESS.fullmatch(payee.to) and payee.to.islower():
@@ -217,13 +223,15 @@ class PayeeRows:
     def _check_totals(self, rows: list[Row], totals: set[int], amounts: dict[int, Decimal]) -> None:
         """A total is of all the rows, or else of a section that one follows or another precedes."""
         everything = sum(amounts[row.number] for row in rows if row.number not in totals)
+        left_out = [row for row in self._layout.body if row.hidden and row.number not in amounts]
+        with_hidden = everything + sum(row.at(self._layout.amount.index).number or 0 for row in left_out)
         so_far = section = Decimal()
         for row in rows:
             amount = amounts[row.number]
             if row.number not in totals:
                 so_far, section = so_far + amount, section + amount
                 continue
-            if amount not in (everything, section, so_far):
+            if amount not in (everything, with_hidden, section, so_far):
                 is_part = any(map(headings.says_subtotal, row.texts))
                 stated, found = (
                     f"{Decimal(each).normalize():f}" for each in (amount, section if is_part else everything)

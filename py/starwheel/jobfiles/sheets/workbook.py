@@ -15,11 +15,11 @@ from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from starwheel.errors import Refused
+from starwheel.jobfiles.export import DIGITS_KEPT
 from starwheel.jobfiles.sheets.currencies import currency_in_format
 from starwheel.jobfiles.sheets.grid import EMPTY, MAX_COLUMNS, Cell, Grid, Row, filled, tidy
 
 MAX_UNPACKED_BYTES = 30_000_000
-DIGITS_KEPT = 15  # By every spreadsheet, of a number.
 
 _NOISE = Decimal("1e-9")  # What sums of binary fractions stray by, at the size of a payroll.
 _LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
@@ -78,6 +78,8 @@ def _cell(cell: ReadOnlyCell) -> Cell:
     value = cell.value
     if cell.data_type == "f":
         return Cell(flaw=_NO_VALUE)
+    if value is not None and cell.font.strike:
+        return Cell(tidy(str(value)), flaw="This is struck through. Remove the row, or the line through it.")
     if cell.data_type == "d":
         shown = value.date() if isinstance(value, datetime) and value.time() == time() else value
         return Cell(str(shown), no_amount=f"This is a date or a time ({shown}), not an amount.")
