@@ -53,7 +53,7 @@ def test_the_examples_give_a_confirmed_call_and_load_only_once(operator):
     expect(operator.row("Keep the meter alive")).to_contain_text("Alive for 120 days")
     operator.click("Load examples")
     expect(operator.toast).to_have_text("The examples are here already.")
-    expect(operator.rows).to_have_count(4)
+    expect(operator.rows).to_have_count(5)
     operator.click("Pause Meter snapshot")
     expect(row).to_contain_text("Paused")
 

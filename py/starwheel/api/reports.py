@@ -36,7 +36,7 @@ async def report_of_range(
 ) -> Report:
     """The payments dated from `since` to `until`, both included, oldest first.
 
-    A payment is dated when it was sent, and one that never was by its run's time.
+    A payment is dated when it was sent, and one that never was when it was due.
     """
     if since is not None and until is not None and until < since:
         raise Refused("The range ends before it starts.", "until")
@@ -70,7 +70,7 @@ async def _entries(send: Send, run: Run) -> AsyncIterator[Entry]:
         for call in await send(queries.ListPayments(run.id, first, _PER_PAGE)):
             if payment := call.payment:
                 outcome = call.outcome
-                at = outcome.sent_at if outcome and outcome.sent_at else run.at
+                at = outcome.sent_at if outcome and outcome.sent_at else call.due
                 cause = str(outcome.cause) if outcome and outcome.cause else ""
                 yield Entry(
                     at, payment, _status(call), call.hash, call.fee, run.name, call.payer.network, cause

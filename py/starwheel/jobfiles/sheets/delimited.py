@@ -37,6 +37,10 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
     records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for number, record in enumerate(map(_around_address, lines) if separator == " " else records, 1):
+            if any("\n" in each.strip() and ADDRESS.search(each) for each in record):
+                raise BadJobFile(
+                    [Problem("A cell holds several rows. Look for a stray double quote.", number)]
+                )
             if len(record) > MAX_COLUMNS and not any(record[MAX_COLUMNS:]):
                 record = record[:MAX_COLUMNS]
             yield Row(number, [_cell(each) for each in record[: MAX_COLUMNS + 1]])
@@ -53,7 +57,5 @@ def _around_address(line: str) -> list[str]:
 
 
 def _cell(text: str) -> Cell:
-    if "\n" in text and ADDRESS.search(text.strip().partition("\n")[2]):
-        return Cell(tidy(text), flaw="This cell holds several rows. Look for a stray double quote.")
     forced = _FORCED_TEXT.fullmatch(text)
     return Cell(tidy(forced[1] if forced else text))

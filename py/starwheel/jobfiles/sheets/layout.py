@@ -62,7 +62,7 @@ class Layout:
 
     def _column(self, index: int, rows: list[Row]) -> Column:
         heading = self.header.at(index).text if self.header else ""
-        cells = [cell for row in rows if (cell := row.at(index)).text]
+        cells = [cell for row in rows if (cell := row.at(index)).text or cell.flaw]
         has_addresses = any(ADDRESS.match(cell.text) for cell in cells)
         sample = [cell.text for cell in cells]
         return Column(index, heading, *role_of(heading), sample, has_addresses, any(map(is_numeric, cells)))

@@ -34,7 +34,8 @@ class Written(NamedTuple):
 def is_numeric(cell: Cell) -> bool:
     """It is meant as an amount, if perhaps a bad one."""
     pattern = r"[-+(]?(?:[A-Za-z]{3,5} |[A-Z]{0,2}[^\w\s#])? ?-?[0-9][0-9.,' \u2019]*[^\d]{0,6}"
-    return cell.number is not None or bool(re.fullmatch(pattern, cell.text[:_LONGEST]))
+    is_unsaved = bool(cell.flaw) and not cell.text
+    return cell.number is not None or is_unsaved or bool(re.fullmatch(pattern, cell.text[:_LONGEST]))
 
 
 def written_in(cell: Cell, token: Token | None) -> Written:

@@ -16,7 +16,7 @@ from starwheel.jobfiles.sheets.numbers import Written, is_numeric, written_in
 from starwheel.jobfiles.sheets.sheet import Choices, Option, Question, Sheet
 from starwheel.model.checks import holds_secret
 from starwheel.model.payees import MAX_PAYEES, Payee, check_address, check_label, total_of
-from starwheel.model.tokens import Token, plain_amount
+from starwheel.model.tokens import MAX_DECIMALS, Token, plain_amount
 from starwheel.model.words import counted
 from starwheel.schedules.wording import quoted
 
@@ -216,7 +216,7 @@ class PayeeRows:
     def _amount(self, value: Decimal) -> str:
         if not value:
             raise Refused("The amount is zero. To pay nothing, remove the row.")
-        if self._token:
+        if self._token and self._token.decimals < MAX_DECIMALS:  # Which stands for not known.
             self._token.units(value)
         return plain_amount(value)
 
