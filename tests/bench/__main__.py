@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import calls, footprint, lateness, profile, startup
+from bench import calls, footprint, lateness, payouts, profile, startup
 from bench.chart import draw
 from bench.lab import Lab
 from support import tools
@@ -20,6 +20,8 @@ SECTIONS = {
     "firefox": lateness.firefox,
     "wire": calls.wire,
     "channels": calls.channels,
+    "payout": payouts.payout,
+    "growth": payouts.growth,
     "load": startup.load,
     "failover": startup.failover,
     "idle": footprint.idle,

@@ -26,7 +26,7 @@ def page_with_channels(lab, count, ledger_seconds, delay=0.1):
         page.command("resize_channels", payer={"key": "operator", "network": "relay"}, count=count)
         page.wait_for_runs(None)
         page.tab.hide()
-        yield page, relay
+        yield page, relay, server
 
 
 def create_snapshots(page, schedules, **fields):
@@ -52,7 +52,7 @@ def wait_until_done(page, timeout):
 
 def wire(lab):
     """sendTransaction's arrival at the RPC server, from a hidden tab, with a free account"""
-    with page_with_channels(lab, 10, ledger_seconds=1) as (page, relay):
+    with page_with_channels(lab, 10, ledger_seconds=1) as (page, relay, _):
         first = round(time.time() * 1_000) + 6_000
         create_snapshots(
             page, [{"start": first + 613 * n} for n in range(10)], schedule="every 6130ms", max_runs=12
@@ -75,7 +75,7 @@ def wire(lab):
 
 def channels(lab):
     """1,000 calls due at once on 50 channel accounts, with 5 s ledgers"""
-    with page_with_channels(lab, 50, ledger_seconds=5) as (page, _):
+    with page_with_channels(lab, 50, ledger_seconds=5) as (page, *_):
         due = round(time.time() + 25) * 1_000
         create_snapshots(page, [{}] * 999, schedule=to_iso(due))
         page.create("m999", to_iso(due), network="relay")

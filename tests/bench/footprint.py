@@ -68,7 +68,7 @@ def idle(lab):
 
 def memory(lab):
     """Memory over 100,000 fires and 2,000 calls, after a warm-up that fills the history and the caches"""
-    with page_with_channels(lab, 50, ledger_seconds=1, delay=0) as (page, _):
+    with page_with_channels(lab, 50, ledger_seconds=1, delay=0) as (page, *_):
 
         def work(fires_each, calls_each):
             page.python("for job in client.state.listed(): client.leader._control.delete(job)")
