@@ -3,6 +3,7 @@ import http.client
 import json
 import re
 import signal
+from urllib.error import HTTPError
 
 import psutil
 import pytest
@@ -88,7 +89,14 @@ def test_a_local_program_can_fund_an_account_and_read_it(server):
     server.json(f"friendbot?addr={address}")
     with SorobanServer(server.rpc_url) as rpc:
         assert rpc.load_account(address).account.account_id == address
-    assert ask(server, "/friendbot?addr=nobody").status == 400
+    for refused, words in (
+        ("nobody", "starting with G"),
+        (address, "account already funded to starting balance"),
+    ):
+        with pytest.raises(HTTPError) as refusal:
+            server.json(f"friendbot?addr={refused}")
+        with refusal.value as reply:
+            assert (reply.status, words in json.load(reply)["detail"]) == (400, True)
 
 
 def test_flags_turn_off_isolation_and_the_sandbox(serve):

@@ -7,7 +7,7 @@ from stellar_sdk import Asset, Keypair
 
 from starwheel.errors import Refused
 from starwheel.host.sandbox.settings import XLM
-from support.sandbox import METER, OPERATOR, Client, codes, running_sandbox
+from support.sandbox import ISSUER, METER, OPERATOR, USD_ASSET, Client, codes, running_sandbox
 
 LUMENS = Asset.native()
 
@@ -67,6 +67,33 @@ async def test_a_call_fails_when_its_source_was_merged_earlier_in_the_ledger(net
     assert await net.send(await net.prepare(merge, OPERATOR, channel)) == "PENDING"
     assert codes((await net.land(await net.snapshot(source=channel))).result_xdr) == "txNO_ACCOUNT"
     assert await net.count("m", 1) == 0
+
+
+async def test_trustlines_and_data_entries_take_reserves_and_bind_payments(net):
+    (key,) = await net.new_accounts(1, xlm="1.6")
+    address = key.public_key
+
+    async def outcome(operation, *args, by=key):
+        builder = getattr(await net.builder(by), f"append_{operation}_op")(*args)
+        return (await net.outcome(await net.prepare(builder, by))).split()[-1].removeprefix(operation.upper())
+
+    assert await outcome("payment", address, USD_ASSET, "1", by=OPERATOR) == "_NO_TRUST"
+    assert await outcome("change_trust", Asset("USD", Keypair.random().public_key)) == "_NO_ISSUER"
+    assert await outcome("change_trust", USD_ASSET, "0") == "_INVALID_LIMIT"
+    assert await outcome("change_trust", USD_ASSET, "5") == "_SUCCESS"
+    assert await outcome("manage_data", "name", "value") == "_LOW_RESERVE"
+    assert await outcome("payment", OPERATOR.public_key, LUMENS, "0.2") == "_UNDERFUNDED"
+    assert await outcome("payment", address, USD_ASSET, "5.1", by=OPERATOR) == "_LINE_FULL"
+    assert await outcome("payment", address, USD_ASSET, "5", by=OPERATOR) == "_SUCCESS"
+    assert await net.units(address) == 5 * XLM
+    assert await outcome("change_trust", USD_ASSET, "4") == "_INVALID_LIMIT"
+    assert await outcome("account_merge", OPERATOR.public_key) == "_HAS_SUB_ENTRIES"
+    assert await outcome("payment", ISSUER.public_key, USD_ASSET, "6") == "_UNDERFUNDED"
+    assert await outcome("payment", ISSUER.public_key, USD_ASSET, "5") == "_SUCCESS"
+    assert await outcome("change_trust", USD_ASSET, "0") == "_SUCCESS"
+    for value, code in (("1", "_SUCCESS"), ("2", "_SUCCESS"), (None, "_SUCCESS"), (None, "_NAME_NOT_FOUND")):
+        assert await outcome("manage_data", "name", value) == code
+    assert await outcome("account_merge", OPERATOR.public_key) == "_SUCCESS"
 
 
 async def test_other_operations_are_refused(net):

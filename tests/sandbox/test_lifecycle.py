@@ -94,6 +94,7 @@ async def test_the_first_format_still_opens(tmp_path):
         db.executescript((Path(__file__).parent / "fixtures/state-1.sql").read_text())
         (old_hash,) = db.execute("SELECT hash FROM transactions").fetchone()
     async with stepped(tmp_path) as net:
+        assert await net.units(OPERATOR.public_key) == 100_000_000 * XLM
         assert return_value(await net.server.get_transaction(old_hash.hex())) == 1
         assert return_value(await net.land(await net.snapshot())) == 2
 

@@ -122,6 +122,11 @@ def test_a_secret_can_come_from_the_environment(read):
             "[keys.payer]\nsecret_env = 'SEED'\ndaily_budget_xlm = true",
             "keys.payer.daily_budget_xlm: Give an",
         ),
+        (
+            "[keys.payer]\nsecret_env = 'SEED'\ndaily_caps.usd = 5",
+            "keys.payer.daily_caps.usd: Caps go by network",
+        ),
+        ("[keys.payer]\nsecret_env = 'SEED'\ndaily_caps.a.usd = -5", "keys.payer.daily_caps.a.usd: "),
         ("[alerts.apprise.ops]\nurl = 'hush://x'", "alerts.apprise.ops.url: Apprise cannot read"),
         ("[keys", "This is not TOML"),
         ("# é".encode("utf-16"), "is not UTF-8"),
@@ -219,6 +224,11 @@ async def test_a_name_is_not_given_to_another_network_or_to_another_key_that_is_
         ("register_key", {"key": "x", "address": OPERATOR, "scope": "any"}, "keys.x"),
         ("unregister_key", {"key": "payer"}, "keys.payer"),
         ("set_budget", {"key": "payer", "stroops": 1}, "keys.payer"),
+        (
+            "set_cap",
+            {"payer": {"key": "payer", "network": "local"}, "token": "meter", "amount": None},
+            "keys.payer",
+        ),
         ("set_alerts", {"heartbeat_url": "", "webhook_url": ""}, "alerts"),
         ("probe", {"url": "https://x.invalid"}, "networks"),
     ],
@@ -236,3 +246,19 @@ async def test_an_alias_that_was_added_by_hand_outlasts_a_start():
     await world.command("set_alias", network="local", alias="mine", contract=METER)
     await configured(world, DECLARED)
     assert world.page.state.settings.aliases["local"].keys() == {"meter", "mine"}
+
+
+@virtual
+async def test_declared_caps_are_kept_by_contract_and_a_name_that_stands_for_none_is_refused():
+    def capped(caps):
+        return replace(DECLARED, keys={"payer": replace(DECLARED.keys["payer"], daily_caps=caps)})
+
+    world = await configured(ServiceWorld(), capped({"local": {"meter": "5"}}))
+    assert world.page.state.settings.keys["payer"].daily_caps == {"local": {METER: "5"}}
+    assert (await world.send(ListAudit()))[0].did.code.name == "SET_CAP"
+    await configured(world, DECLARED)
+    assert world.page.state.settings.keys["payer"].daily_caps == {}
+    assert (await world.send(ListAudit()))[0].did.code.name == "REMOVED_CAP"
+    for caps in ({"local": {"metre": "5"}}, {"locl": {METER: "5"}}, {"local": {METER: "5", "meter": "6"}}):
+        with pytest.raises(Refused, match=r"keys\.payer\.daily_caps\.loc"):
+            await configured(world, capped(caps))

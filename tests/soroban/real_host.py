@@ -29,8 +29,9 @@ class Browser:
 
     def __init__(self, sandbox):
         self.client = Client(sandbox)
+        self.ahead_ms, self.progress = 0, {}
         self.rewrite = lambda method, result: result
-        ports = self.ports = self, self, MemoryStorage(), lambda: time.time() * 1000
+        ports = self.ports = self, self, MemoryStorage(), lambda: time.time() * 1000 + self.ahead_ms
         self.submitter, self.inspector = Submitter(*ports), Inspector(*ports)
         self.sandbox = sandbox
         self._keys = {ME: OPERATOR}
@@ -54,7 +55,7 @@ class Browser:
         return key.public_key
 
     async def open(self):
-        await self.submitter.open(lambda _: None)
+        await self.submitter.open(lambda said: self.progress.update({said.id: said}))
 
     def order(self, operation, **changes):
         id, due = call_id(f"run-{next(self._ids)}"), int(time.time() * 1000)

@@ -34,6 +34,7 @@ async def test_a_journal_entry_before_and_after_its_call(rig):
         "overruns": 0,
         "shown": None,
         "verdict": None,
+        "spends": {},
     }
     outcome = await rig.submitter.submit(order)
     assert stored() == before | {
@@ -58,6 +59,6 @@ async def test_account_records_of_format_1_are_read_and_keep_their_fields(rig):
     assert (await rig.inspector.account(NETWORK, rig.address)).spent_today == 7
     outcome = await rig.submitter.submit(rig.order())
     assert {key: json.loads(text) for key, text in rig.storage.tables["accounts"].items()} == {
-        spent: {"day": 20833, "fees": 7 + outcome.fee},
+        spent: {"day": 20833, "fees": 7 + outcome.fee, "tokens": {}},
         mark: {"ledger": 1_000, "time": 1_800_000_000},
     }

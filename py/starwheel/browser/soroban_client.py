@@ -82,9 +82,7 @@ class SorobanClient(Submitting, Inspecting):
 
     def amend(self, order: Order) -> None:
         if args := self._submits.get(order.id):  # For the worker's successor, should it need one.
-            args[0] = replace(
-                args[0], max_fee=order.max_fee, daily_budget=order.daily_budget, stale_at=order.stale_at
-            )
+            args[0] = args[0].with_limits(order)
         self._tell("amend", order)
 
     def prepare(self, order: Order) -> None:

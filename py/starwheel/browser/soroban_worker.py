@@ -25,7 +25,7 @@ from starwheel.soroban.inspector import Inspector
 from starwheel.soroban.ports import KeyUnavailable, NoReadableReply, RetryAfter
 from starwheel.soroban.rpc.replies import Close
 from starwheel.soroban.submission.journal import Attempt, Entry
-from starwheel.soroban.submission.spending import DailyFees
+from starwheel.soroban.submission.spending import DailySpending
 from starwheel.soroban.submission.submitter import Submitter
 
 if TYPE_CHECKING:  # The worker would start later for loading these packages.
@@ -138,7 +138,7 @@ def _warm_codec() -> None:
     for read_and_written in (order, Close(0, 0)):
         from_data(to_data(read_and_written), type(read_and_written))
     entry = Entry(order, attempt=attempt, outcome=outcome)
-    for written in (entry, outcome, Progress(call_id, Stage.SENT()), DailyFees(0, 0)):
+    for written in (entry, outcome, Progress(call_id, Stage.SENT()), DailySpending(0, 0)):
         to_data(written)
 
 

@@ -18,6 +18,7 @@ from starwheel.model.job import JobRecord
 from starwheel.model.reasons import Reason
 from starwheel.model.run import Run
 from starwheel.model.settings import MAINNET, Settings
+from starwheel.model.tokens import plain_amount
 from starwheel.schedules.instants import LAST_INSTANT
 from starwheel.schedules.wording import quoted
 
@@ -61,6 +62,9 @@ def _settings(backup: Backup, settings: Settings) -> None:
         has_channels = all(0 <= count <= MAX_CHANNELS for count in key.channels.values())
         is_key = strkeys.decode("G", key.address) and key.daily_budget > 0 and has_channels
         _require(is_key, f"The key {quoted(name)} is wrong.")
+        for contract, cap in (each for caps in key.daily_caps.values() for each in caps.items()):
+            is_cap = strkeys.decode("C", contract) and plain_amount(cap) == cap
+            _require(is_cap, f"A daily cap of the key {quoted(name)} is wrong.")
     for network, aliases in settings.aliases.items():
         check_name(network)
         for alias, contract in aliases.items():
@@ -71,6 +75,7 @@ def _settings(backup: Backup, settings: Settings) -> None:
 
 def _spent(backup: Backup, spent: Spent) -> None:
     _require(strkeys.decode("G", spent.address) and spent.fees >= 0, "These are no fees.")
+    _require(min(spent.tokens.values(), default=0) >= 0, "These are no amounts.")
     backup.spent.append(spent)
 
 

@@ -25,12 +25,13 @@ class About:
 
 @dataclass(frozen=True, slots=True)
 class Spent:
-    """A key's fees on one network in one UTC day."""
+    """A key's fees and tokens on one network in one UTC day."""
 
     address: str
     passphrase: str
     day: int
     fees: int
+    tokens: dict[str, int] = field(default_factory=dict)  # Units by contract.
 
 
 @dataclass(slots=True)

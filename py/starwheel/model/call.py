@@ -3,7 +3,7 @@
 Times are epoch milliseconds and amounts are stroops.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from starwheel.model.actions import Operation
@@ -55,6 +55,17 @@ class Order:
         default_factory=dict
     )  # What the keys and aliases in its arguments stand for.
     job: tuple[str, ...] = ()  # Its app and name, by which another Starwheel knows it too.
+    daily_caps: dict[str, str] = field(default_factory=dict)  # The key's, in whole tokens by contract.
+
+    def with_limits(self, of: "Order") -> "Order":
+        """These are all that can change once a call has been submitted."""
+        return replace(
+            self,
+            max_fee=of.max_fee,
+            daily_budget=of.daily_budget,
+            daily_caps=of.daily_caps,
+            stale_at=of.stale_at,
+        )
 
 
 @dataclass(frozen=True, slots=True)

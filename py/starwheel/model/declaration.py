@@ -12,6 +12,8 @@ from starwheel.model.reasons import MAX_TEXT_LENGTH, Declared, Did, Reason
 class DeclaredKey:
     address: str
     daily_budget: int
+    #: Whole tokens by network and token, which is an id, an alias or CODE:ISSUER.
+    daily_caps: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JOB_LIFE, JobEvent, JobState
-from starwheel.model.reasons import Elsewhere, Fault, Problem, Reason, Why
+from starwheel.model.reasons import Elsewhere, Fault, Paying, Problem, Reason, Why
 from starwheel.model.run import Run
 from starwheel.schedules import Schedule, Steps, without
 
@@ -29,6 +29,8 @@ _LIMITS = (
     Fault.FEE_OVER_BUDGET,
     Fault.FEE_OVER_CEILING,
     Fault.FEE_OVER_FUNDS,
+    Fault.OVER_CAP,
+    Paying.OVER_CAP,
     Fault.OUTBID,
     Fault.NO_ACCOUNT,
 )

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import deepcopy
 
+from starwheel import strkeys
 from starwheel.errors import Refused
+from starwheel.model.checks import without_secrets
 from starwheel.model.declaration import Declaration
 from starwheel.model.reasons import Did, Reason
 from starwheel.model.settings import DeclaredNames, Key, Settings
@@ -20,9 +22,10 @@ class DeclaredSettings:
         self._writer = writer
         self._configuration = configuration
 
-    def follow(self, declaration: Declaration) -> list[Reason]:
-        """Returns what has changed. If it is refused, nothing has."""
+    def follow(self, declaration: Declaration, sandbox: Settings) -> list[Reason]:
+        """Returns what has changed. If it is refused, nothing has. `sandbox` has the names that it offers."""
         self._check(declaration)
+        caps = {name: self._caps_of(name, declaration, sandbox) for name in declaration.keys}
         settings, urls, before = self._settings, self._state.urls, deepcopy(self._settings)
         earlier, settings.declared = settings.declared or DeclaredNames(), None
         self._drop_undeclared(earlier, declaration)
@@ -32,7 +35,7 @@ class DeclaredSettings:
             settings.aliases.setdefault(name, {}).update(aliases)
         for name, key in declaration.keys.items():
             channels = settings.keys[name].channels if name in settings.keys else {}
-            settings.keys[name] = Key(key.address, "any", key.daily_budget, channels)
+            settings.keys[name] = Key(key.address, "any", key.daily_budget, channels, caps[name])
         urls.webhook, urls.heartbeat = declaration.webhook, declaration.heartbeat
         aliases_by_network = {name: list(aliases) for name, aliases in declaration.aliases.items()}
         settings.declared = DeclaredNames(
@@ -63,6 +66,32 @@ class DeclaredSettings:
                     f"{declaration.file}: keys.{name}: This is not the secret of {held.address}, which has "
                     f"{what}. Give the new key another name."
                 )
+
+    def _caps_of(self, key: str, declaration: Declaration, sandbox: Settings) -> dict[str, dict[str, str]]:
+        """By contract. An unknown name is refused, or a typo would leave the key without its cap."""
+        passphrases = {name: network.passphrase for name, network in declaration.networks.items()}
+        aliases = declaration.aliases | {
+            "sandbox": sandbox.aliases.get("sandbox", {}) | declaration.aliases.get("sandbox", {})
+        }
+        known = Settings(
+            self._settings.passphrases | sandbox.passphrases | passphrases,
+            aliases=aliases,
+            declared=DeclaredNames(),
+        )
+        caps: dict[str, dict[str, str]] = {}
+        for network, amounts in declaration.keys[key].daily_caps.items():
+            for token, amount in amounts.items():
+                try:
+                    known.passphrase(network)
+                    if strkeys.decode("C", contract := known.contract(network, token)) is None:
+                        raise Refused("That is no contract's id. Check for a typo.")
+                    if contract in caps.setdefault(network, {}):
+                        raise Refused("That token has a cap already, under another name.")
+                except Refused as refusal:
+                    place = f"keys.{key}.daily_caps.{network}.{token}"
+                    raise Refused(without_secrets(f"{declaration.file}: {place}: {refusal}")) from None
+                caps[network][contract] = amount
+        return caps
 
     def _drop_undeclared(self, earlier: DeclaredNames, declaration: Declaration) -> None:
         """What a job still uses stays. Without its secret or its URL, that job then waits and says why."""
@@ -100,3 +129,13 @@ def _changes(before: Settings, after: Settings) -> Iterator[Reason]:
             yield Did.ADDED_KEY(key=name, address=key.address)
         if key.daily_budget != (held or Key("", "any")).daily_budget:
             yield Did.SET_BUDGET(key=name, stroops=key.daily_budget)
+        old_caps, new_caps = _caps(held), _caps(key)
+        for network, token in sorted(old_caps.keys() - new_caps.keys()):
+            yield Did.REMOVED_CAP(key=name, network=network, token=token)
+        for (network, token), amount in sorted(new_caps.items() - old_caps.items()):
+            yield Did.SET_CAP(key=name, network=network, token=token, amount=amount)
+
+
+def _caps(key: Key | None) -> dict[tuple[str, str], str]:
+    by_network = key.daily_caps if key else {}
+    return {(network, token): cap for network, caps in by_network.items() for token, cap in caps.items()}

@@ -1,5 +1,6 @@
 """From the names in a job to an order that the submitter can carry out."""
 
+from decimal import Decimal
 from functools import partial
 
 from starwheel.model.actions import Operation, Resolver
@@ -8,7 +9,7 @@ from starwheel.model.call import Call, Order
 from starwheel.model.definition import Definition
 from starwheel.model.ids import CallId, RunId
 from starwheel.model.policy import Policy
-from starwheel.model.settings import Payer
+from starwheel.model.settings import Key, Payer, Settings
 from starwheel.scheduler.state import SchedulerState
 
 
@@ -39,6 +40,7 @@ def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
         due=call.due,
         max_fee=policy.max_fee,
         daily_budget=key.daily_budget,
+        daily_caps=_caps_on(network.passphrase, key, state.settings),
         approved=policy.approved,
         channels=key.channels.get(network.name, 0),
         start_by=policy.start_by(call.due),
@@ -46,3 +48,12 @@ def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
         job=call.job,
         names=names_in(call.operation.columns().args, state.settings, network.name),
     )
+
+
+def _caps_on(passphrase: str, key: Key, settings: Settings) -> dict[str, str]:
+    """Another name for the same network is no way round a cap."""
+    caps: dict[str, str] = {}
+    for network, amounts in key.daily_caps.items():
+        if settings.networks.get(network) == passphrase:
+            caps |= {each: min(cap, caps.get(each, cap), key=Decimal) for each, cap in amounts.items()}
+    return caps

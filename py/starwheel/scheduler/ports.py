@@ -38,7 +38,7 @@ class Submitting(Protocol):
         """The call's final outcome. Its id gives the same one until that is acknowledged."""
 
     def amend(self, order: Order) -> object:
-        """A submitted call has other limits now: `max_fee`, `daily_budget` and `stale_at`."""
+        """A submitted call has other limits now: see `Order.with_limits`."""
 
     def prepare(self, order: Order) -> object:
         """Sign and journal a call that is about to be due. Never sends."""

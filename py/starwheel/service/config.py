@@ -18,6 +18,7 @@ from starwheel.model.call import Endpoint
 from starwheel.model.checks import check_name, without_secrets
 from starwheel.model.declaration import Declaration, DeclaredKey
 from starwheel.model.settings import DEFAULT_DAILY_BUDGET, Settings
+from starwheel.model.tokens import plain_amount
 from starwheel.schedules.wording import listed, suggestion
 from starwheel.service.keys import address_of
 
@@ -95,7 +96,7 @@ class _Reading:
             raise Refused(f"This is not TOML: {error}.") from None
         top = _Table("", values, ["networks", "keys", "alerts"])
         networks = top.table("networks").tables([*_sources("url", "fallback_url"), "passphrase", "aliases"])
-        keys = top.table("keys").tables([*_sources("secret"), "daily_budget_xlm"])
+        keys = top.table("keys").tables([*_sources("secret"), "daily_budget_xlm", "daily_caps"])
         alerts = top.table("alerts", [*_sources("webhook_url", "heartbeat_url"), "apprise"])
         services = alerts.table("apprise").tables(_sources("url"))
         declaration = Declaration(
@@ -139,7 +140,7 @@ class _Reading:
         if "daily_budget_xlm" in table.values:
             with table.at("daily_budget_xlm"):
                 budget = read_xlm(str(table.values["daily_budget_xlm"]), "")
-        return DeclaredKey(address_of(seed), budget)
+        return DeclaredKey(address_of(seed), budget, _caps(table.table("daily_caps")))
 
     def _reference(self, table: _Table, name: str) -> str:
         if (url := self._value(table, name, _web_url)) is None:
@@ -209,6 +210,17 @@ def _aliases(table: _Table) -> dict[str, str]:
             message = "A contract id is 56 capitals and digits, starting with C. Check for a typo."
             raise Refused(f"{table.key_of(alias)}: {message}")
     return table.values
+
+
+def _caps(table: _Table) -> dict[str, dict[str, str]]:
+    caps: dict[str, dict[str, str]] = {}
+    for network, amounts in table.values.items():
+        if not isinstance(amounts, dict):
+            raise Refused(f"{table.key_of(network)}: Caps go by network, as under [{table.key}.mainnet].")
+        for token, amount in amounts.items():
+            with table.at(f"{network}.{token}"):
+                caps.setdefault(network, {})[token] = plain_amount(amount)
+    return caps
 
 
 def _seed(text: str) -> bytes:

@@ -17,6 +17,7 @@ from starwheel.leader import Adapters, Leader
 from starwheel.model.audit import Caller
 from starwheel.model.call import Endpoint
 from starwheel.model.definition import MAX_SERVICE_JOBS
+from starwheel.model.settings import Settings
 from starwheel.model.words import counted
 from starwheel.ports import Clock, Storage
 from starwheel.scheduler.state import SchedulerState
@@ -74,10 +75,12 @@ class Service:
     async def start(self, jobs: ApplyJobs | None = None) -> None:
         """The files are followed first, so that a job that has left them does not catch up."""
         leader = self.leader
-        for deed in leader.declared_settings.follow(self.surroundings.config.declaration):
+        offered = Settings()
+        if about := self.surroundings.sandbox and self.surroundings.sandbox.describe():
+            offered = Settings({"sandbox": about["passphrase"]}, aliases={"sandbox": about["aliases"]})
+        for deed in leader.declared_settings.follow(self.surroundings.config.declaration, offered):
             leader.audit.note(AT_START.name, deed)
-        if self.surroundings.sandbox:
-            about = self.surroundings.sandbox.describe()
+        if about:
             network = Endpoint("sandbox", SANDBOX_URL, about["passphrase"])
             leader.configuration.use_sandbox(network, about["operator_address"], about["aliases"])
         with suppress(StorageFailed):  # The writer keeps trying, and no job starts until it has succeeded.

@@ -1,6 +1,8 @@
-"""A look at a network for the operator. Nothing here signs or sends a transaction, or opens the journal."""
+"""A look at a network for the operator. Nothing here signs or sends a transaction, or writes the journal."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
@@ -17,6 +19,7 @@ from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.client import RpcClient
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.server import RpcServers
+from starwheel.soroban.submission.journal import Journal
 from starwheel.soroban.submission.spending import Spending
 from starwheel.soroban.tasks import Tasks
 from starwheel.soroban.tokens import holdings
@@ -71,10 +74,8 @@ class Inspector:
     async def account(self, network: Endpoint, address: str) -> Account:
         node = await self._identified(network)
         found = ledger.account_in(await node.entries([ledger.account_key(address)]), address)
-        try:
+        with _reading_storage():
             spending = await Spending.load(self._storage, self._clock)
-        except StorageFailed as error:
-            raise Refused(Fault.STORAGE_UNREADABLE(error=str(error))) from None
         return Account(
             exists=found is not None,
             balance=found.balance if found else 0,
@@ -91,7 +92,15 @@ class Inspector:
         allowance, expires = (
             (None, None) if holder == signer else await holdings.allowance(token, holder, signer)
         )
-        return Holding(balance, allowance, expires)
+        with _reading_storage():
+            # The journal is read first, so a call that ends in between counts twice and is never missed.
+            entries = await Journal(self._storage).load()
+            spending = await Spending.load(self._storage, self._clock)
+        for entry in entries:
+            spending.hold_tokens(entry.order, entry.spends)
+        return Holding(
+            balance, allowance, expires, spending.tokens_used(network.passphrase, signer, contract)
+        )
 
     async def receivers(
         self, network: Endpoint, contract: str, holder: str, signer: str, sums: list[tuple[str, int]]
@@ -164,3 +173,11 @@ class Inspector:
         node = self._connect(network)
         await node.identify()
         return node
+
+
+@contextmanager
+def _reading_storage() -> Iterator[None]:
+    try:
+        yield
+    except StorageFailed as error:
+        raise Refused(Fault.STORAGE_UNREADABLE(error=str(error))) from None

@@ -18,7 +18,7 @@ from starwheel.model.fields import Fields, amended, read_definition, write_defin
 from starwheel.model.foresight import doubt_about_edit, due_at_once
 from starwheel.model.ids import JobId
 from starwheel.model.policy import MAX_BACKLOG
-from starwheel.model.reasons import Done, Fault, Reason, Why, reason_of
+from starwheel.model.reasons import Done, Fault, Paying, Reason, Why, reason_of
 from starwheel.model.trigger import Trigger
 from starwheel.monitoring.preflight import Preflight
 from starwheel.scheduler.actions import Performers
@@ -220,7 +220,8 @@ class JobRequests:
             case "lock":
                 return its_key and bool(waits_for or (job.held and job.held.code is Why.KEY_LOCKED))
             case "budget":
-                return its_key and bool(waits_for and waits_for.find(Fault.FEE_OVER_BUDGET))
+                limits = Fault.FEE_OVER_BUDGET, Fault.OVER_CAP, Paying.OVER_CAP
+                return its_key and bool(waits_for and waits_for.find(*limits))
 
     def _checked(self, definition: Definition) -> Definition:
         return self._performers.of(definition).checked(definition)

@@ -57,6 +57,13 @@ class Fault(Code):
         "The fee would be {fee:xlm} XLM, which is over the most a transaction can pay ({room:xlm} XLM)."
     )
 
+    # The key has a daily cap for a token, and so nothing was signed.
+    OVER_CAP = "It would spend {amount}, which is over what is left of the key's daily cap ({room})."
+    CAP_CANNOT_COUNT = (
+        "The key has a daily cap for that token, and there is no telling what {call} would spend."
+    )
+    CAP_WITHOUT_DECIMALS = "The key has a daily cap for {contract}, which does not say its decimals."
+
     # The contract cannot be called.
     NO_CONTRACT = "There is no contract {contract} on {network}."
     CODE_UNLISTED = "The contract {contract} refers to code that its owner does not list."

@@ -1,11 +1,13 @@
 """A backup's runs, calls, audit trail and spending as changes to storage, without what is there already."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from starwheel.model import tables
-from starwheel.model.backup import Backup
+from starwheel.model.backup import Backup, Spent
 from starwheel.model.codec import decode, dumps, encode
 from starwheel.model.definition import MAX_SERVICE_JOBS
 from starwheel.model.ids import JobId, RunId
@@ -79,8 +81,8 @@ class HistoryJoiner:
         for spent in backup.spent:
             key = f"{tables.SPENT}{spent.address}/{spent.passphrase}"
             held = json.loads(await self._storage.get("accounts", key) or '{"day":0,"fees":0}')
-            if spent.day == now // _DAY_MS and (spent.day, spent.fees) > (held["day"], held["fees"]):
-                new.changes.append(Change("accounts", key, dumps({"day": spent.day, "fees": spent.fees})))
+            if spent.day == now // _DAY_MS and (joined := _the_greater(spent, held)) != held:
+                new.changes.append(Change("accounts", key, dumps(joined)))
         return new
 
     async def _join_run(self, new: NewHistory, run: LiveRun, earlier: JobId | None, is_needed: bool) -> None:
@@ -114,3 +116,12 @@ def _removal(run: Run) -> list[Change]:
 
 def _likeness(run: Run) -> object:
     return run.app, run.name, run.id.occasion, run.ended
+
+
+def _the_greater(spent: Spent, held: dict[str, Any]) -> dict[str, Any]:
+    """Of two records of a key's spending. They may count the same calls, so they are not added up."""
+    if held["day"] > spent.day:
+        return held
+    same_day = held if held["day"] == spent.day else {}
+    tokens = dict(Counter(spent.tokens) | Counter(same_day.get("tokens")))
+    return {"day": spent.day, "fees": max(spent.fees, same_day.get("fees", 0)), "tokens": tokens}

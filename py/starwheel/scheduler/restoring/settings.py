@@ -55,10 +55,12 @@ class JoinedSettings:
     def _join_keys(self) -> None:
         for name, key in self._there.keys.items():
             self._added["keys"] += name not in self.settings.keys
-            held = self.settings.keys.setdefault(name, replace(key, channels={}))
+            held = self.settings.keys.setdefault(name, replace(key, channels={}, daily_caps={}))
             if held.address == key.address:
                 channels = {network: count for network, count in key.channels.items() if network != "sandbox"}
                 held.channels = channels | held.channels
+                for network, caps in key.daily_caps.items():
+                    held.daily_caps[network] = caps | held.daily_caps.get(network, {})
             elif (held.scope, key.scope) != ("sandbox", "sandbox"):
                 self.notes.append(Restoring.OTHER_KEY(key=name, here=held.address, there=key.address))
 

@@ -1,6 +1,7 @@
 """The one path from a call to a journaled envelope."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from math import ceil
@@ -12,6 +13,7 @@ from starwheel.soroban.errors import ContractRefused
 from starwheel.soroban.ports import KeyUnavailable
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.submission.caps import within_caps
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.submission.last_word import still_in_doubt
@@ -61,6 +63,7 @@ class TransactionBuilder:
         if plan.contents is None:
             return plan
         authorization.require_approval(plan.grants, order.approved)
+        spends = await within_caps(context, node, entry, plan.grants)
         if plan.outlay > spendable:
             raise Refused(Fault.FUNDS_SHORT(needed=plan.outlay, spendable=spendable))
         self._funds, self._later_fee = spendable - plan.outlay, plan.later_fee
@@ -68,6 +71,9 @@ class TransactionBuilder:
         bid = self._bid(wanted, plan.contents, bumped=lane > 0)
         fee = plan.contents.fee(bid, lane > 0)
         context.spending.hold(order, fee)  # Before any await, or two calls could take the same room.
+        # An earlier signature may still be out. They share a nonce, so only one of them can be used.
+        entry.spends = dict(Counter(entry.spends) | Counter(spends))
+        context.spending.hold_tokens(order, entry.spends)
 
         tip = node.tip
         max_time = tip.time + VALID_FOR_S

@@ -10,6 +10,7 @@ from starwheel.soroban.ports import Http, Keys
 from starwheel.soroban.rpc.client import RpcClient
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.server import RpcServers
+from starwheel.soroban.sharing import Shared
 from starwheel.soroban.submission.account_queue import AccountQueue
 from starwheel.soroban.submission.journal import Entry, Journal
 from starwheel.soroban.submission.spending import Spending
@@ -31,6 +32,7 @@ class Context:
         self.spending = spending
         self.journal = Journal(storage)
         self.specs = Specs(tasks)
+        self.tokens = Shared(tasks)
         self.channel_keys = ChannelKeys(keys, tasks)
         self._servers = RpcServers(http, clock)
         self._storage = storage

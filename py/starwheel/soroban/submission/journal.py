@@ -5,7 +5,7 @@ The fields of `Entry` and `Attempt` are a stored format, which `model.migrations
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from starwheel.model.call import Order, Outcome
@@ -49,6 +49,7 @@ class Entry:
     overruns: int = 0  # Of the failures, those for want of resources.
     shown: Signature | None = None  # Spans those that have left this process, and may have been used.
     verdict: Outcome | None = None  # The outcome, if they expire unused.
+    spends: dict[str, int] = field(default_factory=dict)  # Units by token, while its signature could be used.
 
 
 class Journal:

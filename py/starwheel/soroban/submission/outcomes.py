@@ -33,7 +33,7 @@ _PASSING_REFUSALS = (
     *(None, "txINSUFFICIENT_FEE", "txTOO_EARLY", "txTOO_LATE", "txINTERNAL_ERROR"),
     *("txBAD_SEQ", "txNO_ACCOUNT", "txINSUFFICIENT_BALANCE"),
 )
-_PASSING_LIMITS = (Fault.FEE_OVER_BUDGET, Fault.FEE_OVER_FUNDS, Fault.NO_ACCOUNT)
+_PASSING_LIMITS = (Fault.FEE_OVER_BUDGET, Fault.FEE_OVER_FUNDS, Fault.NO_ACCOUNT, Fault.OVER_CAP)
 
 
 def is_passing_limit(entry: Entry, cause: Reason) -> bool:

@@ -54,6 +54,7 @@ class Preparation:
         self._building.cancel()
         context.journal.drop(order.id)
         context.spending.release(order)
+        context.spending.release_tokens(order)
         context.queue(order).release(self.ticket)
         self._on_abandon()
 

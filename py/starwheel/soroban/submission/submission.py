@@ -51,8 +51,9 @@ class Submission:
         self._edited: Order | None = None  # Takes over once that attempt is proven void.
 
     def reload(self) -> None:
-        """Reserve the account and the fee of a transaction found in the journal."""
+        """Reserve the account, the fee and the tokens of a call found in the journal."""
         order, attempt = self.entry.order, self.entry.attempt
+        self._context.spending.hold_tokens(order, self.entry.spends)
         if attempt is not None:
             self._reloaded = True
             self._ticket = Ticket(order.due, self._builder.lanes, self._standing.queue)
@@ -72,10 +73,15 @@ class Submission:
         return self.task
 
     def amend(self, order: Order) -> None:
-        if (order.max_fee, order.daily_budget) != (self.entry.order.max_fee, self.entry.order.daily_budget):
+        old = self.entry.order
+        if (order.max_fee, order.daily_budget, order.daily_caps) != (
+            old.max_fee,
+            old.daily_budget,
+            old.daily_caps,
+        ):
             self._woken.set()
-        self.entry.order = _with_limits(self.entry.order, order)
-        self._edited = self._edited and _with_limits(self._edited, order)
+        self.entry.order = old.with_limits(order)
+        self._edited = self._edited and self._edited.with_limits(order)
 
     def withdraw(self) -> None:
         self._withdrawn = True
@@ -104,6 +110,9 @@ class Submission:
         if entry.shown and outcome.status in ("failed", "withdrawn") and not outcome.wrong_network:
             outcome = await self._prove(outcome, entry.shown)
         entry.outcome, entry.shown, entry.verdict = outcome, None, None
+        if outcome.status in ("succeeded", "unknown"):
+            self._context.spending.charge(entry.order, tokens=entry.spends)
+        self._release_tokens()
         await self._store_outcome()
         return outcome
 
@@ -163,6 +172,7 @@ class Submission:
             if self._withdrawn or self._is_past_start():
                 raise asyncio.CancelledError
             self._context.spending.release(self.entry.order)
+            self._release_tokens()
             if aside_for:
                 await self._step_aside(aside_for)
             lane, aside_for = await self._wait_for_lane(wanted), None
@@ -222,6 +232,7 @@ class Submission:
         context, order = self._context, self.entry.order
         self._standing.wait(Fault.KEY_UNAVAILABLE(), Stage.AWAITING_KEY())
         context.spending.release(order)
+        self._release_tokens()
         context.channel_keys.forget()
         while not self._withdrawn:
             await asyncio.sleep(KEY_POLL_S)
@@ -304,6 +315,12 @@ class Submission:
         elif state is State.UNKNOWN:
             spending.charge(entry.order, attempt.fee)
 
+    def _release_tokens(self) -> None:
+        """Unless a signature of this call is out, with which anyone could still make it."""
+        if not self.entry.shown:
+            self.entry.spends = {}
+            self._context.spending.release_tokens(self.entry.order)
+
     def _give_up(self, error: Exception) -> Outcome:
         if attempt := self.entry.attempt:
             self._account_for(attempt, State.UNKNOWN, None)
@@ -326,7 +343,3 @@ class Submission:
                     return
                 self._standing.stumble(Stage.UNSAVED, outcomes.cause_of(error), backoff)
                 await backoff.wait()
-
-
-def _with_limits(order: Order, of: Order) -> Order:
-    return replace(order, max_fee=of.max_fee, daily_budget=of.daily_budget, stale_at=of.stale_at)

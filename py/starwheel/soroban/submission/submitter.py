@@ -52,7 +52,7 @@ class Submitter:
         return asyncio.shield(submission.start(order))
 
     def amend(self, order: Order) -> None:
-        """A submitted call has other limits now: `max_fee`, `daily_budget` and `stale_at`."""
+        """A submitted call has other limits now: see `Order.with_limits`."""
         if submission := self._submissions.get(order.id):
             submission.amend(order)
 
@@ -144,6 +144,7 @@ class Submitter:
         del self._submissions[call_id]
         dropped = self._context.journal.drop(call_id)
         submission.release()
+        self._context.spending.release_tokens(submission.entry.order)
         return _end_of(dropped)
 
 

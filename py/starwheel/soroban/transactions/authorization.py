@@ -26,6 +26,10 @@ class Grant:
     occurrence: int  # A payment approved once is not approved twice.
 
     @property
+    def contract(self) -> str:
+        return _contract(call) if (call := self.function.contract_fn) else ""
+
+    @property
     def name(self) -> str:
         call = self.function.contract_fn
         return f"{_contract(call)}.{_function(call)}" if call else "create_contract"
@@ -42,7 +46,7 @@ class Grant:
             text=self.text,
             own=self.own,
             depth=self.depth,
-            contract=_contract(call) if call else "",
+            contract=self.contract,
             function=_function(call) if call else self.name,
             args=[decode_untyped(arg) for arg in call.args] if call else [self.function.to_json()],
         )

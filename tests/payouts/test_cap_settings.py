@@ -1,0 +1,35 @@
+"""Daily caps in the settings, in orders and in backups."""
+
+import json
+
+from starwheel.api.commands import SetCap, SetNetwork
+from starwheel.model.settings import Payer
+from support.backups import backup_of, restore
+from support.treasury import PAYDAY, USD, Treasury, people
+from support.world import DAY, HOUR, OPERATOR, virtual
+
+
+@virtual
+async def test_a_cap_and_the_days_spending_travel_in_a_backup():
+    source, target = Treasury(), Treasury()
+    for world, tokens in ((source, {USD.contract: 2**100}), (target, {USD.contract: 1, "other": 2})):
+        await world.load()
+        today = {"day": int(world.now() // DAY), "fees": 0, "tokens": tokens}
+        world.tables.setdefault("accounts", {})[key := f"spent/{OPERATOR}/p"] = json.dumps(today)
+    await source.send(SetCap(Payer(), "usd", "012.50"))
+    await restore(target, await backup_of(source))
+    assert target.page.state.settings.key("operator").daily_caps == {"sandbox": {USD.contract: "12.5"}}
+    assert json.loads(target.tables["accounts"][key])["tokens"] == {USD.contract: 2**100, "other": 2}
+    await target.send(SetCap(Payer(), "usd", None))
+    assert target.page.state.settings.key("operator").daily_caps == {}
+
+
+@virtual
+async def test_another_name_for_the_network_has_the_same_cap():
+    world = Treasury()
+    await world.load()
+    await world.send(SetNetwork("again", "https://rpc.invalid", world.network.passphrase))
+    await world.send(SetCap(Payer(), "usd", "500"))
+    await world.payout(people(1), network="again", contract=USD.contract)
+    await world.until(PAYDAY + HOUR)
+    assert [order.daily_caps for order in world.sent] == [{USD.contract: "500"}]
