@@ -26,7 +26,9 @@ JOB = {
 @pytest.fixture
 def job_file(tmp_path):
     (tmp_path / "in").mkdir()
-    (tmp_path / "in/people.csv").write_text(f"Name,Schedule,Address,Amount\nAda,monthly,{address(0)},$5.50\n")
+    (tmp_path / "in/people.csv").write_text(
+        f"Payees\nName,Schedule,Address,Amount\nAda,monthly,{address(0)},$5.50\n"
+    )
     (file := tmp_path / "jobs.json").write_text(json.dumps({"format": 1, "jobs": [JOB]}))
     return file
 
@@ -57,7 +59,7 @@ def test_check_tells_payees_from_jobs(job_file, check):
     [
         ({"payees": "people.csv"}, "'people.csv': There is no such file"),
         ({"payees": "a\0b"}, "no such file"),
-        ({"contract": "native"}, "Row 2, column 'Amount': This is in '$', but the job pays XLM"),
+        ({"contract": "native"}, "Row 3, column 'Amount': This is in '$', but the job pays XLM"),
     ],
 )
 def test_a_sheets_mistake_is_its_jobs(job_file, fields, cause):

@@ -86,6 +86,7 @@ def test_each_kind(kind):
         (f"token_type,token_address,receiver,amount,id\nerc20,{USD.contract},{A},10.5,", "", ""),
         (f"{A} 10.5", "", ""),
         (f"{A}=10.5", "", ""),
+        (f"Zoe\u0308\t{A}\t10.5", "Zo\u00eb", ""),
         (f"Ada King {A} 10,50", "Ada King", ""),
         (f"sep=;\nVorname;Name;Adresse;Betrag;Verwendungszweck\nAda;King;{A};10,50;007", "Ada King", "007"),
         (f"Bénéficiaire;Compte;Montant (USD);Référence\nAda;{A};10,5;F-1", "Ada", "F-1"),
@@ -129,6 +130,7 @@ def test_what_is_no_amount_of_the_token_is_refused(bad):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        (column("1.25E+03"), "shortened"),
         (column("5 USDC", "6 USDT"), "one token"),
         (column("5", heading="Amount (EUR)"), "Nothing is converted"),
         (column("5", heading="Amount in stroops"), "whole tokens"),

@@ -22,6 +22,9 @@ def test_a_sheet_is_paid_and_reported(service):
     assert rows[1][1:3] + rows[1][4:7:2] == ("Amara Okafor", "S-001", 1250.5, "Paid")
     assert running.rpc("getTransaction", hash=rows[1][7])["status"] == "SUCCESS"
 
+    again = running.cli("restore", running.jobs_file, "--dry-run")
+    assert again.returncode == 0, again.stderr
+
     running.stop()
     day = rows[1][0].date().isoformat()
     for flags, count in (([f"--until={day}", "--job=Pay"], 5), (["--since=2100-01-01"], 0)):

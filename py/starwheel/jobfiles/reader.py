@@ -27,7 +27,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')  # A table's title may begin with "[Draft]".
 _JOB_HEADING, _SCHEDULE_HEADING, _AMOUNT_HEADING = (
     re.compile(rf'(?:^|[,;\t|])[ "]*(?:{words})[ "]*(?:$|[,;\t|])', re.IGNORECASE | re.MULTILINE)
-    for words in ("args|arguments|timezone|payees", "schedule", "amount")
+    for words in ("args|arguments", "schedule", "amount")
 )
 
 

@@ -1,6 +1,7 @@
 """Rows of cells, whichever kind of file they came from."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -56,7 +57,8 @@ class Grid:
 
 def tidy(text: str) -> str:
     """Without the apostrophe that keeps a cell as text, and what copying from a web page brings along."""
-    return " ".join(_INVISIBLE.sub("", text).split()).removeprefix("'")
+    words = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split()
+    return " ".join(words).removeprefix("'")
 
 
 def filled(rows: Iterable[Row]) -> list[Row]:

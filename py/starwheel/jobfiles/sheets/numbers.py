@@ -9,6 +9,7 @@ from babel import Locale
 from babel.numbers import NumberFormatError, parse_decimal
 
 from starwheel.errors import Refused
+from starwheel.jobfiles.cells import refuse_damaged
 from starwheel.jobfiles.sheets.currencies import is_currency
 from starwheel.jobfiles.sheets.grid import Cell
 from starwheel.model.tokens import Token
@@ -52,6 +53,7 @@ def written_in(cell: Cell, token: Token | None) -> Written:
         return Written(dict.fromkeys(LOCALES, cell.number), cell.currency)
     if _SMALL.fullmatch(text):
         return Written(dict.fromkeys(LOCALES, Decimal(text.replace(",", "."))), "")
+    refuse_damaged(text)
     if parts := _AMOUNT.fullmatch(text):
         units = [unit for part in (parts[1], parts[3]) if (unit := part.strip())]
         readings = {mark: value for mark in LOCALES if (value := _parsed(parts[2], mark)) is not None}
