@@ -6,7 +6,12 @@ from starwheel.model.settings import MAINNET, Key
 from starwheel.ui.model import moving
 from support.builders import definition, job, state_of
 
-KEYS = {"pay roll": Key("GA", "any", 15_000_000), "idle": Key("GB", "any"), "try": Key("GC", "test")}
+CAPS = {"mainnet": {"CA": "2.5"}}
+KEYS = {
+    "pay roll": Key("GA", "any", 15_000_000, daily_caps=CAPS),
+    "idle": Key("GB", "any"),
+    "try": Key("GC", "test"),
+}
 
 
 def on(id_, owner, network, **fields):
@@ -21,7 +26,13 @@ def test_the_configuration_has_what_unfinished_jobs_name_and_nothing_else():
             "mainnet": {"url": "https://…", "passphrase": MAINNET},
             'a "b"': {"url": "https://…", "passphrase": "One\\two"},
         },
-        "keys": {"pay roll": {"secret_file": "pay roll.secret", "daily_budget_xlm": 1.5}},
+        "keys": {
+            "pay roll": {
+                "secret_file": "pay roll.secret",
+                "daily_budget_xlm": 1.5,
+                "daily_caps": {"mainnet": {"CA": 2.5}},
+            }
+        },
         "alerts": {},
     }
     assert moving.commands_for(state, "f") == "starwheel restore f\nstarwheel run --config starwheel.toml"

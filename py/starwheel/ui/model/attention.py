@@ -45,6 +45,7 @@ _IN_SETTINGS: dict[Code, str] = {
         (Fault.WRONG_NETWORK, *(fault for fault in Fault if fault.name.startswith("RPC_"))),
         "Check the server in Settings",
     ),
+    Fault.OVER_CAP: "See the cap in Settings",
 }
 #: Those that only its configuration can mend, in a service.
 _IN_CONFIGURATION = (Why.KEY_UNDECLARED, Why.NO_URL, Fault.FEE_OVER_BUDGET)

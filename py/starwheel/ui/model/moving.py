@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from starwheel.model.amount import xlm
 from starwheel.model.job import JobRecord
+from starwheel.model.settings import Key
 from starwheel.model.state import State
 from starwheel.ui.model.words import named
 
@@ -38,11 +39,19 @@ def configuration_for(state: State) -> str:
     ]
     tables += [
         f"[keys.{_key(name)}]\n# The secret of {key.address}\n"
-        f"secret_file = {_text(f'{name}.secret')}\ndaily_budget_xlm = {xlm(key.daily_budget)}"
+        f"secret_file = {_text(f'{name}.secret')}\ndaily_budget_xlm = {xlm(key.daily_budget)}{_caps(key)}"
         for name, key in settings.keys.items()
         if key.scope == "any" and name in {payer.key for payer in payers}
     ]
     return "\n\n".join([*tables, "[alerts]\n# Your webhook and heartbeat URLs go here."])
+
+
+def _caps(key: Key) -> str:
+    return "".join(
+        f"\ndaily_caps.{_key(network)}.{contract} = {amount}"
+        for network, caps in key.daily_caps.items()
+        for contract, amount in caps.items()
+    )
 
 
 def commands_for(state: State, file: str) -> str:
