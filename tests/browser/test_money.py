@@ -9,6 +9,7 @@ from stellar_sdk import scval
 from starwheel.schedules import to_iso
 from support.app_tab import NATIVE, OPERATOR, AppTab, funded_key, meter_count, read_contract
 from support.relay import Lost, Relay
+from support.sandbox import USD, make_payees
 from support.waiting import until
 
 
@@ -126,3 +127,26 @@ def test_a_payroll_that_is_killed_half_way_goes_on_and_pays_each_once(server, ch
         assert report["changed"], report
     page.wait_for_runs("pay")
     assert (paid(), len(page.history("pay"))) == ([7] * 5, 1)
+
+
+def test_a_payout_that_is_killed_again_and_again_leaves_every_balance_exact(server, chromium, relay):
+    def balances():
+        return [read_contract(server.rpc_url, USD, "balance", scval.to_address(to)) for to in payees]
+
+    payees, page = make_payees(server, 12), AppTab(chromium.open(server.url))
+    page.use_relay(relay)
+    rows = [{"to": to, "amount": f"{100 + number}.0000001"} for number, to in enumerate(payees)]
+    fields = {"name": "Payroll", "kind": "payout", "contract": USD, "payees": rows, "network": "relay"}
+    page.command("create", job=fields | {"schedule": soon()})
+    for turn, moment in ((1, "before_send"), (3, "after_send"), (5, "before_storing")):
+        until(lambda turn=turn: read_contract(server.rpc_url, USD, "balance", scval.to_address(payees[turn])))
+        assert stall_at(relay, moment).wait(60)
+        chromium.kill()
+        assert 0 in balances()
+        heal(relay)
+        page = AppTab(chromium.start().open(server.url))
+    page.wait_for_runs("Payroll")
+    assert balances() == [(100 + number) * 10**7 + 1 for number in range(12)]
+    page.tab.wait_for("document.querySelector('#job-scroller').innerText.includes('Payroll')")
+    page.tab.evaluate("document.querySelector('#job-scroller [data-action=open_job]').click()")
+    page.tab.wait_for("document.querySelector('dialog')?.innerText.includes('12 of 12 paid')")

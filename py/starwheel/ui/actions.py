@@ -12,16 +12,25 @@ from starwheel.api.queries import ExportJobs
 from starwheel.api.signing_in import SignOut
 from starwheel.errors import Refused
 from starwheel.interop import now
+from starwheel.model.actions import Payout
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.job import JobRecord
 from starwheel.model.words import counted
 from starwheel.ui.dom import document, download
 from starwheel.ui.overview import Overview
 from starwheel.ui.pacing import load, paced
-from starwheel.ui.screen import Page, Response
+from starwheel.ui.screen import Dialog, Page, Response
 
-_JOB_ACTIONS = ("model.consent", "model.reports", "questions", "job_actions")
-_RUN_DIALOG = ("model.consent", "model.exports", "model.history", "dialogs.run")
+_JOB_ACTIONS = ("model.payroll", "model.consent", "model.reports", "questions", "job_actions")
+_RUN_DIALOG = (
+    "model.payroll",
+    "model.consent",
+    "model.exports",
+    "model.history",
+    "payee_list",
+    "dialogs.payments",
+    "dialogs.run",
+)
 _EDITOR = (
     "model.forecast",
     "model.draft",
@@ -126,13 +135,16 @@ class Actions:
         await (await load(*_RUN_DIALOG)).RunDialog(self._page, RunId.parse(run_id)).show()
 
     async def do_new_job(self, _: str) -> None:
-        await (await load(*_EDITOR)).Editor(self._page).show()
+        await (await editor_on(self._page)).show()
+
+    async def do_new_payout(self, _: str) -> None:
+        await (await editor_on(self._page, kind=Payout.kind)).show()
 
     async def do_edit(self, job_id: str) -> None:
-        await (await load(*_EDITOR)).Editor(self._page, jobs_named(self._page, job_id)[0]).show()
+        await (await editor_on(self._page, jobs_named(self._page, job_id)[0])).show()
 
     async def do_duplicate(self, job_id: str) -> None:
-        await (await load(*_EDITOR)).Editor(self._page, jobs_named(self._page, job_id)[0], copy=True).show()
+        await (await editor_on(self._page, jobs_named(self._page, job_id)[0], copy=True)).show()
 
     async def do_import_jobs(self, _: str) -> None:
         await (await load("dialogs.importer")).ImportDialog(self._page).show()
@@ -142,6 +154,11 @@ class Actions:
 
     async def do_add_key(self, _: str) -> None:
         await (await load("dialogs.keys")).KeyDialog(self._page).show()
+
+
+async def editor_on(page: Page, job: JobRecord | None = None, **options: object) -> Dialog:
+    editor: Dialog = (await load(*_EDITOR)).Editor(page, job, **options)
+    return editor
 
 
 def jobs_named(page: Page, ids: str) -> list[JobRecord]:

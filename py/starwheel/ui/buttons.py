@@ -1,5 +1,6 @@
 """Which buttons a job offers."""
 
+from starwheel.model.actions import Payout
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobEvent
 from starwheel.ui.forms import FORMS
@@ -14,6 +15,7 @@ def buttons_for(job: JobRecord) -> set[str]:
         "resume": job.can(JobEvent.RESUME),
         "run_now": not awaits_its_only_time(job),
         "retry": job.last_run is not None and may_retry(job.last_run, job),
+        "stop": isinstance(job.definition.action, Payout) and job.run is not None and not job.run.stopped,
         "acknowledge": job.fault is not None and not job.acknowledged,
         "skip_next": not job.ended and job.coming is not None,
         # Only while there is something to stop.

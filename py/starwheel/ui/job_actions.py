@@ -7,6 +7,7 @@ from starwheel.api.commands import Act, ActOnJobs, PauseAll, Report, Retry
 from starwheel.api.queries import Foresee, GetRun, ListRuns
 from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import now
+from starwheel.model.actions import Payout
 from starwheel.model.foresight import doubt_about_running
 from starwheel.model.history import RunFilter
 from starwheel.model.ids import JobId, RunId
@@ -21,7 +22,7 @@ from starwheel.ui.model.consent import leaving_out, runs_without_doubt
 from starwheel.ui.model.reports import summary_of
 from starwheel.ui.model.status import awaits_its_only_time, may_retry
 from starwheel.ui.model.words import named, said
-from starwheel.ui.pacing import paced
+from starwheel.ui.pacing import load, paced
 from starwheel.ui.questions import QuestionDialog, ask, consent_on
 from starwheel.ui.screen import Page
 
@@ -58,6 +59,10 @@ class JobActions:
     async def do_run_now(self, ids: str) -> None:
         jobs = jobs_named(self._page, ids)
         await (self._run_many(jobs) if "," in ids else self._run_one(jobs[0].id))
+
+    async def do_stop(self, ids: str) -> None:
+        """At once, since a question would let more be paid, and Retry undoes it."""
+        await self._act("stop", jobs_named(self._page, ids))
 
     async def do_skip_next(self, ids: str) -> None:
         jobs, asked_at = self._chosen(ids, "active", "paused"), now()
@@ -105,7 +110,7 @@ class JobActions:
         runs = [run for run in runs if may_retry(run, self._client.state.jobs.get(run.job))]
         if not runs:
             raise Refused("There is no run here that can be retried.")
-        if not await ask(self._page, consent_on(self._page).retry(runs, left_out)):
+        if not await self._may_retry(runs, left_out):
             return
         ids = [run.id for run in sorted(runs, key=lambda run: run.at)]
         reports = await self._send(ids, Retry)
@@ -121,6 +126,12 @@ class JobActions:
                     break
                 [reports[index]] = await self._client.send(Retry([ids[index]], confirmed=True))
         self._tell(reports)
+
+    async def _may_retry(self, runs: list[Run], left_out: str) -> bool:
+        if len(runs) == 1 and isinstance(self._client.state.jobs[runs[0].job].definition.action, Payout):
+            unpaid = await load("model.payments", "payee_list", "dialogs.unpaid")
+            return bool(await unpaid.confirm_retry(self._page, runs[0], left_out))
+        return await ask(self._page, consent_on(self._page).retry(runs, left_out))
 
     async def _run_one(self, job_id: JobId) -> None:
         asked_at = now()

@@ -31,6 +31,7 @@ class QuestionDialog(Confirmation):
             "li",
             el("strong", item.name),
             el("p", item.note),
+            el("p", "Each run: ", el("strong", item.pays)) if item.pays else None,
             el("pre", item.call) if item.call else None,
             el("p.muted", f"With the key “{item.key}” on ", chip) if item.key else None,
         )

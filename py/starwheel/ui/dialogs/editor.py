@@ -12,7 +12,7 @@ from starwheel.interop import background, now
 from starwheel.model.actions import KINDS, Invoke
 from starwheel.model.amount import lumens, xlm
 from starwheel.model.definition import Definition
-from starwheel.model.fields import Fields, read_definition
+from starwheel.model.fields import Fields, amended, read_definition
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobEvent
@@ -36,7 +36,16 @@ from starwheel.ui.screen import Page, Response
 
 
 class Editor(SavingDialog):
-    def __init__(self, page: Page, job: JobRecord | None = None, *, copy: bool = False) -> None:
+    def __init__(
+        self,
+        page: Page,
+        job: JobRecord | None = None,
+        *,
+        copy: bool = False,
+        kind: str = "",
+        file: Element = None,
+    ) -> None:
+        """A new job can be given its `kind`, and a `file` for its form."""
         super().__init__(page, "editor-dialog")
         self._job = None if copy else job
         self._starts_paused = bool(copy and job and job.state == "paused")
@@ -45,6 +54,8 @@ class Editor(SavingDialog):
         if copy:
             taken = {other.definition.name for other in self.state.listed()}
             self._original = replace(self._original, name=draft.copy_name(self._original.name, taken))
+        self._file = file
+        self._kind = kind or self._original.action.kind
         self._controls = self.root.querySelector("form").elements
         self._forms: dict[str, Form] = {}
         self._keys: list[str] | None = None
@@ -61,6 +72,10 @@ class Editor(SavingDialog):
         """The job as it is now: it may have run since the editor opened."""
         return self._job and self.state.jobs.get(self._job.id)
 
+    @property
+    def _verb(self) -> str:
+        return "Save" if self._job else "Save it paused" if self._starts_paused else "Schedule it"
+
     async def prepare(self) -> None:
         job, original = self._job, self._original
         for kind, (module, name) in FORMS.items():
@@ -68,19 +83,20 @@ class Editor(SavingDialog):
             await self._forms[kind].prepare(original if kind == original.action.kind else None)
         await give_way()
         self.parts["title"].text(f"Edit “{original.name}”" if job else "New job")
-        self.parts["save"].text("Save" if job else "Save it paused" if self._starts_paused else "Schedule it")
         self.parts["kinds"].set(hidden=job is not None)
         self.parts["resume"].set(hidden=not (job and job.can(JobEvent.RESUME)))
         is_restored = job and job.note and job.note.code is Why.RESTORED  # Its source may still be running.
         self._controls.resume.checked = bool(job and job.stopped_by_fault and not is_restored)
         networks = dict.fromkeys([*self.state.settings.networks, original.payer.network])
         set_options(self._controls.network, zip(networks, networks, strict=True))
-        texts = draft.texts_of(original) | {"kind": original.action.kind}
+        texts = draft.texts_of(original) | {"kind": self._kind}
         async for name, text in paced(texts.items()):
             self._controls.namedItem(name).value = text
         self._offer_keys(original.payer.key)
         self._arrange()
         self._form.edited("kind")
+        if self._file:
+            self._form.take(self._file)
         self._preview.updating.request()
         background(self._offer_zones())
 
@@ -94,6 +110,8 @@ class Editor(SavingDialog):
             self._preview.updating.request()
 
     def edited(self, control: Element) -> None:
+        if self._form.browsed(control):
+            return
         name = control.name
         self.edits += 1
         if name == "approve":
@@ -162,7 +180,11 @@ class Editor(SavingDialog):
 
     async def do_save(self, _: str) -> None:
         fields = await self._fields()
-        job = read_definition(fields)
+        job = self._form.read(fields)
+        await self._check_open()
+        if (reviewed := await self._form.review(job, self._stored, self._verb)) is None:
+            return
+        fields, job = fields | reviewed, amended(job, **reviewed) if reviewed else job
         trial = await self._try(job) if self._form.can_be_tried else Trial()
         if not await self._vet(job, trial) or not await self._confirm_real(job):
             return
@@ -275,6 +297,7 @@ class Editor(SavingDialog):
         for element in self.root.querySelectorAll("[data-for]"):
             element.hidden = kind not in element.getAttribute("data-for").split()
         self._offer_keys(self.value("owner"))
+        self.parts["save"].text("Review it" if self._form.is_reviewed else self._verb)
         self.parts["real"].say(f"{network} · real funds" if self.state.settings.is_real(network) else "")
 
     async def _offer_zones(self) -> None:

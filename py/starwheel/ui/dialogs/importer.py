@@ -9,18 +9,20 @@ from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import background, now
 from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, Problem, read_jobs
 from starwheel.jobfiles.archive import is_archive
-from starwheel.model.actions import Invoke, KeepAlive
+from starwheel.model.actions import Invoke, KeepAlive, Payout
 from starwheel.model.definition import MAX_JOBS, MAX_SERVICE_JOBS, Definition
 from starwheel.model.fields import write_definition
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.reasons import Reason
 from starwheel.model.words import counted
+from starwheel.ui.actions import editor_on
 from starwheel.ui.dialogs.import_checks import MOST_TRIED, CallChecks
 from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, badge, el, network_chip
 from starwheel.ui.model import imports, words
 from starwheel.ui.model.imports import Difference
+from starwheel.ui.model.sheet_kind import looks_like_payees
 from starwheel.ui.pacing import Latest, load, paced
 from starwheel.ui.screen import Page
 
@@ -110,6 +112,10 @@ class ImportDialog(SavingDialog):
         try:
             entries = self._entries = await self._compare(read_jobs(data, self._most))
         except BadJobFile as bad:
+            if looks_like_payees(data) and not self.closed.is_set():
+                self.close()
+                background((await editor_on(self.page, kind=Payout.kind, file=file)).show())
+                return
             problems = bad.problems
             await self.parts["preview"].fill(object(), lambda: _problems(file.name, problems))
         except (Refused, StorageFailed) as error:

@@ -7,18 +7,23 @@ from starwheel.api.commands import Choice, Decide
 from starwheel.api.queries import GetRun
 from starwheel.errors import Refused
 from starwheel.interop import now
+from starwheel.model.actions import Payout
 from starwheel.model.amount import lumens
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.run import Run
-from starwheel.model.words import counted
+from starwheel.model.tokens import Token
+from starwheel.model.words import counted, shortened
+from starwheel.ui.actions import jobs_named
 from starwheel.ui.buttons import buttons_for
 from starwheel.ui.dialogs.run import ShowsRun
-from starwheel.ui.dom import Element, button, el, facts, network_chip
+from starwheel.ui.dom import Element, button, copyable, el, facts, network_chip
 from starwheel.ui.model import words
 from starwheel.ui.model.consent import times_chosen
+from starwheel.ui.model.payroll import Line, what_it_pays
 from starwheel.ui.model.status import job_status, next_fire
-from starwheel.ui.pacing import Settling
+from starwheel.ui.pacing import Latest, Settling, load, paced
+from starwheel.ui.payee_list import PayeeList
 from starwheel.ui.questions import ask, consent_on
 from starwheel.ui.screen import Page
 
@@ -31,6 +36,9 @@ class JobDialog(ShowsRun):
         super().__init__(page, "job-dialog", "It has not run yet.")
         self._job_id = job_id
         self._buttons = Settling(self.redraw.request)
+        self._payees: PayeeList | None = None
+        self._listed: tuple[Payout, Token | None] | None = None
+        self._listing = Latest(self._list_payees)
         self.root.dataset.key = str(job_id)
         self.parts["history"].set(value=f"history?job={job_id}")
 
@@ -59,10 +67,29 @@ class JobDialog(ShowsRun):
             (repr(job.questions), job.runs_left, len(job.backlog)),
             lambda: (self._question(job, question) for question in job.questions[:]),
         )
+        if isinstance(job.definition.action, Payout):
+            self._show_payout(job, job.definition.action)
         await super().draw()
         await self.parts["definition"].fill(
             (job.definition, job.runs, job.unsuccessful, job.missed, *job.skipped),
             lambda: self._definition(job),
+        )
+
+    def edited(self, control: Element) -> None:
+        if not (self._payees and self._payees.browsed(control)):
+            super().edited(control)
+
+    async def do_check_payout(self, _: str) -> None:
+        [job] = jobs_named(self.page, str(self._job_id))
+        module = await load("model.list_changes", "model.review", "dialogs.saving", "dialogs.review")
+        await module.ReviewDialog(self.page, job.definition, job).show()
+
+    async def do_allowance(self, _: str) -> None:
+        [job] = jobs_named(self.page, str(self._job_id))
+        await (
+            (await load("model.review", "dialogs.allowance"))
+            .AllowanceDialog(self.page, job.definition)
+            .show()
         )
 
     async def do_decide(self, answer: str) -> None:
@@ -76,6 +103,24 @@ class JobDialog(ShowsRun):
             done = await self.client.send(Decide(self._job_id, at, choice))
             self.page.toast(words.said(done, self.page.zone))
 
+    def _show_payout(self, job: JobRecord, action: Payout) -> None:
+        settings, network = self.state.settings, job.definition.payer.network
+        self.parts["forewarning"].say(words.said(job.forewarning, self.page.zone))
+        self.parts["allowance"].set(hidden=not action.source)
+        self.parts["listing"].set(hidden=False, open=self._last_run() is None)  # A run lists them too.
+        self.parts["which-run"].text("This run" if job.run else "Last run")
+        if self._listed != (listed := (action, settings.token(network, action.token))):
+            self.parts["pays"].text(f"Pays {what_it_pays(action, settings, network)}")
+            self.parts["payout"].set(hidden=False)
+            self._listed = listed
+            self._listing.request()
+
+    async def _list_payees(self) -> None:
+        if self._listed:
+            action, token = self._listed
+            self._payees = self._payees or PayeeList(self.parts["payees"].element, "Payees")
+            await self._payees.show([Line(payee) async for payee in paced(action.payees)], token)
+
     def _undecided(self, at: int) -> tuple[JobRecord, Run]:
         if job := self.state.jobs.get(self._job_id):
             for question in job.questions:
@@ -85,7 +130,7 @@ class JobDialog(ShowsRun):
 
     def _last_run(self) -> Run | None:
         job = self.state.jobs.get(self._job_id)
-        if job and job.run and (job.run.waits_for or job.run.round):
+        if job and job.run and (job.run.waits_for or job.run.round or self._is_payout(job.run)):
             return job.run
         return (job.last_run or job.run) if job else None
 
@@ -118,12 +163,17 @@ class JobDialog(ShowsRun):
 
     def _definition(self, job: JobRecord) -> Iterator[Element]:
         definition, zone = job.definition, self.page.zone
-        trigger, payer, args = definition.trigger, definition.payer, definition.action.columns().args
+        trigger, payer, action = definition.trigger, definition.payer, definition.action
+        args, pays = action.columns().args, what_it_pays(action, self.state.settings, payer.network)
+        token, source = (action.token, action.source) if isinstance(action, Payout) else ("", "")
         limit = "" if trigger.max_runs is None else f" of {trigger.max_runs:,}"
         chip = network_chip(payer.network, self.state.settings.is_real(payer.network))
         yield facts(
             ("Does", el("span", el("code", definition.action.summary()), " ", chip)),
-            ("Arguments", el("pre", words.as_json(args)) if args else None),
+            ("Token", token and copyable(token, shortened(token), "the token")),
+            ("From", source and copyable(source, shortened(source), "the treasury's address")),
+            ("Amount", None if token else pays),
+            ("Arguments", el("pre", words.as_json(args)) if args and not token else None),
             ("Schedule", el("span", words.rhythm(job), " ", el("code.muted", trigger.schedule))),
             ("Skips", "; ".join(words.moment(at, zone) for at in job.skipped if at > now())),
             ("Ends", trigger.end and words.moment(trigger.end, zone)),

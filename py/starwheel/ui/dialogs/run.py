@@ -4,18 +4,22 @@ from collections.abc import Iterator
 
 from starwheel.api.commands import Resolve
 from starwheel.api.queries import GetRun
+from starwheel.model.actions import Payout
 from starwheel.model.amount import lumens
 from starwheel.model.call import Call
 from starwheel.model.ids import CallId, RunId
 from starwheel.model.run import Run
 from starwheel.model.words import counted, shortened
 from starwheel.ui.buttons import buttons_for
+from starwheel.ui.dialogs.payments import PaymentsPanel
 from starwheel.ui.dom import Element, badge, button, copyable, el, facts, network_chip
 from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model import words
 from starwheel.ui.model.exports import explorer_link
 from starwheel.ui.model.history import PAGE, calls_of, history_stamp
+from starwheel.ui.model.payroll import what_it_pays
 from starwheel.ui.model.status import RUN_STATUS, may_retry, run_status
+from starwheel.ui.pacing import load
 from starwheel.ui.screen import Dialog, Page
 
 
@@ -29,6 +33,7 @@ class ShowsRun(Dialog):
         self._calls_wanted = PAGE
         self._shown: object = None
         self._inquiry = Inquiry(self._ask)
+        self._payments: PaymentsPanel | None = None
 
     async def prepare(self) -> None:
         self._inquiry.renew(self._basis())
@@ -41,9 +46,17 @@ class ShowsRun(Dialog):
         under_way = self._run is not None and self._run.ended is None
         self._inquiry.renew(None if under_way else self._basis())
 
+    def edited(self, control: Element) -> None:
+        if self._payments:
+            self._payments.list.browsed(control)
+
     async def do_more_calls(self, _: str) -> None:
         self._calls_wanted += PAGE
         self._inquiry.ask_now()
+
+    async def do_export_report(self, extension: str) -> None:
+        if self._run:
+            await (await load("payment_report")).save_report_of(self.page, self._run, extension)
 
     async def do_landed(self, call_id: str) -> None:
         await self._resolve(call_id, landed=True)
@@ -62,13 +75,25 @@ class ShowsRun(Dialog):
         run = self._run = await self._find_run()
         wanted = self._calls_wanted
         showing = repr(run), wanted
+        is_payout = run is not None and self._is_payout(run)
+        self.parts["payments"].set(hidden=not is_payout)
         if run is None:
             await self.parts["run"].fill(showing, lambda: [el("p.muted", self._absent)])
+        elif is_payout:
+            await self.parts["run"].fill(showing, lambda: self._describe(run, []))
+            self._payments = self._payments or PaymentsPanel(self)
+            await self._payments.show(run)
         elif run.ended is None or showing != self._shown:
             calls = await calls_of(self.client, run.id, wanted) if run.tally or run.ended is None else []
             await self.parts["run"].fill((showing, repr(calls)), lambda: self._describe(run, calls))
         self._shown = showing
         self.redraw.request()
+
+    def _is_payout(self, run: Run) -> bool:
+        """One that waits for its funds has no list yet, but can be stopped."""
+        job = self.state.jobs.get(run.job)
+        waits = run.ended is None and job is not None and isinstance(job.definition.action, Payout)
+        return waits or run.listed_in is not None
 
     async def _resolve(self, call_id: str, *, landed: bool) -> None:
         question = f"Record that the call {'landed' if landed else 'did not land'}?"
@@ -105,6 +130,7 @@ class ShowsRun(Dialog):
         cause = words.said(outcome.cause) if outcome else ""
         listing = facts(
             ("Call", el("span", el("code", function or call.operation.kind), " ", chip)),
+            ("Amount", what_it_pays(call.operation, settings, network)),
             ("Contract", contract and copyable(contract, shortened(contract), "the contract id")),
             ("Arguments", el("pre", words.as_json(args)) if args else None),
             ("Stage", words.said(call.stage)),

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from starwheel.model.definition import Definition
-from starwheel.model.fields import Fields
+from starwheel.model.fields import Fields, read_definition
+from starwheel.model.job import JobRecord
 from starwheel.ui.dom import Element
 from starwheel.ui.screen import Dialog
 
@@ -17,6 +18,8 @@ class Form(ABC):
     control_names: ClassVar[Mapping[str, str]] = {}
     #: Whether the sub-calls approved in the dry run are saved with the job.
     takes_approvals: ClassVar[bool] = False
+    #: Whether `review` has the last word, and with it the button that saves.
+    is_reviewed: ClassVar[bool] = False
 
     def __init__(self, editor: Dialog) -> None:
         self._editor = editor
@@ -41,6 +44,14 @@ class Form(ABC):
     def edited(self, name: str) -> None:
         """A control of the editor has changed. It is "kind" when this form has just come into play."""
 
+    def take(self, file: Element) -> None:
+        """The editor was opened for this file. Only a form that reads files is given one."""
+        raise NotImplementedError
+
+    def browsed(self, control: Element) -> bool:
+        """Whether a control that has changed only chooses what is shown, and so is no edit."""
+        return False
+
     async def settle(self) -> None:
         """Wait for whatever is still being read, so that the whole job is then read at one instant."""
         return
@@ -48,3 +59,11 @@ class Form(ABC):
     @abstractmethod
     def fields(self) -> Fields:
         """Its share of the job, as `read_definition` takes it. Refused for a mistake in a control."""
+
+    def read(self, fields: Fields) -> Definition:
+        """The whole job, from the editor's fields and its own."""
+        return read_definition(fields)
+
+    async def review(self, job: Definition, stored: JobRecord | None, verb: str) -> Fields | None:
+        """A last look of its own before saving. The fields that this has changed, or None to go back."""
+        return {}

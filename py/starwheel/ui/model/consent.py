@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from starwheel.api.commands import Choice
 from starwheel.api.queries import Prospect
-from starwheel.model.actions import Invoke
+from starwheel.model.actions import Invoke, Payout
 from starwheel.model.foresight import doubt_about_running
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
@@ -16,6 +16,7 @@ from starwheel.model.run import Run
 from starwheel.model.state import State
 from starwheel.model.words import counted
 from starwheel.schedules.instants import MINUTE
+from starwheel.ui.model.payroll import what_it_pays
 from starwheel.ui.model.status import RUN_STATUS, awaits_its_only_time, may_retry, next_fire
 from starwheel.ui.model.words import as_json, moment, named, said
 
@@ -31,6 +32,7 @@ class Item(NamedTuple):
     call: str = ""
     key: str = ""
     network: str = ""
+    pays: str = ""  # In each run, in whole tokens.
 
 
 class Question(NamedTuple):
@@ -137,7 +139,7 @@ class Consent:
             when = f"{len(times):,} times, from {self._moment(min(times))} to {self._moment(max(times))}"
         else:
             when = "; ".join(map(self._moment, times))
-        return _paying(job, times[0], f"For {when}.")
+        return self._paying(job, times[0], f"For {when}.")
 
     def _by_hand(self, job: JobRecord) -> Item:
         note = self._last_run(job)
@@ -148,7 +150,7 @@ class Consent:
             note += f" It will run again at its time, {self._moment(again)}{proviso}."
         if _call_at(job, self._now) != _call_at(job, self._now + MINUTE):
             note += " The time in its arguments will be that of your click."
-        return _paying(job, self._now, note)
+        return self._paying(job, self._now, note)
 
     def _last_run(self, job: JobRecord) -> str:
         if (run := job.last_run) is None:
@@ -163,7 +165,15 @@ class Consent:
             when = "; ".join(map(self._span, runs))
         landed = sum(run.tally.landed for run in runs if run.tally)
         note = f"For {when}." + (f" {counted(landed, 'call')} had landed." if landed else "")
-        return _paying(job, runs[0].at, note, runs[0].args)
+        item = self._paying(job, runs[0].at, note, runs[0].args)
+        if not (isinstance(job.definition.action, Payout) and landed):
+            return item
+        return item._replace(pays=f"{item.pays}, less the {counted(landed, 'payment')} already made")
+
+    def _paying(self, job: JobRecord, at: int, note: str, own_args: object = None) -> Item:
+        definition, payer = job.definition, job.definition.payer
+        pays = what_it_pays(definition.action, self._state.settings, payer.network)
+        return Item(definition.name, note, _call_at(job, at, own_args), payer.key, payer.network, pays)
 
     def _span(self, run: Run) -> str:
         if run.until is None:
@@ -213,13 +223,10 @@ def _hindrance(job: JobRecord) -> str:
     return "undecided" if awaits_its_only_time(job) else "its last run paid in part"
 
 
-def _paying(job: JobRecord, at: int, note: str, own_args: object = None) -> Item:
-    payer = job.definition.payer
-    return Item(job.definition.name, note, _call_at(job, at, own_args), payer.key, payer.network)
-
-
 def _call_at(job: JobRecord, at: int, own_args: object = None) -> str:
     action = job.definition.action
+    if isinstance(action, Payout):
+        return ""
     args = action.columns().args if own_args is None else own_args
     if isinstance(action, Invoke):
         args = fill(args, at, job.definition.trigger.timezone)
