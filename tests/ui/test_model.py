@@ -25,7 +25,7 @@ from starwheel.model.state import State
 from starwheel.model.trigger import Trigger
 from starwheel.schedules import parse_instant
 from starwheel.ui.model import draft, forecast, listing, pictures, words
-from starwheel.ui.model.attention import funds_notice, needs_attention
+from starwheel.ui.model.attention import funds_notices, needs_attention
 from starwheel.ui.model.exports import as_csv_file, as_json_file, explorer_link
 from starwheel.ui.model.history import RunList, day_bounds
 from starwheel.ui.model.status import glance_at, job_status, reset_networks
@@ -238,7 +238,7 @@ def test_exported_calls_are_flat_and_hold_only_what_is_known():
         yield ended(1, "failed", cause=refusal), calls
         yield ended(2, "skipped"), []
 
-    failed, skipped = json.loads(finish(as_json_file(records())))["runs"]
+    failed, skipped = json.loads(finish(as_json_file(records(), Settings())))["runs"]
     shared = {"due": NOW, "network": "sandbox", "owner": "operator", "contract": "C1"}
     assert failed["calls"] == [
         {"id": f"1@{NOW}#0", **shared, "function": "keep_alive", "args": {}, "status": "succeeded"}
@@ -248,7 +248,7 @@ def test_exported_calls_are_flat_and_hold_only_what_is_known():
         {"id": f"1@{NOW}#2", **shared, "function": "count", "args": {}, "stage": "sent"},
     ]
     assert (skipped["cause"], skipped["manual"], skipped["calls"]) == ("", False, [])
-    rows = csv.DictReader(io.StringIO(finish(as_csv_file(records()))))
+    rows = csv.DictReader(io.StringIO(finish(as_csv_file(records(), Settings()))))
     assert [(row["state"], row["status"], row["fee_xlm"]) for row in rows] == [
         ("failed", "succeeded", "0.000015"),
         ("failed", "failed", "0"),
@@ -280,13 +280,14 @@ def test_the_next_runs_note_a_clock_change():
 def test_low_funds_are_a_warning_and_a_key_that_cannot_pay_is_worse():
     account, payer = Account(True, XLM, XLM, 0), {"key": "operator", "network": "sandbox"}
     low = Funds(account, 0, Forecast.LOW_FUNDS(**payer), Forecast.CAN_SPEND(spendable=XLM))
-    assert funds_notice(low)[:3] == (
+    [notice] = funds_notices(low, "UTC")
+    assert notice[:3] == (
         "warn",
         "The key “operator” is running low on sandbox.",
         "It can spend 1 XLM.",
     )
-    assert funds_notice(Funds(account, 0, Forecast.BUDGET_USED(**payer))).tone == "bad"
-    assert funds_notice(Funds(account, 0)) is None
+    assert next(funds_notices(Funds(account, 0, Forecast.BUDGET_USED(**payer)), "UTC")).tone == "bad"
+    assert not [*funds_notices(Funds(account, 0), "UTC")]
 
 
 def test_opening_and_saving_a_job_changes_nothing():

@@ -13,6 +13,7 @@ from starwheel.model.foresight import Lifting
 from starwheel.model.history import EVERY_RUN, RunFilter, RunPage
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JobState
+from starwheel.model.payees import MAX_PAYEES
 from starwheel.model.readings import Approval, Assessment, Channels, Funds, Server, Timing, Trial
 from starwheel.model.reasons import Reason
 from starwheel.model.run import Run
@@ -201,11 +202,15 @@ class WriteApproval(Query[Approval], name="approval"):
 
 
 class CheckLoad(Query[Reason | None], name="check_load"):
-    """Why the key could not keep up, if it also made a call at each of these times."""
+    """Why the key could not keep up, if it also made its calls at each of these times."""
 
     trigger: Trigger
     payer: Payer
     replacing: JobId | None = None
+    calls: int = 1  # In each run.
+
+    def __post_init__(self) -> None:
+        check_range("calls", self.calls, 1, MAX_PAYEES)
 
 
 class CheckJobs(Query[list[Reason | None]], name="check_jobs"):

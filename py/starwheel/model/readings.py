@@ -5,6 +5,9 @@ from typing import Any, Literal
 
 from starwheel.model.reasons import Reason
 from starwheel.model.tokens import Token
+from starwheel.schedules.instants import DAY
+
+RUNWAY_MS = 366 * DAY
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +37,6 @@ class Channels:
 
 
 @dataclass(frozen=True, slots=True)
-class Funds:
-    account: Account
-    fee: int  # Of a typical run, or 0 before any has paid.
-    trouble: Reason | None = None
-    advice: Reason | None = None
-
-
-@dataclass(frozen=True, slots=True)
 class Holding:
     """What a key could transfer of one holder's tokens, in units."""
 
@@ -63,6 +58,38 @@ class Approval:
     expires: int  # and about when that closes.
     fee: int  # At most.
     valid_until: int  # Of the envelope. Any other transaction of the holder's voids it sooner.
+
+
+@dataclass(frozen=True, slots=True)
+class Runway:
+    """How long one holder's tokens last, at the amounts that active jobs are to spend."""
+
+    token: Token
+    holder: str
+    holding: Holding | None  # None if the token would not say.
+    runs_out_at: int | None = None  # The first run that is not covered. Only `RUNWAY_MS` is searched.
+    trouble: Reason | None = None
+    advice: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Funds:
+    account: Account
+    fee: int  # Of a typical run, or 0 before any has paid.
+    trouble: Reason | None = None
+    advice: Reason | None = None
+    lumens: Runway | None = None  # If jobs transfer the key's own. It counts the fees too.
+    tokens: list[Runway] = field(default_factory=list)  # All else that its jobs spend.
+
+    @property
+    def runways(self) -> list[Runway]:
+        return [self.lumens, *self.tokens] if self.lumens else self.tokens
+
+    @property
+    def troubles(self) -> list[tuple[Reason, Reason | None]]:
+        """Each with its advice. That of its lumens is the key's own."""
+        found = [(self.trouble, self.advice), *((each.trouble, each.advice) for each in self.tokens)]
+        return [(trouble, advice) for trouble, advice in found if trouble]
 
 
 @dataclass(frozen=True, slots=True)

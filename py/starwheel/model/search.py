@@ -6,13 +6,14 @@
 | a hash or an address    | whole, by its first six characters or more, or as shown |
 
 A contract is also found by its id or its aliases on that network, and a key by its name or its address.
+A payee is found by its name, its reference or its address, and not by its amount.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from starwheel.model.actions import Action
+from starwheel.model.actions import Action, Payout
 from starwheel.model.call import Call
 from starwheel.model.job import JobRecord
 from starwheel.model.run import Run
@@ -53,13 +54,18 @@ def missing_from_run(words: list[str], run: Run) -> list[str]:
 
 
 def missing_from_call(words: list[str], call: Call, settings: Settings) -> list[str]:
-    return _missing_from_action(words, call.operation, call.payer, settings, call.hash)
+    payee = (
+        f"{call.payment.name} {call.payment.reference} {call.payment.token.symbol}" if call.payment else ""
+    )
+    return _missing_from_action(words, call.operation, call.payer, settings, f"{call.hash} {payee}")
 
 
 def _missing_from_action(
     words: list[str], action: Action, payer: Payer, settings: Settings, extra: str = ""
 ) -> list[str]:
     contract, function, args = action.columns()
+    if isinstance(action, Payout):
+        words, function, args = _missing_from_list(words, action), action.kind, [action.source]
     values = _values(args)
     aliases = settings.aliases.get(payer.network, {})
     addresses = {name: key.address for name, key in settings.keys.items()}
@@ -68,6 +74,19 @@ def _missing_from_action(
     held = set(values)
     values += [*_synonyms(held, aliases), *_synonyms(held, addresses)]
     return _missing(words, " ".join(names), values)
+
+
+def _missing_from_list(words: list[str], payout: Payout) -> list[str]:
+    """Addresses are most of a list, and are kept from the patterns, which are slow on so long a text."""
+    payees = payout.payees
+    words = _missing(words, " ".join(f"{each.name} {each.reference}" for each in payees))
+
+    def is_an_address(word: str) -> bool:
+        start, code = word.upper().partition("…")[0], word.upper()
+        alike = (each.to for each in payees if each.to.startswith(start))
+        return any(start == code or shortened(address) == code for address in alike)
+
+    return [word for word in words if len(word) < _TELLING or not is_an_address(word)]
 
 
 def _synonyms(held: set[str], meanings: dict[str, str]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from starwheel.model.reasons import Reason, Why
 from starwheel.model.run import Run
+from starwheel.model.spending import account_of
 from starwheel.model.words import counted
 from starwheel.schedules import to_iso
 
@@ -50,7 +51,7 @@ class News:
 
 @dataclass(slots=True)
 class Digest:
-    """Never arguments or URLs: it leaves the browser."""
+    """Never payees, arguments or URLs: it leaves the browser. What a run has paid is only a sum."""
 
     counts: dict[str, int] = field(default_factory=dict)  # Of due times, by their run's state.
     runs: list[ListedRun] = field(default_factory=list)
@@ -80,7 +81,9 @@ class Digest:
     def add_run(self, run: Run) -> None:
         self._count(run.state, run.count)
         if self._make_room(run.app, run.name):
-            self.runs.append(ListedRun(run.app, run.name, to_iso(run.at), run.state, brief(run.cause or "")))
+            paid, cause = account_of(run)
+            told = brief(f"{paid} {without_arguments(cause or '')}")
+            self.runs.append(ListedRun(run.app, run.name, to_iso(run.at), run.state, told))
 
     def add_news(self, news: News) -> None:
         """Only the latest word on each condition is kept. For room, what is over goes first."""

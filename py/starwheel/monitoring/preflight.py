@@ -9,6 +9,7 @@ from starwheel.model.readings import Trial
 from starwheel.model.reasons import Forecast, Reason, reason_of
 from starwheel.model.reasons.forecasts import is_outage
 from starwheel.model.settings import Payer
+from starwheel.model.spending import calls_per_run
 from starwheel.model.trigger import Trigger
 from starwheel.model.upkeep import Finding, Limits
 from starwheel.monitoring.ports import Inspecting
@@ -71,17 +72,20 @@ class Preflight:
             warning = warning or finding.warning(limits, now, _latest_next_run(job.trigger, now))
         return Trial(simulation, warning=warning)
 
-    async def overload(self, trigger: Trigger, payer: Payer, replacing: JobId | None) -> Reason | None:
+    async def overload(
+        self, trigger: Trigger, payer: Payer, replacing: JobId | None, calls: int
+    ) -> Reason | None:
         """A network takes one call per account per ledger."""
         now, accounts = self._clock(), self._state.settings.accounts_of(payer)
         first = trigger.times.next_after(now)
         if first is None or payer.key not in self._state.settings.keys:
             return None
-        in_hour, at_once = _runs_within(trigger, now, HOUR), 1
+        in_hour, at_once = calls * _runs_within(trigger, now, HOUR), calls
         async for job in self._slices.paced(self._state.active_on(payer)):
             if job.id != replacing and job.definition.action.always_calls:
-                in_hour += min(job.timetable.count(first - 1, first - 1 + HOUR), job.runs_left)
-                at_once += job.timetable.count(first - 1, first)
+                each = calls_per_run(job.definition.action)
+                in_hour += each * min(job.timetable.count(first - 1, first - 1 + HOUR), job.runs_left)
+                at_once += each * job.timetable.count(first - 1, first)
         per_account, wait = HOUR // LEDGER_MS, (at_once - 1) // accounts * LEDGER_MS
         if in_hour > (capacity := accounts * per_account):
             channels = -(-in_hour // per_account)

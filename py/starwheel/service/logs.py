@@ -12,6 +12,7 @@ from typing import Any, Literal
 from starwheel.model.life import TROUBLE
 from starwheel.model.reasons import Reason
 from starwheel.model.run import Run
+from starwheel.model.spending import amount_paid
 from starwheel.model.state import State
 from starwheel.monitoring.digests import without_arguments
 from starwheel.schedules import to_iso
@@ -51,6 +52,7 @@ def log_run(run: Run) -> None:
         "times": run.count if run.count > 1 else None,
         "retry": run.round or None,
         "late_ms": run.lateness,
+        "paid": amount_paid(run) or None,
         "hash": (run.tally.hash or None) if run.tally else None,
         "fee_stroops": run.tally.fee if run.tally else None,
         "cause": without_arguments(run.cause) if run.cause else None,

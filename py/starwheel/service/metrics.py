@@ -66,7 +66,12 @@ class Metrics:
         async with self._scraping:
             self._start_counters()
             balances = await self._balances.latest()
-            self._gauges = [*await self._of_jobs(), *self._of_health(), *self._of_keys(balances)]
+            self._gauges = [
+                *await self._of_jobs(),
+                *self._of_health(),
+                *self._of_keys(balances),
+                *_of_tokens(balances),
+            ]
             return await asyncio.to_thread(generate_latest, self._registry)
 
     def collect(self) -> list[Metric]:
@@ -174,17 +179,42 @@ class Metrics:
                 ("spendable_xlm", "A key's lumens above its reserve."),
                 ("fees_today_xlm", "A key's fees in this UTC day."),
                 ("daily_budget_xlm", "The most that a key may spend on fees in a day."),
-                ("short_of_funds", "1 if the dashboard warns of a key's lumens or its budget."),
+                ("short_of_funds", "1 if the dashboard warns of a key's lumens, budget or tokens."),
                 ("read_timestamp_seconds", "When a key's figures were read."),
             )
         ]
         for payer, (funds, read_at) in balances.items():
             account, budget = funds.account, self._state.settings.key(payer.key).daily_budget
             stroops = account.balance, account.spendable, account.spent_today, budget
-            values = [*(each / STROOPS_PER_XLM for each in stroops), bool(funds.trouble), read_at / 1_000]
+            values = [*(each / STROOPS_PER_XLM for each in stroops), bool(funds.troubles), read_at / 1_000]
             for gauge, value in zip(gauges, values, strict=True):
                 gauge.add_metric([payer.key, payer.network], value)
         return iter(gauges)
+
+
+def _of_tokens(balances: dict[Payer, Balance]) -> list[GaugeMetricFamily]:
+    gauges = [
+        _gauge(f"token_{name}", about, "key network symbol contract holder", [])
+        for name, about in (
+            ("balance", "Whole tokens that the holder has, of a token that the key's jobs spend."),
+            ("allowance", "Whole tokens that the holder still allows the key to spend."),
+            ("runs_out_timestamp_seconds", "The first run that they will not cover, if one is in sight."),
+        )
+    ]
+    for payer, (funds, _) in balances.items():
+        for runway in funds.runways:
+            token, holding = runway.token, runway.holding
+            if holding is None:
+                continue
+            labels, unit = (
+                [payer.key, payer.network, token.symbol, token.contract, runway.holder],
+                10**token.decimals,
+            )
+            values = (holding.balance, unit), (holding.allowance, unit), (runway.runs_out_at, 1_000)
+            for gauge, (value, divisor) in zip(gauges, values, strict=True):
+                if value is not None:
+                    gauge.add_metric(labels, value / divisor)
+    return gauges
 
 
 def _gauge(name: str, about: str, labels: str, samples: _Samples) -> GaugeMetricFamily:

@@ -13,7 +13,7 @@ from starwheel.model.readings import Funds
 from starwheel.model.reasons import Reason, reason_of
 from starwheel.model.reasons.forecasts import is_outage
 from starwheel.model.settings import Payer
-from starwheel.ui.model.attention import Notice, funds_notice
+from starwheel.ui.model.attention import Notice, funds_notices
 from starwheel.ui.pacing import Latest
 
 _KEEPS_MS = 60_000
@@ -31,12 +31,13 @@ class Balances:
         self._due: dict[str, set[Payer]] = defaultdict(set)
         self._checking: dict[str, Latest] = {}  # By network, so that a slow one holds up no other.
 
-    @property
-    def notices(self) -> list[Notice]:
+    def notices(self, zone: str) -> list[Notice]:
         """A network that cannot be asked has one, however many keys it has."""
-        troubles = [funds_notice(funds) for payer, funds in self.funds.items() if payer in self._in_use]
+        used = [funds for payer, funds in self.funds.items() if payer in self._in_use]
+        # Keys that draw on one treasury would each tell of it.
+        troubles = dict.fromkeys(notice for funds in used for notice in funds_notices(funds, zone))
         faults = {payer.network: fault for payer, fault in self.faults.items() if payer in self._in_use}
-        return [*filter(None, troubles), *(_unchecked(*each) for each in faults.items())]
+        return [*troubles, *(_unchecked(*each) for each in faults.items())]
 
     def outdate(self) -> None:
         self._asked.clear()
@@ -52,7 +53,8 @@ class Balances:
         for payer in self._in_use:
             # Trouble is looked at more often, so that its notice does not outlive it for long.
             funds = self.funds.get(payer)
-            self._renew(payer, _KEEPS_MS if funds and not funds.trouble else _ON_SCREEN_MS)
+            is_well = funds and not funds.troubles
+            self._renew(payer, _KEEPS_MS if is_well else _ON_SCREEN_MS)
 
     def keep_fresh(self, payers: Iterable[Payer]) -> None:
         """For a screen to call each time that it draws their balances."""

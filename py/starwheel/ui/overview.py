@@ -40,7 +40,7 @@ class Overview(Screen):
         """The part that also runs in a hidden tab, whose title is all that can be seen."""
         self._stock_taken = now()
         notices = needs_attention(self.state, now(), self.page.zone)
-        self._attention = [*notices, *self.page.balances.notices]
+        self._attention = [*notices, *self.page.balances.notices(self.page.zone)]
         home = self.client.home
         if not home.may_change:
             self._attention = [for_a_viewer(notice) for notice in self._attention]

@@ -65,7 +65,9 @@ class ReportRequests:
         return await self._preflight.dry_run(request.job)
 
     async def check_load(self, request: queries.CheckLoad) -> Reason | None:
-        return await self._preflight.overload(request.trigger, request.payer, request.replacing)
+        return await self._preflight.overload(
+            request.trigger, request.payer, request.replacing, request.calls
+        )
 
     def check_jobs(self, request: queries.CheckJobs) -> list[Reason | None]:
         return [self._preflight.flaw(job) for job in request.jobs]

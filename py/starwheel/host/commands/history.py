@@ -24,6 +24,7 @@ async def run(args: argparse.Namespace) -> None:
     from starwheel.host import terminal
     from starwheel.host.connection import connect, job_named
     from starwheel.model.history import RunFilter
+    from starwheel.model.spending import amount_paid
 
     if args.n < 1:
         raise Refused(f"-n must be 1 or more, not {args.n}.")
@@ -46,10 +47,11 @@ async def run(args: argparse.Namespace) -> None:
             each.name,
             terminal.when(each.at),
             each.state if each.count == 1 else f"{each.state} ({each.count:,} times)",
+            amount_paid(each) or "-",
             each.waits_for or each.cause or (each.tally.hash if each.tally else ""),
         ]
         for each in runs
     ]
-    terminal.print_table(["RUN", "JOB", "TIME", "STATE", "CAUSE OR TRANSACTION"], rows)
+    terminal.print_table(["RUN", "JOB", "TIME", "STATE", "PAID", "CAUSE OR TRANSACTION"], rows)
     if page.next:
         print("There are older runs, which a larger -n shows.", file=sys.stderr)

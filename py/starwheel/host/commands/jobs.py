@@ -29,9 +29,10 @@ async def run(args: argparse.Namespace) -> None:
             job.state,
             job.schedule if job.timezone == "UTC" else f"{job.schedule} ({job.timezone})",
             terminal.when(job.next_at),
-            "running" if job.running else job.last_run.state if job.last_run else "-",
+            "running" if job.running else (job.last_run.paid or job.last_run.state) if job.last_run else "-",
+            job.amount or "-",
             job.obstacle or "",
         ]
         for job in jobs
     ]
-    terminal.print_table(["NAME", "APP", "STATE", "SCHEDULE", "NEXT", "LAST RUN", "OBSTACLE"], rows)
+    terminal.print_table(["NAME", "APP", "STATE", "SCHEDULE", "NEXT", "LAST RUN", "AMOUNT", "OBSTACLE"], rows)

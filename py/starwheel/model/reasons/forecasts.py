@@ -16,6 +16,10 @@ class Forecast(Code):
     CAN_RUN = "It can spend {spendable:lumens}, which is about {runs:count run}."
     BUDGET_USED = "The key “{key}” has used its daily budget on {network}."
     RAISE_BUDGET = "Its calls wait until midnight UTC, unless you raise it above {budget:lumens}."
+    LOW_TOKEN = "{holder} is running low on {symbol} on {network}."
+    LOW_ALLOWANCE = "The allowance of {symbol} from {holder} is running out on {network}."
+    RUNS_OUT = "It has {left} left, which will not cover the run at {at:iso}."
+    UNREAD = "The balance of {symbol} could not be read. {because}"
 
     # A job that is about to be saved.
     FEE_OVER_CEILING = (

@@ -6,6 +6,7 @@ from starwheel.model.ids import JobId, RunId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobState, RunState
 from starwheel.model.reasons import Reason, Why
+from starwheel.model.spending import comes_to, payees_paid, token_of
 from starwheel.model.state import State
 from starwheel.scheduler.slices import Slices
 from starwheel.service.timekeeping import now
@@ -17,6 +18,7 @@ class LastRun:
     state: RunState
     at: int
     cause: Reason | None
+    paid: str | None  # As in "23 of 25", if it paid only some of its payees.
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class ListedJob:
     state: JobState
     obstacle: Reason | None  # Why it cannot run, though it is expected to.
     kind: str
+    amount: str | None  # Of each run, in whole tokens with the symbol.
     schedule: str
     timezone: str
     network: str
@@ -53,6 +56,7 @@ def _listed(job: JobRecord, state: State) -> ListedJob:
         state=job.state,
         obstacle=Why.ALL_PAUSED() if held_with_all else job.obstacle,
         kind=definition.action.kind,
+        amount=comes_to(definition.action, token_of(definition, state.settings)) or None,
         schedule=definition.trigger.schedule,
         timezone=definition.trigger.timezone,
         network=definition.payer.network,
@@ -60,7 +64,9 @@ def _listed(job: JobRecord, state: State) -> ListedJob:
         declared_in=job.source or None,
         next_at=job.coming if job.state == "active" else None,
         running=job.run.id if job.run else None,
-        last_run=LastRun(last.id, last.state, last.at, last.cause) if last else None,
+        last_run=LastRun(last.id, last.state, last.at, last.cause, payees_paid(last) or None)
+        if last
+        else None,
         runs=job.runs,
         missed=job.missed,
     )

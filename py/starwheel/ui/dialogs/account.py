@@ -13,7 +13,7 @@ from starwheel.model.words import counted
 from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, facts, set_options
 from starwheel.ui.model.channels import resizing
-from starwheel.ui.model.words import runs_remaining
+from starwheel.ui.model.funds import lumens_last, token_figures
 from starwheel.ui.pacing import Latest
 from starwheel.ui.screen import Page
 
@@ -138,11 +138,12 @@ class AccountDialog(SavingDialog):
                 self.complain(str(error))
 
     async def _show_account(self, payer: Payer, funds: Funds) -> None:
-        account, runs = funds.account, runs_remaining(funds)
+        account, runs = funds.account, lumens_last(funds, self.page.zone)
         figures = (
             ("Balance", lumens(account.balance) if account.exists else "No account here yet"),
             ("Can spend", account.exists and ", ".join(filter(None, [lumens(account.spendable), runs]))),
             ("Fees today", account.exists and lumens(account.spent_today)),
+            *token_figures(funds, self.page.zone),
         )
         await self.parts["figures"].fill(figures, lambda: [facts(*figures)])
         self.parts["fund"].set(hidden=account.exists or self.state.settings.is_real(payer.network))

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from starwheel.api import Client
-from starwheel.api.queries import DryRun
+from starwheel.api.queries import CheckPayout, DryRun
 from starwheel.errors import Refused
+from starwheel.model.actions import Payout
 from starwheel.model.definition import Definition
-from starwheel.model.reasons import Forecast
+from starwheel.model.reasons import Forecast, Paying
 from starwheel.ui.model.imports import call_of, worth_trying
 
 MOST_TRIED = 50  # Each takes several requests, and public servers limit those.
@@ -19,6 +20,8 @@ class CallChecks:
         self._client = client
         self._findings: dict[str, str] = {}  # By call. Empty for one that would succeed.
         self._outages: dict[str, str] = {}  # By network.
+        # A payout that is here already must not be counted as due beside its own update.
+        self._namesakes = {(job.definition.app, job.definition.name): job.id for job in client.state.listed()}
 
     def finding(self, job: Definition) -> str | None:
         """What is wrong with its call, or None if that has not been tried."""
@@ -31,6 +34,8 @@ class CallChecks:
 
     async def _try(self, job: Definition) -> str:
         try:
+            if isinstance(job.action, Payout):
+                return await self._check_list(job)
             trial = await self._client.send(DryRun(job))
         except Refused as mistake:
             return str(mistake)
@@ -43,3 +48,9 @@ class CallChecks:
             self._outages[job.payer.network] = str(trial.refusal)
             return str(trial.refusal)
         return f"It would fail if it ran now. {trial.refusal}"
+
+    async def _check_list(self, job: Definition) -> str:
+        found = await self._client.send(CheckPayout(job, self._namesakes.get((job.app, job.name))))
+        first = next(iter(found.obstacles.values()), None)
+        troubles = found.shortage, first and Paying.CANNOT_RECEIVE(first, count=len(found.obstacles))
+        return " ".join(map(str, filter(None, troubles)))

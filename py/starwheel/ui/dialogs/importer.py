@@ -14,6 +14,7 @@ from starwheel.model.definition import MAX_JOBS, MAX_SERVICE_JOBS, Definition
 from starwheel.model.fields import write_definition
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
+from starwheel.model.payments import token_named_by
 from starwheel.model.reasons import Reason
 from starwheel.model.words import counted
 from starwheel.ui.actions import editor_on
@@ -23,6 +24,7 @@ from starwheel.ui.dom import Element, badge, el, network_chip
 from starwheel.ui.model import imports, words
 from starwheel.ui.model.imports import Difference
 from starwheel.ui.model.sheet_kind import looks_like_payees
+from starwheel.ui.model.tokens import TokenLookup
 from starwheel.ui.pacing import Latest, load, paced
 from starwheel.ui.screen import Page
 
@@ -45,6 +47,7 @@ class ImportDialog(SavingDialog):
     def __init__(self, page: Page) -> None:
         super().__init__(page, "import-dialog")
         self._entries: list[_Entry] = []
+        self._tokens = TokenLookup(self.client)
         self._chooser = self.control("file")
         self._reading = Latest(self._read)  # One file at a time, so that the preview is of what is imported.
         self._most = MAX_SERVICE_JOBS if self.client.home.service else MAX_JOBS
@@ -141,6 +144,10 @@ class ImportDialog(SavingDialog):
         await self._show(file_name, entries, "Checking their calls on the network…" if tried else "")
         if not tried:
             return
+        if await self._tokens.learn(
+            (each.job.payer.network, token_named_by(each.job.action)) for each in tried
+        ):
+            await self._show(file_name, entries, "Checking their calls on the network…")
         await checks.run([entry.job for entry in tried], lambda: self._is_current(entries))
         findings = [(entry, checks.finding(entry.job)) async for entry in paced(tried)]
         for entry, finding in findings:
@@ -173,18 +180,28 @@ class ImportDialog(SavingDialog):
         steps = [f"{verb} {counted(n, 'job')}" for verb, n in (("import", new), ("update", chosen)) if n]
         self.parts["save"].set(disabled=not steps, textContent=" and ".join(steps).capitalize() or "Import")
 
+    def _amount(self, job: Definition) -> str:
+        return imports.amount_of(job.action, self._tokens.of(job))
+
     def _row(self, place: int, entry: _Entry) -> Element:
         job, payer = entry.job, entry.job.payer
-        args = words.as_json(job.action.columns().args)
+        args = "" if isinstance(job.action, Payout) else words.as_json(job.action.columns().args)
+        amount = self._amount(job)
+        was = self._amount(entry.namesake[1]) if entry.namesake else amount
+        sums = [Difference("amount", was or "none", amount or "none")] if was != amount else []
         cells = (
             [job.name],
-            [el("code", job.action.summary()), el("small.code", args)],
+            [
+                el("code", job.action.summary()),
+                el("small.code", args),
+                el("p", amount and f"Amount: {amount}"),
+            ],
             [words.sentence(job.trigger)],
             [
                 network_chip(payer.network, self.state.settings.is_real(payer.network)),
                 el("small", f"Key: {payer.key}"),
             ],
-            _fate(place, entry),
+            _fate(place, entry, sums),
         )
         return el("tr", *(el("td", *cell) for cell in cells))
 
@@ -201,16 +218,16 @@ def _entry(job: Definition, namesake: JobRecord | None, flaw: Reason | None) -> 
         fixed = imports.why_fixed(job, namesake)
         warnings, entry.can_update = [fixed, words.said(flaw)], not fixed
     entry.warnings = [warning for warning in warnings if warning]
-    entry.can_be_tried = not flaw and job.action.kind in (Invoke.kind, KeepAlive.kind)
+    entry.can_be_tried = not flaw and job.action.kind in (Invoke.kind, KeepAlive.kind, Payout.kind)
     return entry
 
 
-def _fate(place: int, entry: _Entry) -> Iterator[Element]:
+def _fate(place: int, entry: _Entry, sums: list[Difference]) -> Iterator[Element]:
     if entry.differences:
         yield el("p", badge("Here already, but different", "warn"))
     else:
         yield el("p", "Here already" if entry.namesake else "New")
-    for name, here, in_file in entry.differences:
+    for name, here, in_file in (*sums, *entry.differences):
         yield el("p", el("code", name), el("small", f"Here: {here}"), el("small", f"In the file: {in_file}"))
     for warning in entry.warnings:
         yield el("p", badge(warning, "warn"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from starwheel.api.queries import DescribeContract
+from starwheel.api.queries import DescribeContract, GetToken
 from starwheel.errors import Refused
 from starwheel.interop import background
 from starwheel.model.actions import Invoke
@@ -12,8 +12,11 @@ from starwheel.model.arguments import parse_args
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
 from starwheel.model.placeholders import PLACEHOLDERS
+from starwheel.model.spending import takes_amount
+from starwheel.model.tokens import Token
 from starwheel.model.words import shortened
-from starwheel.ui.dom import Element, el, set_options
+from starwheel.ui.dom import Element, button, el, set_options
+from starwheel.ui.forms.amount import Amount, in_units
 from starwheel.ui.forms.contract import ContractForm
 from starwheel.ui.model.draft import Input, argument_texts, options_of, read_argument
 from starwheel.ui.model.words import as_json
@@ -45,6 +48,7 @@ class CallForm(ContractForm):
         self._target: _Target | None = None  # What the function and the arguments were chosen for,
         self._target_functions: dict[str, Any] = {}  # and its functions, if they could be read.
         self._set_aside: dict[_Target, tuple[str, str]] = {}  # A function and its JSON.
+        self._amount = Amount(None, editor.state.settings)
 
     @property
     def can_be_tried(self) -> bool:
@@ -52,12 +56,13 @@ class CallForm(ContractForm):
 
     @property
     def why_untried(self) -> str:
-        return str(self._fault or "")
+        return f"{self._fault} {self._json_amount()}".rstrip() if self._fault else ""
 
     async def prepare(self, original: Definition | None) -> None:
         await super().prepare(original)
         contract, function, args = original.action.columns() if original else ("", "", {})
         self._target = _Target(original.payer.network, contract) if original else None
+        self._amount = Amount(original, self._editor.state.settings)
         self._json.value = as_json(args, indent=2) if args else ""
         self._list_functions(function)
         self._show_mode()
@@ -70,6 +75,11 @@ class CallForm(ContractForm):
         super().edited(name)
         if name == "function":
             background(self._choose_function())
+        elif name == "args":
+            self._amount.whole, self._amount.typed_blind = "", not (self._token or self._functions)
+            self._parts["json-amount"].say(self._json_amount())
+        elif name == "args.amount":
+            self._amount.whole, self._amount.typed_blind = "", False
 
     async def settle(self) -> None:
         await self._reading.done()
@@ -77,7 +87,18 @@ class CallForm(ContractForm):
     def fields(self) -> Fields:
         if self._fault and not self._function:
             raise self._fault
-        return {"contract": self._editor.value("contract"), "function": self._function, "args": self._args()}
+        contract, token, args = self._editor.value("contract"), self._token, self._args()
+        if self._inputs is None and token:
+            args = self._amount.carried_into(args, token)
+        call, network = Invoke(contract, self._function, args), self._editor.value("network")
+        self._amount.vouch_for(network, call, token, is_unread=not self._functions)
+        return call.columns()._asdict()
+
+    async def do_own_address(self, control_id: str) -> None:
+        control = self._parts["fields"].element.querySelector(f"#{control_id}")
+        control.value = self._editor.state.settings.key(self._editor.value("owner")).address
+        self._editor.edited(control)
+        control.focus()
 
     async def do_reread(self, _: str) -> None:
         self._controls.contract.focus()
@@ -96,6 +117,21 @@ class CallForm(ContractForm):
     @property
     def _function(self) -> str:
         return str(self._select.value)
+
+    @property
+    def _token(self) -> Token | None:
+        """That of the function's amount. While the contract cannot be read, it is as it last was."""
+        if function := self._functions.get(self._function):
+            return _token_among(function["inputs"])
+        known = self._editor.state.settings.token(*map(self._editor.value, ("network", "contract")))
+        return known if takes_amount(self._function) else None
+
+    def _json_amount(self) -> str:
+        if not (self._token or (takes_amount(self._function) and not self._functions)):
+            return ""
+        with suppress(Refused):
+            return in_units(self._args(), self._token)
+        return in_units({}, None)
 
     def _args(self) -> Any:
         if self._inputs is None:
@@ -127,8 +163,7 @@ class CallForm(ContractForm):
         if kind == Invoke.kind and contract and not self._fault:
             self._parts["reading"].text("Reading its functions…")
             try:
-                spec = await self._editor.client.send(DescribeContract(network, contract))
-                self._functions = {function["name"]: function for function in spec["functions"]}
+                self._functions = await self._describe(network, contract)
             except Refused as refusal:
                 self._fault = Refused(str(refusal), "network" if refusal.field == "network" else "contract")
             if asked == self._asked_for():
@@ -138,6 +173,21 @@ class CallForm(ContractForm):
         if self._functions and asked == self._asked_for():
             self._retarget(_Target(network, contract))
         await self._to_fields()
+
+    async def _describe(self, network: str, contract: str) -> dict[str, Any]:
+        """A token's functions come with its decimals or not at all, so no amount is typed without them."""
+        spec = await self._editor.client.send(DescribeContract(network, contract))
+        functions = {function["name"]: function for function in spec["functions"]}
+        token = (
+            await self._editor.client.send(GetToken(network, contract)) if "decimals" in functions else None
+        )
+        for name in filter(takes_amount, functions if token else ()):
+            inputs = [
+                each | {"token": token} if (each["name"], each["widget"]) == ("amount", "integer") else each
+                for each in functions[name]["inputs"]
+            ]
+            functions[name] = functions[name] | {"inputs": inputs}
+        return functions
 
     def _retarget(self, new: _Target) -> None:
         """A call that the new contract does not take is set aside, until its own contract is chosen again."""
@@ -151,7 +201,7 @@ class CallForm(ContractForm):
             way_back = f"It comes back with {shortened(old.contract)}."
             self._parts["reading"].text(f"The call to {function} does not fit this contract. {way_back}")
         restored, self._json.value = self._set_aside.pop(new, ("", ""))
-        self._earlier, self._unreadable = {}, {}
+        self._earlier, self._unreadable, self._amount.whole = {}, {}, ""
         self._list_functions(restored)
 
     def _show_reading(self) -> None:
@@ -176,6 +226,8 @@ class CallForm(ContractForm):
         if self._inputs is not None:
             args, self._unreadable = {}, {}
             for input_ in filter(self._typed, self._inputs):
+                if "token" in input_:
+                    self._amount.whole = self._typed(input_).strip()
                 try:
                     args[input_["name"]] = read_argument(input_, self._typed(input_))
                 except Refused:
@@ -187,11 +239,17 @@ class CallForm(ContractForm):
 
     async def _to_fields(self) -> bool:
         function, texts = self._functions.get(self._function), None
+        if token := self._token:
+            with suppress(Refused):  # Its field, or saving, will say why.
+                if (args := self._amount.carried_into(self._args(), token)) != self._args():
+                    self._json.value = as_json(args, indent=2)
         if function and not self._wants_json:
             with suppress(Refused):
                 texts = argument_texts(function["inputs"], self._args())
         if function and texts is not None:
             inputs, known = function["inputs"], texts | self._unreadable
+            if token and self._amount.whole:
+                known["amount"] = self._amount.whole
             await self._parts["fields"].fill(object(), lambda: _fields(inputs, known))
             if function is self._functions.get(self._function):  # Another may have been chosen meanwhile.
                 self._inputs = inputs
@@ -205,6 +263,7 @@ class CallForm(ContractForm):
         self._parts["arguments"].set(hidden=not self._function)
         self._parts["fields"].set(hidden=not typed)
         self._parts["json-field"].set(hidden=typed)
+        self._parts["json-amount"].say("" if typed else self._json_amount())
         self._parts["json"].set(placeholder=as_json(example, indent=2))
         self._parts["mode"].set(
             textContent="Edit as JSON" if typed else "Edit as fields", hidden=not function
@@ -213,6 +272,10 @@ class CallForm(ContractForm):
 
 def _input_names(function: dict[str, Any] | None) -> set[str] | None:
     return None if function is None else {input_["name"] for input_ in function["inputs"]}
+
+
+def _token_among(inputs: list[Input]) -> Token | None:
+    return next((input_["token"] for input_ in inputs if "token" in input_), None)
 
 
 def _fields(inputs: list[Input], texts: dict[str, str]) -> Iterator[Element]:
@@ -226,16 +289,21 @@ def _fields(inputs: list[Input], texts: dict[str, str]) -> Iterator[Element]:
             f"args.{input_['name']}",
             texts.get(input_["name"], ""),
         )
-        label = el("label", input_["name"], " ", el("code.muted", input_["type"]), for_=control_id)
-        hint = None
-        if input_["doc"]:
-            hint = el("p.hint", input_["doc"], id=f"{control_id}-doc")
+        token = input_.get("token")
+        measure = el("bdi", token.symbol) if token else el("code.muted", input_["type"])
+        label, hint, filler = el("label", input_["name"], " ", measure, for_=control_id), None, None
+        if "Address" in input_["type"] and input_["widget"] == "text":
+            filler = button("Use the key's address", "own_address", control_id, "link.aside", input_["name"])
+        if doc := f"In whole tokens, with up to {token.decimals} decimals." if token else input_["doc"]:
+            hint = el("p.hint", doc, id=f"{control_id}-doc")
             control.setAttribute("aria-describedby", hint.id)
-        yield el("div.field", label, control, hint)
+        yield el("div.field", label, control, hint, filler)
 
 
 def _control(input_: Input) -> Element:
     example = input_["example"]
+    if "token" in input_:
+        return el("input", inputmode="decimal", autocomplete="off", placeholder="e.g. 1250.50")
     if options := options_of(input_):
         select = el("select")
         set_options(select, [("", "None" if input_["optional"] else "Choose"), *options])

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.readings import Funds
-from starwheel.model.reasons import Code, Fault, Problem, Reason, Upkeep, Why
+from starwheel.model.reasons import Code, Fault, Paying, Problem, Reason, Upkeep, Why
 from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.run import Run
+from starwheel.model.spending import account_of, payees_paid
 from starwheel.model.state import State
 from starwheel.model.words import counted, duration
 from starwheel.ui.model.status import Tone, is_done_elsewhere, is_editable, may_retry, upkeep_warning
@@ -40,6 +41,10 @@ _IN_SETTINGS: dict[Code, str] = {
     Fault.NETWORK_RESET: "Accept the reset in Settings",
     Why.NO_URL: "Set its URL in Settings",
     Fault.FEE_OVER_BUDGET: "Raise the budget in Settings",
+    Paying.OVER_CAP: "See the cap in Settings",
+    **dict.fromkeys(
+        (Paying.FUNDS_SHORT, Paying.FUNDS_SPOKEN_FOR, Paying.FEES_SHORT), "See the funds in Settings"
+    ),
     **dict.fromkeys((Fault.NO_ACCOUNT, Fault.FUNDS_SHORT, Fault.FEE_OVER_FUNDS), "See the funds in Settings"),
     **dict.fromkeys(
         (Fault.WRONG_NETWORK, *(fault for fault in Fault if fault.name.startswith("RPC_"))),
@@ -61,6 +66,7 @@ def needs_attention(state: State, now: int, zone: str) -> list[Notice]:
         *_unknown(trouble["unknown"], counted_already),
         *_blocked(state, blocked, zone),
         *_failed(state, trouble["failed"], counted_already, zone),
+        *_forewarned(state, counted_already, zone),
         *_at_risk(state, counted_already, zone),
         *_held_elsewhere([job for job in state.active() if is_done_elsewhere(job.last_run)]),
         *_undecided([job for job in state.jobs.values() if job.questions], counted_already),
@@ -94,11 +100,10 @@ def for_a_viewer(notice: Notice) -> Notice:
     )
 
 
-def funds_notice(funds: Funds) -> Notice | None:
-    if funds.trouble is None:
-        return None
-    tone: Tone = "warn" if funds.trouble.code is Forecast.LOW_FUNDS else "bad"
-    return Notice(tone, str(funds.trouble), said(funds.advice), (Offer("Open settings", "go", "settings"),))
+def funds_notices(funds: Funds, zone: str) -> Iterator[Notice]:
+    for trouble, advice in funds.troubles:
+        tone: Tone = "bad" if trouble.code in (Forecast.NO_ACCOUNT, Forecast.BUDGET_USED) else "warn"
+        yield Notice(tone, str(trouble), said(advice, zone), (Offer("Open settings", "go", "settings"),))
 
 
 def _unknown(runs: list[Run], counted_already: set[JobId]) -> Iterator[Notice]:
@@ -167,6 +172,18 @@ def _show(jobs: list[JobRecord]) -> Offer:
     return Offer("Show", "go", "jobs?group=trouble")
 
 
+def _forewarned(state: State, counted_already: set[JobId], zone: str) -> Iterator[Notice]:
+    jobs = [
+        job for job in state.active() if job.forewarning and not job.run and job.id not in counted_already
+    ]
+    jobs.sort(key=lambda job: job.coming or 0)
+    for job in jobs[:_MOST_CAUSES]:
+        yield Notice("warn", f"{named([job])} needs a look.", said(job.forewarning, zone), (_show([job]),))
+    if rest := jobs[_MOST_CAUSES:]:
+        title = f"{counted(len(rest), 'more payout')} may not pay everyone."
+        yield Notice("warn", title, "The table gives the cause of each.", (_show(rest),), len(rest))
+
+
 def _at_risk(state: State, counted_already: set[JobId], zone: str) -> Iterator[Notice]:
     by_code: dict[Code, list[tuple[JobRecord, Reason]]] = defaultdict(list)
     for job in state.jobs.values():
@@ -203,9 +220,11 @@ def _undecided(jobs: list[JobRecord], counted_already: set[JobId]) -> Iterator[N
 def _failed(state: State, runs: list[Run], counted_already: set[JobId], zone: str) -> Iterator[Notice]:
     if not runs:
         return
-    latest, job_ids = runs[-1], {run.job for run in runs}
+    latest, job_ids, cause = runs[-1], {run.job for run in runs}, _cause_of(runs, zone)
     if len(job_ids) == 1:
         title = f"“{latest.name}” failed{f' {len(runs):,} times' if len(runs) > 1 else ''}."
+        if len(runs) == 1 and (paid := payees_paid(latest)):
+            title, cause = f"“{latest.name}” paid {paid}.", said(account_of(latest)[1], zone)
         why = Offer("See why", "open_run", str(latest.id))
     else:
         title = f"{counted(len(runs), 'run')} of {counted(len(job_ids), 'job')} failed."
@@ -214,7 +233,7 @@ def _failed(state: State, runs: list[Run], counted_already: set[JobId], zone: st
     blocked = (state.jobs[job_id] for job_id in counted_already)
     offered = {job.last_run.id for job in blocked if job.last_run and _has_stopped(job)}
     offers = (*_retry(state, [run for run in runs if run.id not in offered], "failed"), why)
-    yield Notice("bad", title, _cause_of(runs, zone), offers, len(job_ids - counted_already), True)
+    yield Notice("bad", title, cause, offers, len(job_ids - counted_already), True)
 
 
 def _gap(state: State, trouble: dict[str, list[Run]], now: int, zone: str) -> Iterator[Notice]:

@@ -9,10 +9,12 @@ from starwheel.model.amount import read_xlm, xlm
 from starwheel.model.arguments import parse_args
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields, flattened
+from starwheel.model.payments import units_in
+from starwheel.model.tokens import Token
 from starwheel.schedules import to_datetime
 from starwheel.ui.model.words import as_json
 
-#: One of a function's inputs, as the contract's spec describes it.
+#: One of a function's inputs, as the contract's spec describes it. An amount also has its "token".
 Input = Mapping[str, Any]
 
 _AS_TYPED = ("name", "schedule", "timezone", "network", "owner", "missed", "overlap")
@@ -70,14 +72,21 @@ def read_argument(input_: Input, text: str) -> Any:
         return None
     if not text and input_["type"] not in ("String", "Bytes"):
         raise Refused(f"Give a value for {input_['name']}.", field)
+    if token := input_.get("token"):
+        return read_amount(token, text)
     if input_["widget"] == "text":
         return text
-    if input_["widget"] == "integer":  # Long ones stay text, which no JSON tool will round.
-        return int(text) if _SAFE_INTEGER.fullmatch(text) else text
+    if input_["widget"] == "integer":
+        return _integer(text)
     try:
         return parse_args(text)
     except Refused as refusal:
         raise Refused(str(refusal), field) from None
+
+
+def read_amount(token: Token, text: str) -> int | str:
+    """In units. It may be zero, which is how an allowance is taken back."""
+    return 0 if re.fullmatch(r"0+(\.0*)?", text) else _integer(str(token.units(text, "args.amount")))
 
 
 def argument_texts(inputs: list[Input], args: Any) -> dict[str, str] | None:
@@ -99,6 +108,8 @@ def options_of(input_: Input) -> list[tuple[str, str]]:
 def _argument_text(input_: Input, value: Any) -> str | None:
     if value is None and input_["optional"]:
         return ""
+    if token := input_.get("token"):
+        return None if (units := units_in(value)) is None else str(token.whole(units))
     match input_["widget"], value:
         case "json", _:
             return as_json(value)
@@ -109,6 +120,11 @@ def _argument_text(input_: Input, value: Any) -> str | None:
         case _, str() if not re.search("[\r\n]", value) and (value or not input_["optional"]):
             return value
     return None
+
+
+def _integer(text: str) -> int | str:
+    """Long ones stay text, which no JSON tool will round."""
+    return int(text) if _SAFE_INTEGER.fullmatch(text) else text
 
 
 def _count(text: str, field: str) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from starwheel.model.amount import xlm
 from starwheel.model.call import Call
+from starwheel.model.payments import token_named_by, units_in
 from starwheel.model.run import Run
 from starwheel.model.settings import MAINNET, TESTNET, Settings
 from starwheel.schedules import to_iso
@@ -30,7 +31,19 @@ _RUN_COLUMNS = (
     "manual",
     "cause",
 )
-_CALL_COLUMNS = ("network", "contract", "function", "args", "status", "hash", "ledger", "fee_xlm", "value")
+_CALL_COLUMNS = (
+    "network",
+    "contract",
+    "function",
+    "args",
+    "status",
+    "hash",
+    "ledger",
+    "fee_xlm",
+    "value",
+    "amount",
+    "token",
+)
 
 
 def explorer_link(settings: Settings, network: str, transaction: str) -> str:
@@ -40,19 +53,19 @@ def explorer_link(settings: Settings, network: str, transaction: str) -> str:
     return ""
 
 
-async def as_json_file(records: Records) -> str:
+async def as_json_file(records: Records, settings: Settings) -> str:
     lines = []
     async for run, calls in records:
-        fields = _run_fields(run) | {"calls": [_call_fields(call) async for call in paced(calls)]}
+        fields = _run_fields(run) | {"calls": [_call_fields(call, settings) async for call in paced(calls)]}
         lines.append(f"\n  {json.dumps(fields)}")
     return f'{{"format": {FORMAT}, "runs": [{",".join(lines)}\n]}}\n'
 
 
-async def as_csv_file(records: Records) -> str:
+async def as_csv_file(records: Records, settings: Settings) -> str:
     """A row for each call, or one for a run that made none."""
     from starwheel.jobfiles import csv_lines
 
-    rows = [row async for run, calls in records async for row in paced(_rows(run, calls))]
+    rows = [row async for run, calls in records async for row in paced(_rows(run, calls, settings))]
     return "".join([line async for line in paced(csv_lines((*_RUN_COLUMNS, *_CALL_COLUMNS), rows))])
 
 
@@ -62,7 +75,7 @@ def _run_fields(run: Run) -> dict[str, Any]:
     return dict(zip(_RUN_COLUMNS, (*values, run.by_hand, said(run.cause)), strict=True))
 
 
-def _call_fields(call: Call) -> dict[str, Any]:
+def _call_fields(call: Call, settings: Settings) -> dict[str, Any]:
     """Flat, and without what is not known."""
     contract, function, args = call.operation.columns()
     fields = {
@@ -76,6 +89,9 @@ def _call_fields(call: Call) -> dict[str, Any]:
         "stage": said(call.stage) or None,
         "hash": call.hash or None,
     }
+    if token_named_by(call.operation) and (units := units_in(args.get("amount"))) is not None:
+        token = call.payment.token if call.payment else settings.token(call.payer.network, contract)
+        fields |= {"amount": token.whole(units), "token": token.symbol} if token else {}
     if outcome := call.outcome:
         fields |= {
             "status": outcome.status,
@@ -89,8 +105,8 @@ def _call_fields(call: Call) -> dict[str, Any]:
     return known | {"value": outcome.value} if outcome and outcome.has_value else known
 
 
-def _rows(run: Run, calls: list[Call]) -> Iterator[list[Any]]:
+def _rows(run: Run, calls: list[Call], settings: Settings) -> Iterator[list[Any]]:
     of_run = _run_fields(run).values()
-    for call in map(_call_fields, calls) if calls else [{}]:
+    for call in (_call_fields(each, settings) for each in calls) if calls else [{}]:
         cells = call | {"fee_xlm": xlm(call["fee"]) if "fee" in call else None}
         yield [*of_run, *(cells.get(column) for column in _CALL_COLUMNS)]

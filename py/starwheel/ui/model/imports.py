@@ -1,17 +1,24 @@
 """What importing a job would come to: how it differs from its namesake, or how it would arrive."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from starwheel.model.actions import Action, Payout
 from starwheel.model.amount import xlm
 from starwheel.model.definition import Definition
 from starwheel.model.fields import FIELDS, flattened
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobState
-from starwheel.model.words import counted
+from starwheel.model.payees import Payee
+from starwheel.model.payments import token_named_by
+from starwheel.model.spending import comes_to
+from starwheel.model.tokens import Token
+from starwheel.model.words import counted, shortened
 from starwheel.ui.model.words import as_json, moment
+
+_MOST_NAMED = 5  # Payees.
 
 
 class Difference(NamedTuple):
@@ -30,11 +37,43 @@ def differences(filed: Definition, job: JobRecord) -> list[Difference]:
     if filed.bookmark and job.is_task and not filed.trigger.times.recurring:
         names.remove("schedule")  # An export holds the time that the task had come to.
     old, new, zone = flattened(job.definition), flattened(in_full(filed)), filed.trigger.timezone
-    return [
+    was, will_be, of_list = job.definition.action, filed.action, []
+    if isinstance(was, Payout) or isinstance(will_be, Payout):
+        names.remove("args")
+    if isinstance(was, Payout) and isinstance(will_be, Payout):
+        of_list = list(_of_payouts(was, will_be))
+    return of_list + [
         Difference(name, _shown(name, old[name], zone), _shown(name, new[name], zone))
         for name in names
         if _exactly(old[name]) != _exactly(new[name])
     ]
+
+
+def _of_payouts(here: Payout, filed: Payout) -> Iterator[Difference]:
+    if here.source != filed.source:
+        yield Difference("from", here.source or "none", filed.source or "none")
+    if here.lines != filed.lines:
+        yield Difference("payees", _only_in(here, filed), _only_in(filed, here))
+
+
+def _only_in(payout: Payout, other: Payout) -> str:
+    shared, count = set(other.payees), counted(payout.count, "payee")
+    own = [payee for payee in payout.payees if payee not in shared]
+    more = f"; and {len(own) - _MOST_NAMED:,} more" if len(own) > _MOST_NAMED else ""
+    return f"{count}, with {'; '.join(map(_payee, own[:_MOST_NAMED]))}{more}" if own else count
+
+
+def _payee(payee: Payee) -> str:
+    whom = " ".join(filter(None, [payee.name, payee.reference, shortened(payee.to)]))
+    return f"{payee.amount} to {whom}"
+
+
+def amount_of(action: Action, token: Token | None) -> str:
+    """What its `args` or its list come to, or else how to read them."""
+    if isinstance(action, Payout):
+        return comes_to(action, token) or f"{action.total} whole tokens"
+    has_amount = token_named_by(action) and "amount" in action.columns().args
+    return comes_to(action, token) or ("in the contract's smallest unit" if has_amount else "")
 
 
 def why_fixed(filed: Definition, job: JobRecord) -> str:

@@ -4,8 +4,11 @@ from typing import Literal, NamedTuple
 
 from starwheel.model.actions import KeepAlive
 from starwheel.model.job import JobRecord
+from starwheel.model.payments import units_in
 from starwheel.model.reasons import Code, Fault, Reason, Upkeep, Why
 from starwheel.model.run import Run, Tally
+from starwheel.model.settings import Settings
+from starwheel.model.spending import GIVE_AMOUNTS, account_of, payees_paid
 from starwheel.model.state import State
 from starwheel.model.words import counted, shortened
 from starwheel.ui.model.words import as_json, said
@@ -61,13 +64,15 @@ def job_status(job: JobRecord, state: State, zone: str = "") -> Status:
     last = job.last_run.state if job.last_run else ""
     if last == "unknown":
         return Status("Unknown", "unknown", "Its last call may have landed")
+    if job.last_run and last == "partial" and (paid := payees_paid(job.last_run)):
+        return Status("Partly paid", "bad", f"Its last run paid {paid}")
     if last in ("partial", "failed", "interrupted"):
         return Status("Failing", "bad", f"{job.failures} in a row" if job.failures > 1 else "")
     if warning := upkeep_warning(job, state):
         return Status(
             "Lapsed" if warning.code is Upkeep.WAS_ARCHIVED else "At risk", "warn", said(warning, zone)
         )
-    return _SCHEDULED
+    return Status("At risk", "warn", said(job.forewarning, zone)) if job.forewarning else _SCHEDULED
 
 
 def upkeep_warning(job: JobRecord, state: State) -> Reason | None:
@@ -135,6 +140,8 @@ def run_status(run: Run) -> Status:
         return Status("Warning", "warn")
     if is_done_elsewhere(run):
         return Status("Elsewhere", "warn")
+    if run.state == "partial" and (paid := payees_paid(run)):
+        return Status(paid, "bad")
     return Status("Waiting", "warn") if run.waits_for else RUN_STATUS[run.state]
 
 
@@ -149,31 +156,43 @@ def stage_of(run: Run, state: State) -> str:
     return said(state.stages.get(run.job)) if run.ended is None else ""
 
 
-def result_of(run: Run, stage: str = "", zone: str = "") -> str:
-    """A run's outcome in one line: its cause, its stage, or what its last call returned."""
+def result_of(run: Run, stage: str = "", zone: str = "", settings: Settings | None = None) -> str:
+    """A run's outcome in one line: what it paid, its cause, its stage, or what its last call returned."""
+    paid, cause = account_of(run)
+    if paid:
+        return f"{paid} {said(cause, zone)}".rstrip()
     if run.cause or run.state == "running":
         times = f"{run.count:,} times. " if run.count > 1 else ""
         return times + (said(run.waits_for or run.cause, zone) or stage)
     match run.tally:
         case Tally(kind=KeepAlive.kind, value={"days_left": int(days) | float(days)}):
             return f"Alive for {days:g} days"
-        case Tally(value=value) if value is not None:
-            return f"→ {as_json(value)[:200]}"
+        case Tally(value=value) as tally if value is not None:
+            return f"→ {(settings and _amount_returned(tally, settings)) or as_json(value)[:200]}"
     return ""
+
+
+def _amount_returned(tally: Tally, settings: Settings) -> str:
+    """A run does not name its network, but a contract's id belongs to only one."""
+    units = units_in(tally.value) if tally.function in GIVE_AMOUNTS else None
+    token = next(
+        (known[tally.contract] for known in settings.tokens.values() if tally.contract in known), None
+    )
+    return token.shown(units) if token and units is not None else ""
 
 
 def hash_of(run: Run) -> str:
     return run.tally.hash if run.tally else ""
 
 
-def glance_at(run: Run, zone: str = "") -> str:
+def glance_at(run: Run, zone: str = "", settings: Settings | None = None) -> str:
     """For a narrow cell, so what matters comes first. A span of times is left to the job's dialog."""
     if run.until is not None:
         return ""
     if run.cause and run.cause.code is Fault.CONTRACT_REFUSED_BY_NAME:
         return f"{run.cause.data['name']} · error {run.cause.data['number']}"
-    proof = shortened(hash_of(run)) if run.state == "succeeded" else ""
-    return " · ".join(filter(None, [result_of(run, zone=zone), proof]))
+    proof = shortened(hash_of(run)) if run.state == "succeeded" and run.listed_in is None else ""
+    return " · ".join(filter(None, [result_of(run, "", zone, settings), proof]))
 
 
 def reset_networks(state: State) -> set[str]:

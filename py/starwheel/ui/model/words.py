@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 from starwheel.model.definition import MAX_SERVICE_JOBS
 from starwheel.model.job import JobRecord
-from starwheel.model.readings import Funds
 from starwheel.model.reasons import Reason
 from starwheel.model.settings import Settings
 from starwheel.model.trigger import Trigger
@@ -70,10 +69,6 @@ def short_moment(at: int, now: int, zone: str) -> str:
 
 def exact_moment(at: int, zone: str) -> str:
     return f"{moment(at, zone)}.{at % SECOND:03}"
-
-
-def runs_remaining(funds: Funds) -> str:
-    return f"about {counted(funds.account.spendable // funds.fee, 'run')}" if funds.fee else ""
 
 
 def as_json(value: Any, indent: int | None = None) -> str:

@@ -72,11 +72,11 @@ class HistoryView(View):
         await (await load("job_actions")).JobActions(self.page).retry(runs)
 
     async def do_export_csv(self, _: str) -> None:
-        text = await as_csv_file(runs_with_calls(self.client, self._filter))
+        text = await as_csv_file(runs_with_calls(self.client, self._filter), self.state.settings)
         download("starwheel-history.csv", text, "text/csv")
 
     async def do_export_json(self, _: str) -> None:
-        text = await as_json_file(runs_with_calls(self.client, self._filter))
+        text = await as_json_file(runs_with_calls(self.client, self._filter), self.state.settings)
         download("starwheel-history.json", text, "application/json")
 
     def _set_filters(self, state: str, job: str) -> None:
@@ -137,7 +137,7 @@ class HistoryView(View):
             return
         word, tone, _ = run_status(run)
         zone = self.page.zone
-        result = result_of(run, stage_of(run, self.state), zone)
+        result = result_of(run, stage_of(run, self.state), zone, self.state.settings)
         row["name"].set(textContent=run.name, title=run.name)
         row["marks"].say(marks_of(run))
         row["status"].set(textContent=word, className=f"status {tone}")
@@ -145,6 +145,7 @@ class HistoryView(View):
         row["started"].text("" if run.started is None else words.exact_moment(run.started, zone)[-12:])
         row["late"].text(words.lateness(run.lateness))
         row["result"].set(textContent=result, title=result)
-        row["hash"].text(shortened(hash_of(run)))
-        row["copy"].set(value=hash_of(run), hidden=not hash_of(run))
+        proof = hash_of(run) if run.listed_in is None else ""  # One payee's would pass for the whole list's.
+        row["hash"].text(shortened(proof))
+        row["copy"].set(value=proof, hidden=not proof)
         row["fee"].text(xlm(run.tally.fee) if run.tally and run.tally.fee else "")

@@ -9,6 +9,7 @@ from starwheel.interop import now
 from starwheel.model.definition import MAX_JOBS
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
+from starwheel.model.spending import deed, token_of
 from starwheel.model.words import counted
 from starwheel.ui.buttons import buttons_for
 from starwheel.ui.dom import Element, document, set_options
@@ -161,7 +162,8 @@ class JobsView(View):
         row["select"].set(ariaLabel=f"Select {name}")
         row["select"].element.checked = selected  # The operator changes it too, so it is always written.
         row["name"].set(textContent=name, title=name)
-        row["target"].text(definition.action.summary())
+        target = deed(definition.action, token_of(definition, self.state.settings))
+        row["target"].set(textContent=target, title=target)
         row["real"].say(network if real else "")
         row["app"].text(definition.app)
         row["where"].text(words.lifespan(self.state.settings) if job.page_only else network)
@@ -187,7 +189,7 @@ class JobsView(View):
         else:
             row["outcome"].set(textContent="Not yet", className="muted")
         row["ago"].text(words.ago(run.last_at, instant) if run else "")
-        glance = glance_at(run, self.page.zone) if run else ""
+        glance = glance_at(run, self.page.zone, self.state.settings) if run else ""
         row["result"].set(textContent=glance, title=glance)
 
     def _paint_actions(self, row: Row, job: JobRecord) -> None:

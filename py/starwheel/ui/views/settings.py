@@ -14,14 +14,13 @@ from starwheel.api.commands import (
     UnregisterKey,
 )
 from starwheel.api.queries import CheckNetwork, GetUrls
-from starwheel.model.amount import lumens
-from starwheel.model.readings import Funds
 from starwheel.model.settings import DeclaredNames, Key, Payer, Scope, Urls
 from starwheel.model.words import shortened
 from starwheel.ui.dom import Element, badge, button, copyable, el, network_chip
 from starwheel.ui.inquiry import Inquiry
+from starwheel.ui.model.funds import in_brief
 from starwheel.ui.model.status import reset_networks
-from starwheel.ui.model.words import host_of, runs_remaining
+from starwheel.ui.model.words import host_of
 from starwheel.ui.pacing import load
 from starwheel.ui.screen import Page, View
 
@@ -203,7 +202,9 @@ class SettingsView(View):
 
     def _key(self, name: str, key: Key, *, has_jobs: bool) -> _KeyRow:
         balances = self.page.balances
-        known = {payer: _balance(payer.network, funds) for payer, funds in balances.funds.items()}
+        known = {
+            payer: in_brief(payer.network, funds, self.page.zone) for payer, funds in balances.funds.items()
+        }
         known |= {payer: f"Balance on {payer.network} unknown" for payer in balances.faults}
         funds = " · ".join(text for payer, text in sorted(known.items()) if payer.key == name)
         declared = self.state.settings.declared
@@ -226,12 +227,6 @@ class SettingsView(View):
 
 def _place(declared: DeclaredNames, key: str, is_set: bool) -> str:
     return f"Set by {key} in {declared.file}" if is_set else ""
-
-
-def _balance(network: str, funds: Funds) -> str:
-    if not funds.account.exists:
-        return f"No account on {network}"
-    return ", ".join(filter(None, [f"{lumens(funds.account.spendable)} on {network}", runs_remaining(funds)]))
 
 
 def _network_item(network: _NetworkRow) -> Element:

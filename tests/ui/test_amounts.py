@@ -1,0 +1,129 @@
+"""Amounts in whole tokens, in a real browser and on the sandbox's real tokens."""
+
+import json
+
+from playwright.sync_api import expect
+
+from starwheel import strkeys
+from support.sandbox import OPERATOR
+from support.waiting import until
+
+NOBODY = strkeys.encode("G", bytes(range(32)))
+TRANSFER = {"contract": "native", "function": "transfer"}
+
+
+def stored_amount(operator):
+    [job] = operator.command("export")
+    return int(job["args"]["amount"])
+
+
+def edit(operator, name):
+    operator.click(f"More for {name}")
+    operator.open_dialog("Edit")
+
+
+def test_an_amount_is_typed_in_whole_tokens_and_outlasts_every_switch(operator):
+    operator.open_dialog("New job")
+    operator.fill({"Name": "Rent", "Contract": "native", "Schedule": "0 9 1 1 *"})
+    operator.field("Function").select_option("transfer")
+    amount, box = operator.field("amount XLM"), operator.dialog.locator("#editor-args")
+    operator.click("Use the key's address: from")
+    operator.click("Use the key's address: to")
+    expect(operator.field("from Address")).to_have_value(OPERATOR)
+    for text, mistake in {"1,250": "is no amount", "0.12345678": "more decimals than XLM"}.items():
+        amount.fill(text)
+        operator.click("Dry run")
+        expect(operator.dialog.get_by_role("alert")).to_contain_text(mistake)
+    amount.fill("1250.5")
+    operator.click("Dry run")
+    expect(operator.dialog).to_contain_text("own call to transfer, for 1,250.50 XLM")
+    operator.audit()
+    shot(operator, "form")
+
+    operator.click("Edit as JSON")
+    assert json.loads(box.input_value())["amount"] == 12_505_000_000
+    expect(operator.dialog).to_contain_text("12505000000 is 1,250.50 XLM")
+    operator.click("Edit as fields")
+    for function in ("balance", "burn", "transfer"):
+        operator.field("Function").select_option(function)
+        expect(amount).to_have_count(function != "balance")
+    expect(amount).to_have_value("1250.5")
+    operator.fill({"Contract": "usd"})
+    expect(operator.field("amount USD")).to_have_value("1250.5")
+    operator.fill({"Contract": "nativ"})
+    expect(box).to_be_visible()
+    operator.fill({"Contract": "native"})
+    expect(amount).to_have_value("1250.5")
+    operator.submit("Schedule it")
+    assert stored_amount(operator) == 12_505_000_000
+    expect(operator.row("Rent")).to_contain_text("transfer 1,250.50 XLM")
+
+    edit(operator, "Rent")
+    expect(amount).to_have_value("1250.5")
+    operator.submit("Save")
+    assert stored_amount(operator) == 12_505_000_000
+    operator.command("act", action="run_now", ids=[operator.command("list")[0]["id"]])
+    expect(operator.row("Rent")).to_contain_text("Paid 1,250.50 XLM.")
+
+
+def test_units_are_not_taken_on_trust_while_the_decimals_are_unknown(operator):
+    page, held = operator.page, []
+    # The contract's id, as a token that Starwheel has not met.
+    operator.create("Rent", contract="meter", function="transfer", args={"amount": 5})
+    edit(operator, "Rent")
+    expect(operator.field("Function")).to_contain_text("snapshot")
+    page.route("**/rpc", lambda route: held.append(route))
+    operator.fill({"Contract": strkeys.encode("C", bytes(32))})
+    operator.dialog.locator("#editor-args").fill('{"amount": 1250}')
+    until(lambda: page.wait_for_timeout(20) or held)
+    operator.click("Save")
+    for route in held:
+        route.continue_()
+    page.unroute("**/rpc")
+    expect(operator.dialog).to_contain_text("decimals could not be read")
+    assert stored_amount(operator) == 5
+    operator.confirm("Cancel", "Discard")
+
+
+def test_a_dry_run_shows_a_balance_in_whole_tokens(operator):
+    operator.open_dialog("New job")
+    operator.fill({"Contract": "usd"})
+    operator.field("Function").select_option("balance")
+    operator.click("Use the key's address: id")
+    operator.click("Dry run")
+    expect(operator.dialog.locator("pre")).to_contain_text(" USD")
+    operator.confirm("Cancel", "Discard")
+
+
+def test_an_import_says_what_amounts_come_to_and_updates_a_list(operator):
+    payees = [{"to": NOBODY, "amount": "10", "name": "<b>Ann</b>"}]
+    payout = {"name": "Payroll", "schedule": "0 9 1 1 *", "kind": "payout", "contract": "usd"}
+    operator.command("create", job=payout | {"payees": payees})
+    args = {"from": OPERATOR, "to": OPERATOR, "amount": 1250}
+    jobs = [
+        {"name": "Rent", "schedule": "0 9 1 1 *", **TRANSFER, "args": args},
+        payout | {"payees": [payees[0] | {"amount": "100"}]},
+    ]
+    operator.open_dialog("Import")
+    file = {"name": "jobs.json", "mimeType": "application/json"}
+    text = json.dumps({"format": 1, "jobs": jobs})
+    operator.dialog.locator("[type=file]").set_input_files(file | {"buffer": text.encode()})
+    for shown in (
+        "Amount: 0.000125 XLM",
+        "In the file: 100 USD",
+        "10 to <b>Ann</b>",
+        "1 payee cannot receive",
+    ):
+        expect(operator.dialog).to_contain_text(shown)
+    operator.audit()
+    shot(operator, "import")
+    operator.field("Update Payroll").check()
+    operator.submit("Import 1 job and update 1 job")
+    expect(operator.row("Payroll")).to_contain_text("pay 100 USD to 1 payee")
+
+
+def shot(operator, name):
+    for width in (390, 1360):
+        operator.page.set_viewport_size({"width": width, "height": 800})
+        operator.page.wait_for_timeout(500)
+        operator.page.screenshot(path=f"/tmp/am-{name}-{width}.png")
