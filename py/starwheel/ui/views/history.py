@@ -79,6 +79,10 @@ class HistoryView(View):
         text = await as_json_file(runs_with_calls(self.client, self._filter), self.state.settings)
         download("starwheel-history.json", text, "application/json")
 
+    async def do_export_report(self, _: str) -> None:
+        dialog = (await load("dialogs.report")).ReportDialog
+        await dialog(self.page, self.value("since"), self.value("until"), self._filter.job).show()
+
     def _set_filters(self, state: str, job: str) -> None:
         """From the address, which may hold anything. The list of outcomes takes only one of its own."""
         outcomes = self.parts["state"].element
