@@ -1,7 +1,10 @@
 """Amounts in whole tokens, in a real browser and on the sandbox's real tokens."""
 
+import csv
+import io
 import json
 
+from openpyxl import load_workbook
 from playwright.sync_api import expect
 
 from starwheel import strkeys
@@ -120,6 +123,52 @@ def test_an_import_says_what_amounts_come_to_and_updates_a_list(operator):
     operator.field("Update Payroll").check()
     operator.submit("Import 1 job and update 1 job")
     expect(operator.row("Payroll")).to_contain_text("pay 100 USD to 1 payee")
+
+
+def test_a_cap_holds_a_payout_until_it_is_raised_and_the_report_has_its_payments(operator):
+    page, friend = operator.page, strkeys.encode("G", bytes(range(1, 33)))
+    page.request.get(f"{operator.server.url}friendbot?addr={friend}")
+    payees = [{"to": friend, "amount": "12.5", "name": "Zoë"}, {"to": NOBODY, "amount": "10", "name": "=1+1"}]
+    fields = {"name": "Payroll", "schedule": "0 9 1 * *", "kind": "payout", "contract": "native"}
+    job = operator.command("create", job=fields | {"payees": payees})
+    expect(operator.attention).to_contain_text("1 payee cannot receive it")
+    operator.go("Settings")
+    operator.open_dialog("Funds: operator")
+    expect(operator.dialog).to_contain_text("enough for all that is due in the next year")
+    operator.fill({"Whole tokens a day": "20"})
+    operator.click("Set the cap")
+    expect(operator.dialog).to_contain_text("20 XLM a day")
+    operator.command("act", action="run_now", ids=[job])
+    expect(page.locator(".attention")).to_contain_text("“Payroll” cannot run. It needs 22.50 XLM")
+    operator.audit()
+    shot(operator, "funds")
+    operator.fill({"Whole tokens a day": "5000"})
+    operator.open_dialog("Set the cap")
+    expect(operator.dialog).to_contain_text("Payroll")
+    operator.submit("Raise it")
+    expect(operator.dialog).to_contain_text("The daily cap is now 5,000 XLM.")
+    page.get_by_role("button", name="Remove: 5,000 XLM a day").wait_for()
+    operator.submit("Done")
+
+    operator.go("Jobs")
+    expect(operator.row("Payroll")).to_contain_text("Paid 1 of 2: 12.50 XLM of 22.50 XLM.")
+    shot(operator, "jobs")
+    operator.go("History")
+    page.get_by_label("Search runs").fill("zoë")
+    expect(page.locator("#run-scroller tbody .state")).to_have_text(["1 of 2"])
+    shot(operator, "history")
+    operator.open_dialog("Payment report")
+    rows = list(csv.reader(io.StringIO(operator.download("Save CSV").decode("utf-8-sig"))))
+    assert [row for row in rows if {"Zoë", friend, "12.5", "Paid"} <= set(row)]
+    sheet = load_workbook(io.BytesIO(operator.download("Save XLSX"))).active
+    assert [row for row in sheet.values if {"Zoë", friend, 12.5, "Paid"} <= set(row)]
+    operator.audit()
+    shot(operator, "report")
+    operator.fill({"To": "2001-01-01"})
+    operator.click("Save CSV")
+    expect(operator.dialog).to_contain_text("There is no payment in those days.")
+    operator.submit("Done")
+    page.get_by_label("Search runs").fill("")
 
 
 def shot(operator, name):

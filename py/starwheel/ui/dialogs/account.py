@@ -1,7 +1,8 @@
-"""A key on one network: its balance, its daily budget and its channel accounts."""
+"""A key on one network: its funds, its daily limits and its channel accounts."""
 
 import re
 
+from starwheel.ui.dialogs.caps import CapsPanel
 from starwheel.api.client import Unreachable
 from starwheel.api.commands import Fund, ResizeChannels, SetBudget, SetChannels
 from starwheel.api.queries import Foresee, GetChannels
@@ -25,6 +26,7 @@ class AccountDialog(SavingDialog):
         self._name = name
         self._channels = Channels([], reserve_each=0, limit=0)  # Until the network has been asked.
         self._basis: object = None  # It is asked again when this changes.
+        self._caps = CapsPanel(self)
         self._looking = Latest(self._look)
         self.parts["title"].text(f"The key “{name}”")
         self.control("daily_budget").value = xlm(settings.keys[name].daily_budget)
@@ -74,6 +76,7 @@ class AccountDialog(SavingDialog):
         if funds:
             await self._show_account(payer, funds)
         self.parts["account"].set(hidden=not funds or payer != self._payer)
+        await self._caps.draw(payer, funds)
         exists = bool(funds and funds.account.exists)
         if self._basis != (basis := (payer, exists, key.channels.get(payer.network), progress)):
             self._basis = basis
@@ -87,6 +90,12 @@ class AccountDialog(SavingDialog):
             await self.commit(SetBudget(name, stroops))
             self.parts["news"].say(f"The daily budget is now {lumens(stroops)}.")
             self.page.balances.outdate()
+
+    async def do_set_cap(self, _: str) -> None:
+        await self._caps.set(self._payer, self.page.balances.funds.get(self._payer))
+
+    async def do_remove_cap(self, contract: str) -> None:
+        await self._caps.remove(self._payer, contract)
 
     async def do_fund(self, _: str) -> None:
         await self.commit(Fund(self._payer))
