@@ -8,9 +8,10 @@ from openpyxl import load_workbook
 from playwright.sync_api import expect
 
 from starwheel import strkeys
-from support.sandbox import OPERATOR
+from support.sandbox import OPERATOR as KEYPAIR
 from support.waiting import until
 
+OPERATOR = KEYPAIR.public_key
 NOBODY = strkeys.encode("G", bytes(range(32)))
 TRANSFER = {"contract": "native", "function": "transfer"}
 
@@ -49,7 +50,7 @@ def test_an_amount_is_typed_in_whole_tokens_and_outlasts_every_switch(operator):
     operator.click("Edit as fields")
     for function in ("balance", "burn", "transfer"):
         operator.field("Function").select_option(function)
-        expect(amount).to_have_count(function != "balance")
+        expect(amount).to_have_count(int(function != "balance"))
     expect(amount).to_have_value("1250.5")
     operator.fill({"Contract": "usd"})
     expect(operator.field("amount USD")).to_have_value("1250.5")
@@ -71,7 +72,6 @@ def test_an_amount_is_typed_in_whole_tokens_and_outlasts_every_switch(operator):
 
 def test_units_are_not_taken_on_trust_while_the_decimals_are_unknown(operator):
     page, held = operator.page, []
-    # The contract's id, as a token that Starwheel has not met.
     operator.create("Rent", contract="meter", function="transfer", args={"amount": 5})
     edit(operator, "Rent")
     expect(operator.field("Function")).to_contain_text("snapshot")

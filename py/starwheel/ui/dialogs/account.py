@@ -2,7 +2,6 @@
 
 import re
 
-from starwheel.ui.dialogs.caps import CapsPanel
 from starwheel.api.client import Unreachable
 from starwheel.api.commands import Fund, ResizeChannels, SetBudget, SetChannels
 from starwheel.api.queries import Foresee, GetChannels
@@ -11,6 +10,7 @@ from starwheel.model.amount import lumens, read_xlm, xlm
 from starwheel.model.readings import Channels, Funds
 from starwheel.model.settings import Payer
 from starwheel.model.words import counted
+from starwheel.ui.dialogs.caps import CapsPanel
 from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, facts, set_options
 from starwheel.ui.model.channels import resizing

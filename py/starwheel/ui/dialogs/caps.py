@@ -32,10 +32,14 @@ class CapsPanel:
         ]
         self._parts["caps"].set(hidden=not payer.network)
         await self._parts["cap-list"].fill((caps, declared), lambda: _items(caps, removable=not declared))
-        self._parts["cap-place"].say(str(declared.place_of(f"keys.{payer.key}.daily_caps")) if declared else "")
+        self._parts["cap-place"].say(
+            str(declared.place_of(f"keys.{payer.key}.daily_caps")) if declared else ""
+        )
         self._parts["cap-form"].set(hidden=bool(declared) or not tokens)
         self._parts["no-tokens"].set(hidden=bool(declared or tokens))
-        options = [(contract, f"{token.symbol} · {shortened(contract)}") for contract, token in tokens.items()]
+        options = [
+            (contract, f"{token.symbol} · {shortened(contract)}") for contract, token in tokens.items()
+        ]
         if sorted(options) != self._offered:
             self._offered, select = sorted(options), self._parts["cap-token"].element
             set_options(select, options, select.value)
@@ -44,17 +48,17 @@ class CapsPanel:
         token = self._tokens(payer, funds)[self._dialog.value("cap_token")]
         units, before = token.units(self._dialog.value("cap"), "cap"), self._caps(payer).get(token.contract)
         is_raised = before is not None and units > token.floored(before)
-        if not is_raised or await self._confirm(payer, token.contract, "Raise"):
+        if not is_raised or await self._confirm(payer, "Raise"):
             await self._dialog.commit(SetCap(payer, token.contract, token.whole(units)))
             self._parts["news"].say(f"The daily cap is now {token.shown(units)}.")
 
     async def remove(self, payer: Payer, contract: str) -> None:
-        if await self._confirm(payer, contract, "Remove"):
+        if await self._confirm(payer, "Remove"):
             await self._dialog.commit(SetCap(payer, contract, None))
             self._parts["news"].say("That token has no daily cap now.")
 
-    async def _confirm(self, payer: Payer, contract: str, verb: str) -> bool:
-        foresee = Foresee("cap", key=payer.key)
+    async def _confirm(self, payer: Payer, verb: str) -> bool:
+        foresee = Foresee("budget", key=payer.key)
         return await self._dialog.confirm_release(foresee, f"{verb} the cap of “{payer.key}”?", f"{verb} it")
 
     def _caps(self, payer: Payer) -> dict[str, str]:
