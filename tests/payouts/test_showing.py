@@ -95,12 +95,13 @@ async def test_a_payee_is_found_among_jobs_and_in_a_run_longer_than_a_page_reads
 async def test_an_import_names_the_payees_that_differ():
     world = Treasury()
     await world.payout(people(3))
+    await world.run(MINUTE)
     [exported] = await world.command("export")
     filed = read_definition(exported | {"payees": [*people(2), payee(2, "100")], "from": address(9)})
     whom = f"Person 2 {shortened(address(2))}"
-    assert differences(filed, world.page.state.jobs[1]) == [
+    assert differences(filed, world.page.state.jobs[1], world.page.state.settings) == [
         ("from", "none", address(9)),
-        ("payees", f"3 payees, with 10 to {whom}", f"3 payees, with 100 to {whom}"),
+        ("payees", f"3 payees, with 10 USD to {whom}", f"3 payees, with 100 USD to {whom}"),
     ]
 
 

@@ -102,6 +102,7 @@ def test_an_import_says_what_amounts_come_to_and_updates_a_list(operator):
     payees = [{"to": NOBODY, "amount": "10", "name": "<b>Ann</b>"}]
     payout = {"name": "Payroll", "schedule": "0 9 1 1 *", "kind": "payout", "contract": "usd"}
     operator.command("create", job=payout | {"payees": payees})
+    expect(operator.row("Payroll")).to_contain_text("pay 10 USD to 1 payee")
     args = {"from": OPERATOR, "to": OPERATOR, "amount": 1250}
     jobs = [
         {"name": "Rent", "schedule": "0 9 1 1 *", **TRANSFER, "args": args},
@@ -114,7 +115,7 @@ def test_an_import_says_what_amounts_come_to_and_updates_a_list(operator):
     for shown in (
         "Amount: 0.000125 XLM",
         "In the file: 100 USD",
-        "10 to <b>Ann</b>",
+        "10 USD to <b>Ann</b>",
         "1 payee cannot receive",
     ):
         expect(operator.dialog).to_contain_text(shown)

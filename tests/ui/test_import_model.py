@@ -6,6 +6,7 @@ from starwheel.api.commands import ImportJobs
 from starwheel.api.queries import ExportJobs
 from starwheel.model.fields import read_definition
 from starwheel.model.job import JobRecord
+from starwheel.model.settings import Settings
 from starwheel.schedules import to_iso
 from starwheel.ui.model import imports
 from support.world import HOUR, MINUTE, START, World, virtual
@@ -30,12 +31,14 @@ def filed(**fields):
     ],
 )
 def test_any_field_is_a_difference(name, value, here, in_file):
-    assert imports.differences(filed(**{name: value}), JobRecord(1, filed(), None)) == [(name, here, in_file)]
+    assert imports.differences(filed(**{name: value}), JobRecord(1, filed(), None), Settings()) == [
+        (name, here, in_file)
+    ]
 
 
 def test_the_order_of_arguments_is_no_difference():
     job = JobRecord(1, filed(args={"a": 1, "b": 2}), None)
-    assert imports.differences(filed(args={"b": 2, "a": 1}), job) == []
+    assert imports.differences(filed(args={"b": 2, "a": 1}), job, Settings()) == []
 
 
 @virtual
@@ -48,7 +51,7 @@ async def test_a_fresh_export_differs_in_nothing():
     exported = [read_definition(fields) for fields in await world.send(ExportJobs())]
     assert exported[0].trigger.max_runs < 5
     pairs = zip(exported, page.state.listed(), strict=True)
-    assert [imports.differences(*pair) for pair in pairs] == [[], []]
+    assert [imports.differences(*pair, Settings()) for pair in pairs] == [[], []]
 
 
 @pytest.mark.parametrize(
@@ -83,12 +86,13 @@ async def test_a_backup_differs_in_max_runs_only_if_that_was_changed():
     await world.run(HOUR)
     for remaining, expected in ((3, []), (9, [("max_runs", "5", "11")])):
         assert (
-            imports.differences(read_definition(backup | {"max_runs": remaining}), world.job(1)) == expected
+            imports.differences(read_definition(backup | {"max_runs": remaining}), world.job(1), Settings())
+            == expected
         )
     await world.act("delete", 1)
     [restored] = await world.command("import", jobs=[backup])
     assert (world.job(restored).runs, world.job(restored).runs_left) == (3, 2)
-    assert imports.differences(read_definition(backup), world.job(restored)) == []
+    assert imports.differences(read_definition(backup), world.job(restored), Settings()) == []
 
 
 def test_a_misspelling_is_tried_before_the_rest_of_a_long_file():

@@ -16,6 +16,7 @@ from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.payments import token_named_by
 from starwheel.model.reasons import Reason
+from starwheel.model.settings import Settings
 from starwheel.model.words import counted
 from starwheel.ui.actions import editor_on
 from starwheel.ui.dialogs.import_checks import MOST_TRIED, CallChecks
@@ -134,7 +135,7 @@ class ImportDialog(SavingDialog):
             flaws += await self.client.send(CheckJobs(jobs[start : start + size]))
         here = {(job.definition.app, job.definition.name): job for job in self.state.listed()}
         return [
-            _entry(job, here.get((job.app, job.name)), flaw)
+            _entry(job, here.get((job.app, job.name)), flaw, self.state.settings)
             async for job, flaw in paced(zip(jobs, flaws, strict=True))
         ]
 
@@ -206,13 +207,13 @@ class ImportDialog(SavingDialog):
         return el("tr", *(el("td", *cell) for cell in cells))
 
 
-def _entry(job: Definition, namesake: JobRecord | None, flaw: Reason | None) -> _Entry:
+def _entry(job: Definition, namesake: JobRecord | None, flaw: Reason | None, settings: Settings) -> _Entry:
     entry = _Entry(job)
     if namesake is None:
         warnings = [imports.arrival(job, now()), f"It cannot run yet. {flaw}" if flaw else ""]
     else:
         entry.namesake = namesake.id, namesake.definition
-        entry.differences = imports.differences(job, namesake)
+        entry.differences = imports.differences(job, namesake, settings)
         if not entry.differences:
             return entry
         fixed = imports.why_fixed(job, namesake)

@@ -37,9 +37,7 @@ class ReportDialog(Dialog):
         first, last, zone = self.value("since"), self.value("until"), self.page.zone
         since, until = day_bounds(first, zone)[0], day_bounds(last, zone)[1]
         self.parts["news"].say("")
-        report = await report_of_range(
-            self.client.send, since, until, self._job_id, zone
-        )
+        report = await report_of_range(self.client.send, since, until, self._job_id, zone)
         if not report.entries:
             raise Refused(f"There is no payment {'in those days' if first or last else 'in the history'}.")
         return "-".join(filter(None, ["starwheel-payments", first, last and f"to-{last}"])), report

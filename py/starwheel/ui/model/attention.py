@@ -41,7 +41,7 @@ _IN_SETTINGS: dict[Code, str] = {
     Fault.NETWORK_RESET: "Accept the reset in Settings",
     Why.NO_URL: "Set its URL in Settings",
     Fault.FEE_OVER_BUDGET: "Raise the budget in Settings",
-    Paying.OVER_CAP: "See the cap in Settings",
+    **dict.fromkeys((Fault.OVER_CAP, Paying.OVER_CAP), "Raise the cap in Settings"),
     **dict.fromkeys(
         (Paying.FUNDS_SHORT, Paying.FUNDS_SPOKEN_FOR, Paying.FEES_SHORT), "See the funds in Settings"
     ),
@@ -53,7 +53,7 @@ _IN_SETTINGS: dict[Code, str] = {
     Fault.OVER_CAP: "See the cap in Settings",
 }
 #: Those that only its configuration can mend, in a service.
-_IN_CONFIGURATION = (Why.KEY_UNDECLARED, Why.NO_URL, Fault.FEE_OVER_BUDGET)
+_IN_CONFIGURATION = (Why.KEY_UNDECLARED, Why.NO_URL, Fault.FEE_OVER_BUDGET, Fault.OVER_CAP, Paying.OVER_CAP)
 
 
 def needs_attention(state: State, now: int, zone: str) -> list[Notice]:

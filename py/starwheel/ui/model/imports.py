@@ -13,7 +13,8 @@ from starwheel.model.job import JobRecord
 from starwheel.model.life import JobState
 from starwheel.model.payees import Payee
 from starwheel.model.payments import token_named_by
-from starwheel.model.spending import comes_to
+from starwheel.model.settings import Settings
+from starwheel.model.spending import comes_to, token_of
 from starwheel.model.tokens import Token
 from starwheel.model.words import counted, shortened
 from starwheel.ui.model.words import as_json, moment
@@ -32,7 +33,7 @@ def in_full(filed: Definition) -> Definition:
     return replace(filed, trigger=filed.bookmark.in_full(filed.trigger)) if filed.bookmark else filed
 
 
-def differences(filed: Definition, job: JobRecord) -> list[Difference]:
+def differences(filed: Definition, job: JobRecord, settings: Settings) -> list[Difference]:
     names = list(FIELDS)
     if filed.bookmark and job.is_task and not filed.trigger.times.recurring:
         names.remove("schedule")  # An export holds the time that the task had come to.
@@ -41,7 +42,9 @@ def differences(filed: Definition, job: JobRecord) -> list[Difference]:
     if isinstance(was, Payout) or isinstance(will_be, Payout):
         names.remove("args")
     if isinstance(was, Payout) and isinstance(will_be, Payout):
-        of_list = list(_of_payouts(was, will_be))
+        of_list = list(
+            _of_payouts(was, will_be, token_of(job.definition, settings), token_of(filed, settings))
+        )
     return of_list + [
         Difference(name, _shown(name, old[name], zone), _shown(name, new[name], zone))
         for name in names
@@ -49,23 +52,27 @@ def differences(filed: Definition, job: JobRecord) -> list[Difference]:
     ]
 
 
-def _of_payouts(here: Payout, filed: Payout) -> Iterator[Difference]:
+def _of_payouts(here: Payout, filed: Payout, old: Token | None, new: Token | None) -> Iterator[Difference]:
     if here.source != filed.source:
         yield Difference("from", here.source or "none", filed.source or "none")
     if here.lines != filed.lines:
-        yield Difference("payees", _only_in(here, filed), _only_in(filed, here))
+        yield Difference("payees", _only_in(here, filed, old), _only_in(filed, here, new))
 
 
-def _only_in(payout: Payout, other: Payout) -> str:
+def _only_in(payout: Payout, other: Payout, token: Token | None) -> str:
     shared, count = set(other.payees), counted(payout.count, "payee")
     own = [payee for payee in payout.payees if payee not in shared]
     more = f"; and {len(own) - _MOST_NAMED:,} more" if len(own) > _MOST_NAMED else ""
-    return f"{count}, with {'; '.join(map(_payee, own[:_MOST_NAMED]))}{more}" if own else count
+    return (
+        f"{count}, with {'; '.join(_payee(each, token) for each in own[:_MOST_NAMED])}{more}"
+        if own
+        else count
+    )
 
 
-def _payee(payee: Payee) -> str:
+def _payee(payee: Payee, token: Token | None) -> str:
     whom = " ".join(filter(None, [payee.name, payee.reference, shortened(payee.to)]))
-    return f"{payee.amount} to {whom}"
+    return f"{payee.amount} {token.symbol if token else 'tokens'} to {whom}"
 
 
 def amount_of(action: Action, token: Token | None) -> str:
