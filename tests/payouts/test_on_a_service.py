@@ -1,6 +1,7 @@
 """Whole payouts: the real process, its scheduler and submitter, and the real host."""
 
 import asyncio
+import re
 import time
 
 import pytest
@@ -139,3 +140,17 @@ def test_an_asset_without_a_contract_is_told_from_a_contract_that_is_no_token(se
     assert service.ask("token", network="sandbox", contract=f"USD:{ISSUER.public_key}")["contract"] == USD
     with pytest.raises(Refused, match="has no contract on sandbox"):
         service.ask("token", network="sandbox", contract=f"EUR:{ISSUER.public_key}")
+
+
+def test_the_command_line_and_the_metrics_speak_in_whole_tokens(service, client):
+    [friend] = make_payees(service, 1)
+    run_of(service, start(service, payout("Bonus", {friend: "1250.5", Keypair.random().public_key: "10"})))
+    assert re.search(r"Bonus .* 1 of 2 +1,260\.50 USD", service.cli("jobs").stdout)
+    assert "1,250.50 USD of 1,260.50 USD" in service.cli("history", "Bonus").stdout
+    service.wait_for_output('paid="1,250.50 USD of 1,260.50 USD"')
+
+    def balance():
+        text = service.http("GET", "/metrics", token=service.viewer_token).text
+        return re.search(rf'starwheel_token_balance{{.*holder="{OPERATOR.public_key}".*"USD"}} (.+)', text)
+
+    assert float(until(balance)[1]) == held(client, [OPERATOR.public_key])[0] / ONE

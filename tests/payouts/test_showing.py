@@ -40,7 +40,7 @@ async def test_a_run_that_paid_some_says_how_many_and_how_much_everywhere(caplog
         await world.payday(),
         "Paid 23 of 25: 230 USD of 250 USD. The account has no trustline for USD.",
     )
-    assert (run_status(run).word, result_of(run)) == ("23 of 25", told)
+    assert (run_status(run).word, result_of(run)) == ("23 of 25 paid", told)
     assert "“Payroll” paid 23 of 25." in [each.title for each in needs_attention(state, world.now(), "UTC")]
     (digest := Digest()).add_run(run)
     assert digest.lines == [f"Payroll: {told}"]

@@ -42,7 +42,6 @@ def test_an_amount_is_typed_in_whole_tokens_and_outlasts_every_switch(operator):
     operator.click("Dry run")
     expect(operator.dialog).to_contain_text("own call to transfer, for 1,250.50 XLM")
     operator.audit()
-    shot(operator, "form")
 
     operator.click("Edit as JSON")
     assert json.loads(box.input_value())["amount"] == 12_505_000_000
@@ -120,7 +119,6 @@ def test_an_import_says_what_amounts_come_to_and_updates_a_list(operator):
     ):
         expect(operator.dialog).to_contain_text(shown)
     operator.audit()
-    shot(operator, "import")
     operator.field("Update Payroll").check()
     operator.submit("Import 1 job and update 1 job")
     expect(operator.row("Payroll")).to_contain_text("pay 100 USD to 1 payee")
@@ -142,38 +140,29 @@ def test_a_cap_holds_a_payout_until_it_is_raised_and_the_report_has_its_payments
     operator.command("act", action="run_now", ids=[job])
     expect(page.locator(".attention")).to_contain_text("“Payroll” cannot run. It needs 22.50 XLM")
     operator.audit()
-    shot(operator, "funds")
     operator.fill({"Whole tokens a day": "5000"})
     operator.open_dialog("Set the cap")
     expect(operator.dialog).to_contain_text("Payroll")
     operator.submit("Raise it")
+    expect(page.locator(".attention")).to_contain_text("paid 1 of 2")
     expect(operator.dialog).to_contain_text("The daily cap is now 5,000 XLM.")
-    page.get_by_role("button", name="Remove: 5,000 XLM a day").wait_for()
+    page.get_by_role("button", name="Remove: 5,000 XLM a day").click()
+    expect(operator.dialog).to_contain_text("It has none on this network.")
     operator.submit("Done")
 
     operator.go("Jobs")
     expect(operator.row("Payroll")).to_contain_text("Paid 1 of 2: 12.50 XLM of 22.50 XLM.")
-    shot(operator, "jobs")
     operator.go("History")
     page.get_by_label("Search runs").fill("zoë")
-    expect(page.locator("#run-scroller tbody .state")).to_have_text(["1 of 2"])
-    shot(operator, "history")
+    expect(page.locator("#run-scroller tbody .state")).to_have_text(["1 of 2 paid"])
     operator.open_dialog("Payment report")
     rows = list(csv.reader(io.StringIO(operator.download("Save CSV").decode("utf-8-sig"))))
     assert [row for row in rows if {"Zoë", friend, "12.5", "Paid"} <= set(row)]
     sheet = load_workbook(io.BytesIO(operator.download("Save XLSX"))).active
     assert [row for row in sheet.values if {"Zoë", friend, 12.5, "Paid"} <= set(row)]
     operator.audit()
-    shot(operator, "report")
     operator.fill({"To": "2001-01-01"})
     operator.click("Save CSV")
     expect(operator.dialog).to_contain_text("There is no payment in those days.")
     operator.submit("Done")
     page.get_by_label("Search runs").fill("")
-
-
-def shot(operator, name):
-    for width in (390, 1360):
-        operator.page.set_viewport_size({"width": width, "height": 800})
-        operator.page.wait_for_timeout(500)
-        operator.page.screenshot(path=f"/tmp/am-{name}-{width}.png")

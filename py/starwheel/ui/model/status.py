@@ -141,7 +141,7 @@ def run_status(run: Run) -> Status:
     if is_done_elsewhere(run):
         return Status("Elsewhere", "warn")
     if run.state == "partial" and (paid := payees_paid(run)):
-        return Status(paid, "bad")
+        return Status(f"{paid} paid", "bad")
     return Status("Waiting", "warn") if run.waits_for else RUN_STATUS[run.state]
 
 
