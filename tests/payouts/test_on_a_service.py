@@ -150,7 +150,7 @@ def test_the_command_line_and_the_metrics_speak_in_whole_tokens(service, client)
     service.wait_for_output('paid="1,250.50 USD of 1,260.50 USD"')
 
     def balance():
-        text = service.http("GET", "/metrics", token=service.viewer_token).text
+        text = service.http("GET", "metrics", token=service.viewer_token).text
         return re.search(rf'starwheel_token_balance{{.*holder="{OPERATOR.public_key}".*"USD"}} (.+)', text)
 
     assert float(until(balance)[1]) == held(client, [OPERATOR.public_key])[0] / ONE

@@ -8,12 +8,24 @@ from openpyxl import load_workbook
 from playwright.sync_api import expect
 
 from starwheel import strkeys
+from support.dashboard import finish
+from support.sandbox import NATIVE, Client
 from support.sandbox import OPERATOR as KEYPAIR
 from support.waiting import until
 
 OPERATOR = KEYPAIR.public_key
 NOBODY = strkeys.encode("G", bytes(range(32)))
 TRANSFER = {"contract": "native", "function": "transfer"}
+TILL = """
+from pysoroban import Address, Symbol, contract, i128, public
+
+@contract
+class Till:
+    @public
+    def pay(self, buyer: Address, token: Address, price: i128) -> None:
+        buyer.require_auth()
+        token.call_void(Symbol("transfer"), buyer, buyer, price)
+"""
 
 
 def stored_amount(operator):
@@ -94,6 +106,16 @@ def test_a_dry_run_shows_a_balance_in_whole_tokens(operator):
     operator.click("Use the key's address: id")
     operator.click("Dry run")
     expect(operator.dialog.locator("pre")).to_contain_text(" USD")
+    operator.confirm("Cancel", "Discard")
+
+
+def test_a_dry_run_says_what_a_sub_call_on_a_token_comes_to(operator):
+    operator.open_dialog("New job")
+    operator.fill({"Contract": finish(Client(operator.server.rpc_url).deploy(TILL))})
+    operator.field("Function").select_option("pay")
+    operator.fill({"buyer Address": OPERATOR, "token Address": NATIVE, "price i128": "25000000"})
+    operator.click("Dry run")
+    expect(operator.dialog.get_by_text("Approve the sub-call")).to_contain_text("for 2.50 XLM")
     operator.confirm("Cancel", "Discard")
 
 
