@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 from stellar_sdk import Keypair, TransactionEnvelope
 
 from support.dashboard import Operator, finish, profile
-from support.sandbox import ISSUER, METER, PASSPHRASE, USD, Client, make_payees
+from support.relay import Lost, Relay
+from support.sandbox import ISSUER, METER, OPERATOR, PASSPHRASE, USD, Client, make_payees
 from support.service import Service
 
 UNITS = 10**7
@@ -223,9 +224,10 @@ def test_a_treasury_signs_the_approval_that_the_page_writes_and_the_job_spends_i
     expect(operator.dialog).to_contain_text("2,010 USD to 2 payees")
     operator.open_dialog("Write an approval")
     expect(operator.dialog).to_contain_text(re.compile("Proposed: [34] runs of 2,010 USD."))
-    operator.fill({"Amount, USD": "6030"})
+    operator.fill({"Amount, USD": "6030", "Valid for, days": "999"})
     operator.click("Write the transaction")
     expect(operator.dialog).to_contain_text("This unsigned transaction approves 6,030 USD.")
+    expect(operator.dialog).to_contain_text("It expires sooner than you asked")
     look(operator)
     envelope = TransactionEnvelope.from_xdr(operator.download("Download it").decode(), PASSPHRASE)
     operator.click("Copy it")
@@ -248,6 +250,34 @@ def test_a_treasury_signs_the_approval_that_the_page_writes_and_the_job_spends_i
     operator.submit("Done")
     operator.submit("Close")
     assert finish(chain.units(treasury.public_key)) == 47_990 * UNITS
+
+
+def test_with_the_network_down_a_payout_is_saved_only_as_unchecked(operator):
+    def lose(_request):
+        raise Lost
+
+    with Relay(operator.server.rpc_url) as relay:
+        operator.command("set_network", name="relay", url=relay.url, passphrase=PASSPHRASE)
+        relay.before = lose
+        begin(operator, staff([Keypair.random().public_key]), Token=f"USD:{ISSUER.public_key}")
+        operator.field("Network").select_option("relay")
+        operator.open_dialog("Review it")
+        expect(operator.dialog).to_contain_text("Its payees could not be checked.")
+        operator.confirm("Schedule it", "Save it unchecked")
+        expect(operator.toast).to_contain_text("Saved")
+
+
+def test_a_plain_transfer_is_asked_about_and_shown_in_whole_tokens(operator):
+    [to] = make_payees(operator.server, 1)
+    args = {"from": OPERATOR.public_key, "to": to, "amount": 1250}
+    operator.create("Rent", contract="usd", function="transfer", args=args)
+    operator.row("Rent").get_by_role("button", name="Rent", exact=True).click()
+    expect(operator.dialog).to_contain_text("0.000125 USD to")
+    operator.open_dialog("Run now")
+    expect(operator.dialog).to_contain_text("Each run: 0.000125 USD to")
+    operator.submit("Run now")
+    expect(operator.dialog.locator(".call")).to_contain_text("0.000125 USD to")
+    operator.submit("Close")
 
 
 def test_5000_payees_are_paged_searched_and_offered_channels(operator):

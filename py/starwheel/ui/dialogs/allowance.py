@@ -57,7 +57,7 @@ class AllowanceDialog(Dialog):
             WriteApproval(self._job.payer, action.token, action.source, amount, until)
         )
         if typed == self._typed:
-            await self.parts["written"].fill(object(), lambda: self._describe(approval, token))
+            await self.parts["written"].fill(object(), lambda: self._describe(approval, token, until))
             self.parts["written"].set(hidden=False)
             self.parts["written"].element.scrollIntoView(False)
 
@@ -102,10 +102,13 @@ class AllowanceDialog(Dialog):
         )
         await self.parts["figures"].fill(object(), lambda: [figures])
 
-    def _describe(self, approval: Approval, token: Token) -> Iterator[Element]:
+    def _describe(self, approval: Approval, token: Token, until: int) -> Iterator[Element]:
         advice = "Sign and send it with the treasury's wallet, or in Stellar Lab. Then look again."
         title = f"This unsigned transaction approves {token.shown(approval.units)}."
         yield el("p.verdict.ok", badge(title, "ok"), el("span", advice))
+        if approval.expires < until - DAY:
+            sooner = "It expires sooner than you asked, since the network keeps no allowance for so long."
+            yield el("p.callout.status.warn", sooner)
         expires, latest = (minute(at, self.page.zone) for at in (approval.expires, approval.valid_until))
         yield facts(
             ("Expires", f"About {expires}, after ledger {approval.ledger:,}"),

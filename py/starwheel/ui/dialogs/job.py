@@ -70,9 +70,10 @@ class JobDialog(ShowsRun):
         if isinstance(job.definition.action, Payout):
             self._show_payout(job, job.definition.action)
         await super().draw()
+        pays = what_it_pays(job.definition.action, self.state.settings, job.definition.payer.network)
         await self.parts["definition"].fill(
-            (job.definition, job.runs, job.unsuccessful, job.missed, *job.skipped),
-            lambda: self._definition(job),
+            (pays, job.definition, job.runs, job.unsuccessful, job.missed, *job.skipped),
+            lambda: self._definition(job, pays),
         )
 
     def edited(self, control: Element) -> None:
@@ -161,10 +162,10 @@ class JobDialog(ShowsRun):
         )
         return el("div.question", el("p", text), el("div.buttons", *buttons))
 
-    def _definition(self, job: JobRecord) -> Iterator[Element]:
+    def _definition(self, job: JobRecord, pays: str) -> Iterator[Element]:
         definition, zone = job.definition, self.page.zone
         trigger, payer, action = definition.trigger, definition.payer, definition.action
-        args, pays = action.columns().args, what_it_pays(action, self.state.settings, payer.network)
+        args = action.columns().args
         token, source = (action.token, action.source) if isinstance(action, Payout) else ("", "")
         limit = "" if trigger.max_runs is None else f" of {trigger.max_runs:,}"
         chip = network_chip(payer.network, self.state.settings.is_real(payer.network))
