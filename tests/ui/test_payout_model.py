@@ -27,7 +27,7 @@ from support.builders import HOUR, NOW, call, definition, ended, job, state_of
 from support.dashboard import finish
 
 USD = Token("C" * 56, "USD", 7)
-A, B, C, D, E = (Keypair.random().public_key for _ in range(5))
+A, B, C, D, E = (Keypair.from_raw_ed25519_seed(bytes([seed]) * 32).public_key for seed in range(5))
 
 
 def earning(*amounts):
