@@ -16,7 +16,7 @@ from support.sandbox import METER, PASSPHRASE
 @on_the_sandbox
 async def test_two_copies_at_once_and_a_stale_one_count_once(browser):
     await browser.succeed(browser.order(OpenChannels(2)))
-    order, rival, stale = browser.snapshot(1), Browser(browser.sandbox), Browser(browser._sandbox)
+    order, rival, stale = browser.snapshot(1), Browser(browser.sandbox), Browser(browser.sandbox)
     await asyncio.gather(rival.open(), stale.open())
     outcomes = await asyncio.gather(
         browser.succeed(in_profile(1, order)), rival.succeed(in_profile(2, replace(order, channels=2)))
