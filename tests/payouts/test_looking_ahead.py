@@ -77,3 +77,29 @@ async def test_an_outage_is_no_warning_and_a_stopped_payout_is_not_looked_at(act
     looks = world.looks
     await world.run(20 * DAY)
     assert (world.looks, alerts(world)) == (looks, [])
+
+
+async def with_an_allowance_until(expires, balance=10**9, **fields):
+    world = Treasury()
+    world.balances[address(99)], world.allowance = balance, (10**9, expires)
+    await world.payout(people(1), **{"from": address(99)}, **fields)
+    return world
+
+
+def told_of_expiry(world):
+    return sum("expires" in body for *_, body in world.outside.notifications)
+
+
+@pytest.mark.parametrize("schedule", ["every 1h", "every 6h"])
+@virtual
+async def test_a_frequent_payout_tells_once_that_its_allowance_ends(schedule):
+    world = await with_an_allowance_until(PAYDAY + 15 * DAY, schedule=schedule)
+    await world.until(PAYDAY + 4 * DAY)
+    assert told_of_expiry(world) == 1
+
+
+@virtual
+async def test_funds_that_are_yet_to_come_do_not_hide_that_the_allowance_ends_first():
+    world = await with_an_allowance_until(PAYDAY - DAY, balance=0)
+    await world.run(HOUR)
+    assert told_of_expiry(world) == 1

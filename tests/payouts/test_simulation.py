@@ -118,7 +118,7 @@ def test_everyone_is_paid_exactly_once_for_each_payday(seed):
 
 
 def test_that_fails_if_an_edited_row_passes_for_a_new_one(monkeypatch):
-    monkeypatch.setattr(mending, "_pair", lambda *_: None)
+    monkeypatch.setattr(mending, "_recognise", lambda *_: None)
     with pytest.raises(AssertionError):
         for seed in range(30):
             simulate(seed)

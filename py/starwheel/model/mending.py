@@ -5,11 +5,12 @@ for a new one. So what is left on both sides is paired by whatever still tells w
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from starwheel.model.call import Call
 from starwheel.model.payees import Payee
+from starwheel.strkeys import unmuxed
 
 _Trait = Callable[[Payee], str]
 
@@ -23,7 +24,7 @@ class Mending:
 
     @property
     def added(self) -> int:
-        return sum(call is None for _, call in self.unpaid)
+        return sum(call is None or call.is_off_the_list for _, call in self.unpaid)
 
 
 def payee_of(call: Call) -> Payee:
@@ -35,13 +36,8 @@ def payee_of(call: Call) -> Payee:
 def mend(calls: Sequence[Call], payees: Sequence[Payee]) -> Mending:
     gone = {call.id.step: call for call in calls}
     paired = {payee: gone.pop(payee.step) for payee in payees if payee.step in gone}
-    if gone:
-        recorded = [payee_of(call) for call in calls]
-        _pair(paired, gone, payees, lambda payee: payee.to)
-        _pair(paired, gone, payees, _if_unique(recorded, lambda payee: payee.reference))
-        _pair(paired, gone, payees, _if_unique(recorded, lambda payee: payee.name.casefold()))
-        if all(call.had_no_effect for call in gone.values()):  # Or the new row might be a paid one's.
-            _pair(paired, gone, payees, lambda payee: payee.amount)
+    if gone and len(paired) < len(payees):
+        _recognise(paired, gone, payees, {call: payee_of(call) for call in calls})
     rows = ((payee, paired.get(payee)) for payee in payees)
     unpaid = [(payee, call) for payee, call in rows if call is None or call.had_no_effect]
     return Mending(
@@ -49,21 +45,52 @@ def mend(calls: Sequence[Call], payees: Sequence[Payee]) -> Mending:
     )
 
 
-def _if_unique(recorded: list[Payee], trait: _Trait) -> _Trait:
+def _recognise(
+    paired: dict[Payee, Call], gone: dict[str, Call], payees: Sequence[Payee], recorded: dict[Call, Payee]
+) -> None:
+    """The surest sign first. A name goes before a reference, which may be no more than a row's number."""
+    # One that was paid is taken first, from the end.
+    calls = sorted(gone.values(), key=lambda call: (call.had_no_effect, call.is_off_the_list))[::-1]
+
+    def pair(trait: _Trait, of_call: _Trait | None = None, *, any_name: bool = False) -> None:
+        # Of two invoices for one address, each goes with its own amount.
+        for by_amount in (True, False):
+            alike: dict[tuple[str, str], list[Call]] = defaultdict(list)
+            rows = [row for row in payees if row not in paired]
+            for call in (call for call in calls if rows and call.id.step in gone):
+                alike[(of_call or trait)(recorded[call]), recorded[call].amount * by_amount].append(call)
+            for row in rows:
+                fitting = alike.get((sign, row.amount * by_amount)) if (sign := trait(row)) else None
+                if fitting and (any_name or _may_be_one(row, recorded[fitting[-1]])):
+                    paired[row] = gone.pop(fitting.pop().id.step)
+
+    pair(lambda row: row.name and f"{row.to} {_name(row)}")
+    pair(lambda row: row.to, any_name=True)
+    pair(_if_unique(recorded.values(), lambda row: row.name and f"{_name(row)}\t{row.reference}"))
+    pair(_if_unique(recorded.values(), _name))
+    pair(_if_unique(recorded.values(), lambda row: row.reference))
+    # An account and its M… form. Two ids in one account are two people.
+    pair(lambda row: unmuxed(row.to), lambda row: row.to)
+    pair(lambda row: row.to, lambda row: unmuxed(row.to))
+    if all(call.had_no_effect for call in gone.values()):  # Or the new row might be a paid one's,
+        paid = [
+            row for call, row in recorded.items() if not call.had_no_effect
+        ]  # as it might if it is a copy.
+        accounts, names = {unmuxed(row.to) for row in paid}, {_name(row) for row in paid if row.name}
+        pair(
+            lambda row: "" if unmuxed(row.to) in accounts or _name(row) in names else row.amount,
+            lambda row: row.amount,
+        )
+
+
+def _name(payee: Payee) -> str:
+    return payee.name.casefold()
+
+
+def _may_be_one(row: Payee, other: Payee) -> bool:
+    return not (row.name and other.name) or _name(row) == _name(other)
+
+
+def _if_unique(recorded: Iterable[Payee], trait: _Trait) -> _Trait:
     counts = Counter(map(trait, recorded))
     return lambda payee: trait(payee) if counts[trait(payee)] == 1 else ""
-
-
-def _pair(paired: dict[Payee, Call], gone: dict[str, Call], payees: Sequence[Payee], trait: _Trait) -> None:
-    alike: dict[str, list[Call]] = defaultdict(list)
-    for call in gone.values():
-        alike[trait(payee_of(call))].append(call)
-    rows = [payee for payee in payees if payee not in paired and trait(payee)]
-    # Of two invoices for one address, each goes with its own amount. Otherwise one that was paid goes first.
-    for needs_amount in (True, False):
-        for payee in rows:
-            calls = [] if payee in paired else alike[trait(payee)]
-            fitting = [call for call in calls if not needs_amount or payee_of(call).amount == payee.amount]
-            if fitting:
-                calls.remove(call := min(fitting, key=lambda call: call.had_no_effect))
-                paired[payee] = gone.pop(call.id.step)

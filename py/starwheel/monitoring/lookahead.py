@@ -48,6 +48,7 @@ class Lookahead:
         self._assessor = assessor
         self._tell = tell
         self._watched: dict[JobId, tuple[Definition, int]] = {}  # As it was, and for which time.
+        self._looked: dict[JobId, int] = {}  # When.
         self._one_at_a_time = asyncio.Lock()
 
     def follow(self, job: LiveJob) -> None:
@@ -63,10 +64,12 @@ class Lookahead:
             self._warn(job, None)
         elif before is None or before[0] is not job.definition or before[1] != coming:
             watched = self._watched[job.id] = job.definition, coming
-            # One that runs often has just been looked at, by its own run.
-            is_fresh = before and before[0] is job.definition and coming - before[1] <= HOUR
+            # One that runs often has just been looked at by its own run, but for its allowance's end.
+            is_frequent = before and before[0] is job.definition and coming - before[1] <= HOUR
+            is_fresh = is_frequent and self._background.clock() - self._looked.get(job.id, 0) < DAY
             self._look_after(HOUR if is_fresh else 0, job, watched)
-            if before and before[1] != coming:
+            outlasts_the_run = job.forewarning and job.forewarning.code is Paying.ALLOWANCE_ENDS
+            if before and before[1] != coming and not outlasts_the_run:
                 self._warn(job, None)
 
     async def check(self, definition: Definition, replacing: JobId | None) -> Assessment:
@@ -95,6 +98,7 @@ class Lookahead:
             return
         left, is_down = coming - self._background.clock(), danger is not None and is_outage(danger)
         if left > 0 and not is_down:
+            self._looked[job.id] = self._background.clock()
             self._warn(job, danger)
         if left > 0:
             again = _AFTER_OUTAGE_MS if is_down else HOUR if left <= DAY else min(left - DAY, DAY)
@@ -103,6 +107,7 @@ class Lookahead:
     def _is_current(self, job: LiveJob, watched: tuple[Definition, int]) -> bool:
         if job.ended:  # Nothing tells of one that has been deleted.
             self._watched.pop(job.id, None)
+            self._looked.pop(job.id, None)
         return self._watched.get(job.id) is watched
 
     async def _assess(self, definition: Definition, job: JobId | None, at: int) -> tuple[Assessment, str]:
@@ -129,8 +134,9 @@ class Lookahead:
     def _danger(self, found: Assessment, holder: str, coming: int) -> Reason | None:
         expires, now = found.holding.expires, self._background.clock()
         ends = Paying.ALLOWANCE_ENDS(holder=shortened(holder), at=expires) if expires else None
-        if found.shortage or (expires and expires <= coming):
-            return Paying.AHEAD(found.shortage or ends, at=coming)
+        # An allowance that ends too soon goes first, since it needs the longer notice.
+        if cause := ends if expires and expires <= coming else found.shortage:
+            return Paying.AHEAD(cause, at=coming)
         if found.obstacles:
             first = next(iter(found.obstacles.values()))
             return Paying.AHEAD(Paying.CANNOT_RECEIVE(first, count=len(found.obstacles)), at=coming)

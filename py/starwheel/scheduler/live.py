@@ -105,7 +105,9 @@ class LiveJob(JobRecord):
     @property
     def has_unsent_call(self) -> bool:
         """One that would go out as it is, whatever is changed now."""
-        calls = self.run.open_calls.values() if self.run else ()
+        if (run := self.run) and run.listed_in == run.round and any(call.is_unreached for call in run.calls):
+            return True
+        calls = run.open_calls.values() if run else ()
         return any(call.waits_for or not call.hash for call in calls)
 
     def decides_next_time(self, run: Run) -> bool:

@@ -39,8 +39,10 @@ def judge(run: LiveRun) -> None:
 
 
 def _is_excused(run: LiveRun, call: Call) -> bool:
+    if run.listed_in is not None:  # No payee's call stands for another's.
+        return call.is_off_the_list
     called_off_by_its_code = call.abandoned and call.status == "withdrawn"
-    return called_off_by_its_code or call.is_off_the_list or is_superseded(run, call)
+    return called_off_by_its_code or is_superseded(run, call)
 
 
 def _note_landings(run: LiveRun) -> None:

@@ -50,7 +50,8 @@ class Retries:
             raise Refused("That run cannot be retried: it is no longer kept, or its job has been deleted.")
         if obstacle := self._obstacle(job, run):
             raise Refused(f"That run of {job.definition.name!r} cannot be retried. {obstacle}")
-        if not confirmed and (doubt := doubt or doubt_about_retry(job, run)):
+        other = None if confirmed else doubt_about_retry(job, run)
+        if doubt := replace(doubt, because=other) if doubt else other:  # One answer waives both.
             raise Refused(doubt)
         runs = self._split(job, run) if run.count > 1 else [run.id]
         job.holds_retries = False

@@ -52,7 +52,7 @@ class Doubt(Code):
     UNSKIPS = "“{name}” has its run at {at:iso} skipped. That skip would not hold for the one at {next:iso}."
     MADE_UP_IN_RUN = (
         "In the run of “{name}” for {at:iso}, {call} failed, and another call landed or a job was made. "
-        "If the handler made up for the failure that way, a retry pays twice."
+        "If the handler made up for the failure that way, a retry pays twice. {because}"
     )
     MADE_UP_SINCE = "“{name}” was run by hand at {last:iso}, which may have made up for its run for {at:iso}."
     ARGUMENTS_CHANGED = (
@@ -73,7 +73,8 @@ class Doubt(Code):
     )
     LIST_CHANGED = (
         "Since its run for {at:iso}, the list of “{name}” has gained {added:count row}, and lost "
-        "{gone:count row} still unpaid. A retry pays each new row, even one that replaces a paid one."
+        "{gone:count row} still unpaid. A retry pays each new row, even one that replaces a paid one. "
+        "{because}"
     )
     PAYS_AT_ONCE = "A run of “{name}” is waiting, and may pay the new list at once."
     RUNS_ONCE = "“{name}” is meant to run once, and another run of it has gone or is still to come."
