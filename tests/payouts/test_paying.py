@@ -7,8 +7,7 @@ from starwheel.api.queries import GetHealth, ListUnpaid
 from starwheel.model.ids import Due, RunId
 from starwheel.model.reasons import Declared, Doubt, Paying, reason_of
 from starwheel.scheduler.persistence import retention
-from support.service_world import ServiceWorld
-from support.treasury import FEE, PAYDAY, USD, InATreasury, Treasury, address, payee, people
+from support.treasury import FEE, PAYDAY, USD, ServiceTreasury, Treasury, address, payee, people
 from support.world import DAY, HOUR, MINUTE, OPERATOR, SECOND, virtual
 
 
@@ -114,6 +113,16 @@ async def test_two_payouts_at_once_do_not_both_count_on_the_same_funds():
     await world.payout(people(10), "Bonuses")
     await world.until(PAYDAY + HOUR)
     assert (world.received(10), (await world.payday(2)).state) == ([1_000] * 10, "running")
+
+
+@virtual
+async def test_two_payouts_at_once_do_not_both_count_on_the_same_daily_cap():
+    world = Treasury()
+    await world.payout(people(10))
+    await world.payout(people(10), "Bonuses")
+    await world.command("set_cap", payer={"key": "operator", "network": "sandbox"}, token="usd", amount="150")
+    await world.until(PAYDAY + 10 * SECOND)
+    assert world.job(2).obstacle.code is Paying.OVER_CAP
 
 
 @pytest.mark.parametrize(("missed", "paid"), [("latest", 1), ("all", 2)])
@@ -273,7 +282,7 @@ async def test_no_payout_is_ever_dropped_from_the_history(monkeypatch):
 
 @virtual
 async def test_a_declared_payout_shows_only_the_rows_that_differ():
-    world = type("Both", (InATreasury, ServiceWorld), {})()
+    world = ServiceTreasury()
     job = {"name": "Payroll", "kind": "payout", "contract": "usd", "schedule": "every 30d", "start": PAYDAY}
     world.jobs = [job | {"payees": people(25)}]
     await world.load()

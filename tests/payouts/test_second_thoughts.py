@@ -6,7 +6,8 @@ from starwheel import Refused
 from starwheel.model import mending
 from starwheel.model.reasons import Doubt
 from starwheel.scheduler import results
-from support.treasury import PAYDAY, Treasury, address, payee, people
+from support.backups import backup_of, move_out, restore
+from support.treasury import PAYDAY, ServiceTreasury, Treasury, address, payee, people
 from support.world import HOUR, SECOND, virtual
 
 ACCOUNT = "GA7QYNF7SOWQ3GLR2BGMZEHXAVIRZA4KVWLTJJFC7MGXUA74P7UJVSGZ"
@@ -126,3 +127,40 @@ async def test_a_retry_that_is_stopped_does_not_compare_each_payee_with_every_ot
     await world.act("stop", 1)
     await world.run(HOUR)
     assert ((await world.payday()).state, searches) == ("partial", [])
+
+
+@virtual
+async def test_two_invoices_whose_references_were_swapped_are_asked_about():
+    world, small, large = Treasury(), payee(0, "10", reference="A"), payee(0, "20", reference="B")
+    await world.payout([small, payee(1), large])
+    await world.until(PAYDAY + 3 * SECOND)
+    await world.act("stop", 1)
+    await world.run(HOUR)
+    await world.relist([small | {"reference": "B"}, payee(1), large | {"reference": "A"}])
+    assert ((await world.retry()).said.code, world.received(1)) == (Doubt.ROWS_SWAPPED, [1_000])
+
+
+@virtual
+async def test_a_retry_in_another_token_is_asked_about():
+    world = await with_cy_unpaid([ADA, CY])
+    await world.command("edit", id=1, fields={"contract": f"EUR:{address(9)}"})
+    assert ((await world.retry()).said.code, world.sent) == (Doubt.OTHER_TOKEN, [])
+
+
+@pytest.mark.parametrize("how", ["backup", "move"])
+@virtual
+async def test_a_run_that_is_half_paid_travels(how):
+    tab = Treasury()
+    await tab.payout(people(25))
+    await tab.until(PAYDAY + 21 * SECOND)
+    file = await (move_out(tab) if how == "move" else backup_of(tab))
+    await tab.run(HOUR)
+    tab.crash()
+    service = ServiceTreasury()
+    service.balances = tab.balances
+    await service.load()
+    await restore(service, file)
+    await service.run(HOUR)
+    assert service.received(25) == [1_000] * 25
+    assert len(service.sent) == (17 if how == "move" else 0)
+    assert not (await service.retry()).changed

@@ -10,16 +10,11 @@ from starwheel import Refused
 from starwheel.api.commands import Retry
 from starwheel.model import mending
 from starwheel.model.ids import Due, RunId
-from support.service_world import ServiceWorld
-from support.treasury import PAYDAY, InATreasury, Treasury, address, payee
+from support.treasury import PAYDAY, ServiceTreasury, Treasury, address, payee
 from support.virtual import run_virtual
 from support.world import HOUR, MINUTE, OPERATOR, SECOND
 
 PEOPLE, PAYDAYS = 8, 6
-
-
-class ServiceTreasury(InATreasury, ServiceWorld):
-    pass
 
 
 class Simulation:

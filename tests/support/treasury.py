@@ -10,6 +10,7 @@ from starwheel.model.ids import Due, RunId
 from starwheel.model.readings import Account, Holding, Simulation
 from starwheel.model.reasons import Fault, Paying
 from starwheel.model.tokens import Token
+from support.service_world import ServiceWorld
 from support.world import DAY, HOUR, OPERATOR, START, Outside, World
 
 USD = Token(strkeys.encode("C", b"usd".ljust(32)), "USD", 2)
@@ -106,4 +107,8 @@ class InATreasury:
 
 
 class Treasury(InATreasury, World):
+    pass
+
+
+class ServiceTreasury(InATreasury, ServiceWorld):
     pass

@@ -6,7 +6,7 @@ for a new one. So what is left on both sides is paired by whatever still tells w
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from starwheel.model.call import Call
 from starwheel.model.payees import Payee
@@ -17,10 +17,9 @@ _Trait = Callable[[Payee], str]
 
 @dataclass(slots=True)
 class Mending:
-    unpaid: list[tuple[Payee, Call | None]] = field(
-        default_factory=list
-    )  # Each with the call that it takes over.
-    dropped: list[Call] = field(default_factory=list)  # Unpaid, and no longer on the list.
+    unpaid: list[tuple[Payee, Call | None]]  # Each with the call that it takes over.
+    dropped: list[Call]  # Unpaid, and no longer on the list.
+    swapped: int  # Unpaid rows that now read as a paid one did, whose own amount has changed.
 
     @property
     def added(self) -> int:
@@ -40,9 +39,10 @@ def mend(calls: Sequence[Call], payees: Sequence[Payee]) -> Mending:
         _recognise(paired, gone, payees, {call: payee_of(call) for call in calls})
     rows = ((payee, paired.get(payee)) for payee in payees)
     unpaid = [(payee, call) for payee, call in rows if call is None or call.had_no_effect]
-    return Mending(
-        unpaid, [call for call in gone.values() if call.had_no_effect and not call.is_off_the_list]
-    )
+    dropped = [call for call in gone.values() if call.had_no_effect and not call.is_off_the_list]
+    paid = ((payee, payee_of(call)) for payee, call in paired.items() if not call.had_no_effect)
+    given_up = {(was.to, was.amount) for payee, was in paid if payee.amount != was.amount}
+    return Mending(unpaid, dropped, sum((payee.to, payee.amount) in given_up for payee, _ in unpaid))
 
 
 def _recognise(
@@ -72,10 +72,9 @@ def _recognise(
     # An account and its M… form. Two ids in one account are two people.
     pair(lambda row: unmuxed(row.to), lambda row: row.to)
     pair(lambda row: row.to, lambda row: unmuxed(row.to))
-    if all(call.had_no_effect for call in gone.values()):  # Or the new row might be a paid one's,
-        paid = [
-            row for call, row in recorded.items() if not call.had_no_effect
-        ]  # as it might if it is a copy.
+    # An amount says little: not enough while a paid row is missing, nor for a copy of one.
+    if all(call.had_no_effect for call in gone.values()):
+        paid = [row for call, row in recorded.items() if not call.had_no_effect]
         accounts, names = {unmuxed(row.to) for row in paid}, {_name(row) for row in paid if row.name}
         pair(
             lambda row: "" if unmuxed(row.to) in accounts or _name(row) in names else row.amount,

@@ -116,8 +116,7 @@ class Lookahead:
         token = await self._tokens.require(definition.payer.network, action.token)
         payments = await self._assessor.payments(definition, token, action.payees)
         others = await self._due_by(at, definition.payer.network, payments[0], job)
-        is_today = at // DAY <= self._background.clock() // DAY  # A daily cap starts afresh at midnight UTC.
-        return await self._assessor.assess(definition, payments, others, today=is_today), payments[0].holder
+        return await self._assessor.assess(definition, payments, others, at), payments[0].holder
 
     async def _due_by(self, at: int, network: str, like: Payment, own: JobId | None) -> int:
         """What other jobs will have taken of the same holder's tokens."""
@@ -162,7 +161,8 @@ def _is_near(danger: Reason, now: int) -> bool:
 
 
 def _kind_of(danger: Reason) -> str:
-    return (danger.because or danger).code.name
+    cause = danger.because or danger
+    return f"{cause.code.name} {cause.data.get('count', '')}".strip()  # One more such payee is news.
 
 
 def _steady(danger: Reason | None) -> object:

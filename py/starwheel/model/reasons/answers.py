@@ -76,6 +76,13 @@ class Doubt(Code):
         "{gone:count row} still unpaid. A retry pays each new row, even one that replaces a paid one. "
         "{because}"
     )
+    ROWS_SWAPPED = (
+        "The list of “{name}” has {rows:count unpaid row} with the address and the amount of one that its "
+        "run for {at:iso} has paid. If their references were swapped, a retry pays twice. {because}"
+    )
+    OTHER_TOKEN = (
+        "The run of “{name}” for {at:iso} was in {was}. A retry pays in the job's new token. {because}"
+    )
     PAYS_AT_ONCE = "A run of “{name}” is waiting, and may pay the new list at once."
     RUNS_ONCE = "“{name}” is meant to run once, and another run of it has gone or is still to come."
     BEYOND_MAX_RUNS = "With this retry, “{name}” would run more than its {limit:count time}."

@@ -7,6 +7,7 @@ only then makes them, a few at a time. So every payee has a status, and a crash 
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -92,6 +93,13 @@ class PayoutPerformer(Performer[Payout]):
             return Doubt.LIST_CHANGED(
                 name=run.name, at=run.at, added=mending.added, gone=len(mending.dropped)
             )
+        if mending.swapped:
+            return Doubt.ROWS_SWAPPED(name=run.name, at=run.at, rows=mending.swapped)
+        network, first = job.definition.payer.network, run.calls[0] if run.calls else None
+        with suppress(Refused):  # The run itself meets that.
+            contract = self._means.state.settings.contract(network, self._action(job.definition).token)
+            if first and first.payment and contract != first.payment.token.contract:
+                return Doubt.OTHER_TOKEN(name=run.name, at=run.at, was=first.payment.token.symbol)
         return None
 
     async def _run(self, job: LiveJob, run: LiveRun) -> None:
@@ -132,7 +140,7 @@ class PayoutPerformer(Performer[Payout]):
             others = sum(
                 self._promised[purse].values()
             )  # Before the balance is read, and so never too little.
-            found = await self._means.assessor.assess(definition, payments, others, thorough=False)
+            found = await self._means.assessor.assess(definition, payments, others)
             if found.shortage:
                 return found.shortage
             self._promised[purse][run] = found.total

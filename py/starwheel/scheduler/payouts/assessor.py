@@ -19,6 +19,7 @@ from starwheel.scheduler.orders import order_for
 from starwheel.scheduler.ports import Surveying
 from starwheel.scheduler.slices import Slices
 from starwheel.scheduler.state import SchedulerState
+from starwheel.schedules.instants import DAY
 
 _FEE_TRIES = 3
 
@@ -43,26 +44,24 @@ class Assessor:
         return payments
 
     async def assess(
-        self,
-        job: Definition,
-        payments: Sequence[Payment],
-        others: int,
-        *,
-        thorough: bool = True,
-        today: bool = True,
+        self, job: Definition, payments: Sequence[Payment], others: int, ahead_of: int | None = None
     ) -> Assessment:
-        """`others` is what other runs need first. Unless `thorough`, it ends at the first shortage."""
+        """`others` is what other runs need first.
+
+        At the time itself, they are under way, and it ends at the first shortage. Ahead of it, it finds all.
+        """
         token, holder, total = payments[0].token, payments[0].holder, sum(each.units for each in payments)
         network, key = self._state.endpoint(job.payer.network), self._state.settings.key_of(job.payer)
         holding = await self._surveyor.holding(network, token.contract, holder, key.address)
-        holding, cap = (
-            holding if today else replace(holding, spent_today=0),
-            key.cap_in_units(network.name, token),
-        )
+        spent = holding.spent_today + others
+        if ahead_of is not None:  # A daily cap starts afresh at midnight UTC.
+            spent = holding.spent_today if ahead_of // DAY <= self._clock() // DAY else 0
+        cap = key.cap_in_units(network.name, token)
+        room = None if cap is None else max(cap - spent, 0)
         found = Assessment(
-            token, total, others, holding, _shortage(token, holder, total, others, holding, cap)
+            token, total, others, holding, _shortage(token, holder, total, others, holding, room)
         )
-        if found.shortage and not thorough:
+        if found.shortage and ahead_of is None:
             return found
         obstacles = await self.obstacles(job, payments)
         payable = [each for position, each in enumerate(payments) if position not in obstacles]
@@ -107,7 +106,7 @@ class Assessor:
 
 
 def _shortage(
-    token: Token, holder: str, total: int, others: int, holding: Holding, cap: int | None
+    token: Token, holder: str, total: int, others: int, holding: Holding, room: int | None
 ) -> Reason | None:
     said = {"needed": token.shown(total), "holder": shortened(holder)}
     if total > holding.balance:
@@ -117,6 +116,6 @@ def _shortage(
         return Paying.FUNDS_SPOKEN_FOR(None, available=available, others=token.shown(others), **said)
     if holding.allowance is not None and total + others > holding.allowance:
         return Paying.ALLOWANCE_SHORT(None, available=token.shown(max(holding.allowance - others, 0)), **said)
-    if cap is not None and total > (room := max(cap - holding.spent_today, 0)):
+    if room is not None and total > room:
         return Paying.OVER_CAP(None, available=token.shown(room), **said)
     return None
