@@ -298,7 +298,7 @@ def test_a_viewer_is_offered_no_change_and_sees_no_url_and_no_error(operator, st
     page = viewer.open(running.link(running.viewer_token)).page
     expect(viewer.attention).to_contain_text("Out of ink.")
     looks = {"Skip to the content", "Sign out", "Show", "Close", "All its runs", "Funds", "Check", "Done"}
-    looks |= {"Export", "Export CSV", "Export JSON", "Newer", "Older"}
+    looks |= {"Export", "Export CSV", "Export JSON", "Payment report", "Newer", "Older"}
 
     def check(within):
         assert {name for name in buttons(within) - looks if not name.startswith("Copy")} <= {

@@ -1,18 +1,13 @@
 """Saves the payment report for a range of days."""
 
-import js
-from pyodide.ffi import to_js
-
-from starwheel.api.reports import Report, as_csv, report_of_range
+from starwheel.api.reports import Report, report_of_range
 from starwheel.errors import Refused
 from starwheel.model.ids import JobId
 from starwheel.model.words import counted
 from starwheel.ui.dom import download_pieces
 from starwheel.ui.model.history import day_bounds
-from starwheel.ui.pacing import load, paced
+from starwheel.ui.pacing import load
 from starwheel.ui.screen import Dialog, Page
-
-_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 class ReportDialog(Dialog):
@@ -25,13 +20,10 @@ class ReportDialog(Dialog):
         self.parts["scope"].text(f"A row for each payment of {whose}, and totals. Days are in {page.zone}.")
 
     async def do_export_csv(self, _: str) -> None:
-        name, report = await self._gather()
-        text = "".join([line async for line in paced(as_csv(report))])
-        self._save(f"{name}.csv", text, "text/csv", report)
+        await self._save("csv")
 
     async def do_export_xlsx(self, _: str) -> None:
-        name, report = await self._gather()
-        self._save(f"{name}.xlsx", to_js(await (await load("spreadsheets")).as_xlsx(report)), _XLSX, report)
+        await self._save("xlsx")
 
     async def _gather(self) -> tuple[str, Report]:
         first, last, zone = self.value("since"), self.value("until"), self.page.zone
@@ -42,7 +34,9 @@ class ReportDialog(Dialog):
             raise Refused(f"There is no payment {'in those days' if first or last else 'in the history'}.")
         return "-".join(filter(None, ["starwheel-payments", first, last and f"to-{last}"])), report
 
-    def _save(self, name: str, content: object, media_type: str, report: Report) -> None:
+    async def _save(self, extension: str) -> None:
+        name, report = await self._gather()
+        file = await (await load("payment_report")).file_of(report, extension)
         if not self.closed.is_set():
-            download_pieces(name, js.Array.of(content), media_type)
+            download_pieces(f"{name}.{extension}", *file)
             self.parts["news"].say(f"Saved {counted(len(report.entries), 'payment')}.")
