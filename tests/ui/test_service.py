@@ -270,7 +270,8 @@ def test_settings_name_the_file_and_key_and_the_rest_still_works(operator, runni
     operator.fill({"How many in all": "2"})
     operator.confirm("Open channels", "Open them")
     expect(operator.dialog).to_contain_text("It has 2 channel accounts")
-    assert "Set the budget" not in buttons(operator.dialog)
+    expect(operator.dialog).to_contain_text("keys.payer.daily_caps")
+    assert not {"Set the budget", "Set the cap"} & set(buttons(operator.dialog))
     operator.audit()
     operator.submit("Done")
 
