@@ -75,6 +75,16 @@ async def test_a_dry_run_changes_nothing_and_a_call_lands_once(browser):
 
 
 @on_the_sandbox
+async def test_a_dry_run_says_about_what_is_charged_and_not_what_is_offered(browser):
+    payee = Keypair.random().public_key
+    await browser.inspector.fund(NETWORK, payee)
+    transfer = browser.invoke(NATIVE, "transfer", {"from": ME, "to": payee, "amount": 1})
+    for order in (transfer, browser.snapshot(1)):
+        likely = (await browser.inspector.dry_run(order)).likely_fee
+        assert 0.75 < likely / (await browser.succeed(order)).fee < 1.35
+
+
+@on_the_sandbox
 async def test_too_early_is_named_unless_the_contract_opens_at_the_due_time(browser):
     closed = browser.invoke(METER, "recalculate_tariff", {"rate": 7, "opens_at": 2**40})
     with pytest.raises(Refused, match="TooEarly"):

@@ -71,7 +71,10 @@ def test_a_total_is_exact_over_many_slices():
 
 
 def test_fees_are_held_against_the_ceiling_and_the_budget_and_a_long_list_is_offered_channels():
-    payees, found = earning(1, 1, 1), Assessment(USD, 3, 0, Holding(9), None, {0: Paying.NEEDS_MEMO()}, 200)
+    payees, found = (
+        earning(1, 1, 1),
+        Assessment(USD, 3, 0, Holding(9), None, {0: Paying.NEEDS_MEMO()}, 200, 100),
+    )
     assert review.refusal(found, payees) == "1 payee must be changed or removed: P0."
     assert not list(review.troubles(found, payees, 100, 200, NOW, "UTC"))
     ceiling, budget = review.troubles(found, payees, 99, 199, NOW, "UTC")

@@ -103,6 +103,7 @@ class Assessment:
     shortage: Reason | None  # Why nobody would be paid.
     obstacles: dict[int, Reason] = field(default_factory=dict)  # Of those who cannot receive, by position.
     fees: int = 0  # An estimate, or 0 if none could be made.
+    offer: int = 0  # The fee that each payment offers, which is more than it is charged.
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,11 +121,16 @@ class Authorization:
 @dataclass(frozen=True, slots=True)
 class Simulation:
     value: Any
-    fee: int
+    fee: int  # That is offered, and so must fit the limits.
     authorizations: list[Authorization]
     restores: bool
     has_nonce: bool = False  # The ledger itself refuses a second landing,
     nonce_life_ms: int | None = None  # for this long, if the network says.
+    refund: int = 0  # About so much of the fee is not charged.
+
+    @property
+    def likely_fee(self) -> int:
+        return self.fee - self.refund
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from starwheel.model.actions import KeepAlive
 from starwheel.model.definition import Definition
 from starwheel.model.ids import ByHand, JobId, RunId
 from starwheel.model.lifetimes import days_between_runs
-from starwheel.model.readings import Trial
+from starwheel.model.readings import Simulation, Trial
 from starwheel.model.reasons import Forecast, Reason, reason_of
 from starwheel.model.reasons.forecasts import is_outage
 from starwheel.model.settings import Payer
@@ -66,7 +66,7 @@ class Preflight:
             cause = reason_of(refusal)
             unchecked = Forecast.UNCHECKED(cause, network=job.payer.network)
             return Trial(refusal=unchecked if is_outage(cause) else cause)
-        warning = _cost_warning(job, simulation.fee, order.daily_budget, now)
+        warning = _cost_warning(job, simulation, order.daily_budget, now)
         if isinstance(job.action, KeepAlive) and (finding := Finding.read(simulation.value)):
             limits = Limits(order.max_fee, order.daily_budget)
             warning = warning or finding.warning(limits, now, _latest_next_run(job.trigger, now))
@@ -93,10 +93,10 @@ class Preflight:
         return Forecast.TOO_MANY_AT_ONCE(key=payer.key, calls=at_once, wait=wait) if wait >= MINUTE else None
 
 
-def _cost_warning(job: Definition, fee: int, daily_budget: int, now: int) -> Reason | None:
-    if fee > job.policy.max_fee:
-        return Forecast.FEE_OVER_CEILING(fee=fee, ceiling=job.policy.max_fee)
-    daily = fee * _runs_within(job.trigger, now, DAY)
+def _cost_warning(job: Definition, simulation: Simulation, daily_budget: int, now: int) -> Reason | None:
+    if simulation.fee > job.policy.max_fee:
+        return Forecast.FEE_OVER_CEILING(fee=simulation.fee, ceiling=job.policy.max_fee)
+    daily = simulation.likely_fee * _runs_within(job.trigger, now, DAY)
     if daily > daily_budget and job.action.pays_each_run:
         return Forecast.DAY_OVER_BUDGET(cost=daily, budget=daily_budget)
     return None

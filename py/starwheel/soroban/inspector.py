@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
@@ -14,6 +14,7 @@ from starwheel.model.readings import Account, Approval, Channels, Holding, Serve
 from starwheel.model.reasons import Fault, Paying, Reason
 from starwheel.model.tokens import Token
 from starwheel.ports import Clock, Storage
+from starwheel.soroban.errors import ContractRefused
 from starwheel.soroban.ports import Http, Keys, KeyUnavailable
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.client import RpcClient
@@ -62,6 +63,8 @@ class Inspector:
             fee = plan.contents.fee(bid, bumped=0 not in planner.lanes(order.channels)) + plan.later_fee
         value = planner.result(plan.value, plan.returned).value
         simulation = Simulation(value, fee, [grant.describe() for grant in plan.grants], plan.restores)
+        with suppress(ContractRefused):  # Things have changed since, which a second dry run will show.
+            simulation = replace(simulation, refund=await planner.refund(node, plan))
         return (
             replace(simulation, has_nonce=True, nonce_life_ms=await nonce.life_ms(node))
             if plan.grants

@@ -9,7 +9,7 @@ from starwheel.model.definition import Definition
 from starwheel.model.ids import ByHand, CallId, JobId, RunId
 from starwheel.model.payees import Payee, refuse_all
 from starwheel.model.payments import Payment, holder_of
-from starwheel.model.readings import Assessment, Holding
+from starwheel.model.readings import Assessment, Holding, Simulation
 from starwheel.model.reasons import Fault, Paying, Reason, reason_of
 from starwheel.model.reasons.forecasts import is_outage
 from starwheel.model.tokens import Token, contract_of_asset
@@ -66,7 +66,9 @@ class Assessor:
         obstacles = await self.obstacles(job, payments)
         payable = [each for position, each in enumerate(payments) if position not in obstacles]
         account = await self._surveyor.account(network, key.address)
-        fees = await self._fee_of_one(job, payable) * len(payable)
+        one = await self._try_one(job, payable)
+        fees, offer = (one.likely_fee * len(payable), one.fee) if one else (0, 0)
+        needed = fees + (one.refund if one else 0)  # The last must still be able to make its offer.
         pays_lumens = holder == key.address and token.contract == contract_of_asset(
             "native", network.passphrase
         )
@@ -74,9 +76,9 @@ class Assessor:
         shortage = found.shortage
         if not account.exists:
             shortage = Fault.NO_ACCOUNT(address=key.address, network=network.name)
-        elif fees > for_fees:
-            shortage = shortage or Paying.FEES_SHORT(needed=fees, available=for_fees)
-        return replace(found, shortage=shortage, obstacles=obstacles, fees=fees)
+        elif needed > for_fees:
+            shortage = shortage or Paying.FEES_SHORT(needed=needed, available=for_fees)
+        return replace(found, shortage=shortage, obstacles=obstacles, fees=fees, offer=offer)
 
     async def obstacles(self, job: Definition, payments: Sequence[Payment]) -> dict[int, Reason]:
         """Why each that cannot be received cannot, by its position."""
@@ -91,18 +93,18 @@ class Assessor:
                 found.setdefault(position, Paying.IS_A_CONTRACT())
         return found
 
-    async def _fee_of_one(self, job: Definition, payable: Sequence[Payment]) -> int:
-        """Or 0, if none can be simulated. It tries the smallest amount, which even short funds cover."""
+    async def _try_one(self, job: Definition, payable: Sequence[Payment]) -> Simulation | None:
+        """With the smallest amount, which even short funds cover."""
         now, signer = self._clock(), self._state.settings.key_of(job.payer).address
         for payment in payable[:_FEE_TRIES]:
             operation = replace(payment, units=1).as_call(signer)
             call = Call(CallId(RunId(JobId(0), ByHand(now))), 0, operation, job.payer, due=0)
             try:
-                return (await self._surveyor.dry_run(order_for(self._state, call, job.policy))).fee
+                return await self._surveyor.dry_run(order_for(self._state, call, job.policy))
             except Refused as refusal:
                 if is_outage(reason_of(refusal)):
                     raise
-        return 0
+        return None
 
 
 def _shortage(

@@ -74,9 +74,9 @@ class DryRunPanel:
             ("Returns", None if keeps_alive else el("pre", self._returned(simulation, draft))),
             (
                 "Fee per run" if draft.action.pays_each_run else "Fee if it ran now",
-                f"about {lumens(simulation.fee)}",
+                f"about {lumens(simulation.likely_fee)}",
             ),
-            running_cost(simulation.fee, draft, now(), job),
+            running_cost(simulation.likely_fee, draft, now(), job),
             ("Restores", "Archived entries, which is in the fee." if simulation.restores else None),
             ("Authorizes", el("ul.stack", *grants) if grants else "Nothing"),
             ("Never twice", None if keeps_alive else _protection(simulation)),

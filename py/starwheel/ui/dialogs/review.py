@@ -197,7 +197,7 @@ class ReviewDialog(SavingDialog):
             balance = f"{token.shown(found.holding.balance)}, held by {holder}. {others} before this run."
             left = el("span", allowance_left(found.holding, token, zone))
             allowance = el("div.buttons", left, button("Write an approval", "allowance")) if source else None
-            cost = el("span", review.fees_of(found, count, job.policy.max_fee, self._budget))
+            cost = el("span", review.fees_of(found, job.policy.max_fee, self._budget))
             raising = button("Raise the budget", "account") if found.fees > self._budget else None
             fees = el("div.buttons", cost, raising)
         return facts(

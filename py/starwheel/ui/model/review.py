@@ -58,22 +58,18 @@ def troubles(
     passing = (at for at, each in found.obstacles.items() if each.code not in (*_NEVER, Paying.IS_A_CONTRACT))
     if names := [name_of(payees[at]) for at in passing]:
         yield f"{counted(len(names), 'payee')} cannot receive {found.token.symbol} yet: {some_of(names)}."
-    if (each := fee_of_one(found, len(payees))) > max_fee:
-        yield f"A payment's fee of about {lumens(each)} is over the job's ceiling of {lumens(max_fee)}."
+    if found.offer > max_fee:
+        yield f"A payment offers a fee of {lumens(found.offer)}, over the job's ceiling of {lumens(max_fee)}."
     if found.fees > budget:
         yield f"The fees are over the key's daily budget of {lumens(budget)}, so some would wait for days."
 
 
-def fee_of_one(found: Assessment, count: int) -> int:
-    return found.fees // max(count - len(found.obstacles), 1)
-
-
-def fees_of(found: Assessment, count: int, max_fee: int, budget: int) -> str:
+def fees_of(found: Assessment, max_fee: int, budget: int) -> str:
     if not found.fees:
         return "Not known, since no payment could be tried."
-    covered = fee_of_one(found, count) <= max_fee and found.fees <= budget
+    covered = found.offer <= max_fee and found.fees <= budget
     within = f", within the key's daily budget of {lumens(budget)} and the job's ceiling" * covered
-    return f"Up to about {lumens(found.fees)}{within}"
+    return f"About {lumens(found.fees)}{within}"
 
 
 def time_for(count: int, accounts: int) -> str:

@@ -24,6 +24,7 @@ class InvokePlanner(Planner[Invoke]):
     prepares_ahead = True
 
     _spec: ContractSpec | None = None  # As last planned with: the call itself may upgrade the contract.
+    _invocation: xdr.InvokeContractArgs | None = None
 
     async def plan(self, node: Node) -> Plan:
         address, contract = self._address, self._operation.contract
@@ -32,6 +33,7 @@ class InvokePlanner(Planner[Invoke]):
         args = spec.encode_args(function, self._operation.args, self._names)
         name = xdr.SCSymbol(function.encode())
         invocation = xdr.InvokeContractArgs(ledger.contract_address(contract), name, args)
+        self._invocation = invocation
         recording = Contents([envelopes.invoke(BYSTANDER, invocation, [])])
         simulator = Simulator(node, self._specs, BYSTANDER, contract, spec)
         simulated = await simulator.simulate(recording, LEEWAY * 4**self.overruns)
@@ -51,6 +53,15 @@ class InvokePlanner(Planner[Invoke]):
             later_fee=simulated.data.resource_fee.int64 if restore_first else 0,
             grants=authorization.grants(auth, invocation),
         )
+
+    async def refund(self, node: Node, plan: Plan) -> int:
+        """A simulation rents its nonce for half a year, and ours is kept for a day. So this one has none."""
+        if not (plan.grants and plan.final and plan.contents and self._invocation):
+            return 0
+        recording = Contents([envelopes.invoke(self._address, self._invocation, [])])
+        simulator = Simulator(node, self._specs, self._address, self._operation.contract, self._spec)
+        bare = (await simulator.simulate(recording, LEEWAY)).data.resource_fee.int64
+        return max(plan.contents.resource_fee - bare, 0)
 
     async def prepare_result(self, node: Node) -> None:
         backoff = Backoff()

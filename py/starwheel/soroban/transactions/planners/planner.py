@@ -53,6 +53,10 @@ class Planner(ABC, Generic[Kind]):
     @abstractmethod
     async def plan(self, node: Node) -> Plan: ...
 
+    async def refund(self, node: Node, plan: Plan) -> int:
+        """About how much of the plan's fee is offered and then not charged."""
+        return 0
+
     def lanes(self, channels: int) -> range:
         """The accounts that may carry the call, when the key has so many channels."""
         return channel_lanes(channels)
