@@ -99,9 +99,8 @@ async def _built() -> bytes:
             if sys.platform == "win32":
                 builder.terminate()
             else:
-                os.killpg(
-                    builder.pid, signal.SIGTERM
-                )  # Node too. As an exception, it removes half-made files.
+                # Node too. As an exception, it removes half-made files.
+                os.killpg(builder.pid, signal.SIGTERM)
         raise
     if builder.returncode:
         raise Refused(complaint.decode(errors="replace").strip())

@@ -55,9 +55,8 @@ def run(args: argparse.Namespace) -> None:
     set_up_logging(args.log, config)
     _allow_open_files()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            line_buffering=True
-        )  # Or what handlers print would reach a journal hours late.
+        # Or what handlers print would reach a journal hours late.
+        sys.stdout.reconfigure(line_buffering=True)
     with folder.locked(_LOCK_PATIENCE_S), address.take() as listener:
         problem = load_handlers(args.handlers) if args.handlers else None
         try:

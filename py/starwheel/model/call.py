@@ -51,9 +51,8 @@ class Order:
     channels: int = 0  # How many channel accounts the key has on this network.
     start_by: int | None = None  # After this nothing is signed or sent, and the call ends as withdrawn.
     stale_at: int | None = None  # The same, from this instant on, but only for a call that has had to wait.
-    names: dict[str, str] = field(
-        default_factory=dict
-    )  # What the keys and aliases in its arguments stand for.
+    # What the keys and aliases in its arguments stand for.
+    names: dict[str, str] = field(default_factory=dict)
     job: tuple[str, ...] = ()  # Its app and name, by which another Starwheel knows it too.
     daily_caps: dict[str, str] = field(default_factory=dict)  # The key's, in whole tokens by contract.
 

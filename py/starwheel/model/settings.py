@@ -39,9 +39,8 @@ class Key:
     scope: Scope
     daily_budget: int = DEFAULT_DAILY_BUDGET
     channels: dict[str, int] = field(default_factory=dict)  # By network.
-    daily_caps: dict[str, dict[str, str]] = field(
-        default_factory=dict
-    )  # Whole tokens, by network and contract.
+    # Whole tokens, by network and contract.
+    daily_caps: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def cap_in_units(self, network: str, token: Token) -> int | None:
         cap = self.daily_caps.get(network, {}).get(token.contract)
@@ -78,12 +77,10 @@ class Settings:
     passphrases: dict[str, str] = field(default_factory=dict)  # By network, without the built-in ones.
     keys: dict[str, Key] = field(default_factory=dict)
     aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # Contract ids by network and alias.
-    offered_aliases: list[str] = field(
-        default_factory=list
-    )  # The sandbox's own, each of which is added once.
-    tokens: dict[str, dict[str, Token]] = field(
-        default_factory=dict
-    )  # As last read, by network and contract.
+    # The sandbox's own, each of which is added once.
+    offered_aliases: list[str] = field(default_factory=list)
+    # As last read, by network and contract.
+    tokens: dict[str, dict[str, Token]] = field(default_factory=dict)
     paused_all: bool = False
     dismissed_until: int = 0  # The operator has seen the trouble that was recorded up to this instant.
     gap: tuple[int, int] | None = None  # The last stretch in which there were jobs, and no leader.

@@ -138,9 +138,8 @@ class Control:
             job.next_at = times.next_after(max(now, job.last_due))
         if revives:
             self.registry.move(job, JobEvent.REVIVE)
-        job.acknowledged |= (
-            job.state == "active"
-        )  # It is taken to be mended, until its next run says otherwise.
+        # It is taken to be mended, until its next run says otherwise.
+        job.acknowledged |= job.state == "active"
         self._invoker.amend(job)
         self._planner.review(job)
 

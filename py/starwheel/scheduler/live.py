@@ -24,13 +24,11 @@ class LiveRun(Run):
     open_calls: dict[CallId, Call] = field(init=False, default_factory=dict)  # Those with no outcome yet.
     doubted: list[Call] = field(init=False, default_factory=list)  # The action never learned their outcome.
     by_step: dict[str, Call] = field(init=False, default_factory=dict)
-    asked: set[str] = field(
-        init=False, default_factory=set
-    )  # The steps that its code has come to, this time.
+    # The steps that its code has come to, this time.
+    asked: set[str] = field(init=False, default_factory=set)
     jobs_asked: dict[str, int] = field(init=False, default_factory=dict)  # And the jobs, by their kind.
-    diverged: Reason | None = field(
-        init=False, default=None
-    )  # Its code has asked for another call than before.
+    # Its code has asked for another call than before.
+    diverged: Reason | None = field(init=False, default=None)
     failed_in_row: int = field(init=False, default=0)  # Of its calls.
     overtime: bool = field(init=False, default=False)  # Its timeout has passed during a call.
     waited: Reason | None = field(init=False, default=None)  # The last thing that it had to wait for.
@@ -82,16 +80,14 @@ class LiveRun(Run):
 class LiveJob(JobRecord):
     run: LiveRun | None = None
     closure: Closure | None = field(init=False, default=None)  # What a page-only job calls,
-    closure_args: Sequence[Any] = field(
-        init=False, default=()
-    )  # and with what. Its definition only shows them.
+    # and with what. Its definition only shows them.
+    closure_args: Sequence[Any] = field(init=False, default=())
     saved_due: int | None = field(init=False, default=None)  # `last_due` as committed, once the job is.
     upcoming: LiveRun | None = field(init=False, default=None)  # The run that is on the wheel,
     timer: int = field(init=False, default=0)  # and its token.
     handle: Any = field(init=False, default=None)  # What its app knows it by.
-    deferred: bool = field(
-        init=False, default=False
-    )  # A time has come, and waits for the run under way to end.
+    # A time has come, and waits for the run under way to end.
+    deferred: bool = field(init=False, default=False)
     kept_back: Reason | None = field(init=False, default=None)  # Why its overdue times did not run.
     last_recorded: Run | None = field(init=False, default=None)  # Unlike `last_run`, it can be a skip.
 

@@ -23,9 +23,8 @@ class ServiceMessenger:
     def __init__(self, outbound: Outbound, apprise_urls: Mapping[str, str]) -> None:
         self._outbound = outbound
         self._apprise_urls = apprise_urls
-        self._threads = Pool(
-            nullcontext
-        )  # Not the loop's own, which look hosts up and which a stop waits for.
+        # Not the loop's own, which look hosts up and which a stop waits for.
+        self._threads = Pool(nullcontext)
 
     def notify(self, title: str, body: str) -> None:
         return None

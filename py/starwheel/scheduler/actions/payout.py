@@ -137,9 +137,8 @@ class PayoutPerformer(Performer[Payout]):
         purse = _purse_of(definition.payer.network, payments[0])
         async with self._turns[purse]:
             self._promised[purse].pop(run, None)
-            others = sum(
-                self._promised[purse].values()
-            )  # Before the balance is read, and so never too little.
+            # Before the balance is read, and so never too little.
+            others = sum(self._promised[purse].values())
             found = await self._means.assessor.assess(definition, payments, others)
             if found.shortage:
                 return found.shortage

@@ -25,13 +25,11 @@ _DAY_MS = 86_400_000
 @dataclass(slots=True)
 class NewHistory:
     changes: list[Change] = field(default_factory=list)
-    announced: list[LiveRun] = field(
-        default_factory=list
-    )  # Those of the runs that clients or retries need at once.
+    # Those of the runs that clients or retries need at once.
+    announced: list[LiveRun] = field(default_factory=list)
     replaced: list[RunId] = field(default_factory=list)
-    moved: list[RunId] = field(
-        default_factory=list
-    )  # Replaced by a run with another id, and perhaps flagged.
+    # Replaced by a run with another id, and perhaps flagged.
+    moved: list[RunId] = field(default_factory=list)
     runs: int = 0
     calls: int = 0
     audit: int = 0
