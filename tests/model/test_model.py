@@ -16,6 +16,7 @@ from starwheel.model.life import JOB_LIFE, RUN_LIFE, JobEvent, JobState, RunEven
 from starwheel.model.reasons import Code, Reason, Why
 from starwheel.model.run import Run
 from starwheel.scheduler.actions import PERFORMERS
+from support.treasury import people
 
 CODES = [code for family in Code.__subclasses__() for code in family]
 
@@ -59,9 +60,8 @@ def test_text_in_a_reason_stays_text():
 def test_each_kind_of_job_has_one_performer_and_is_stored_whole_even_beside_an_unknown_field(kind):
     assert sum(KINDS[kind] in performer.performs for performer in PERFORMERS) == 1
     args = {"count": 2} if kind == "open_channels" else {}
-    definition = read_definition(
-        {"name": "a", "schedule": "@daily", "kind": kind, "contract": "m", "function": "f", "args": args}
-    )
+    own = {"payees": people(2)} if kind == "payout" else {"function": "f", "args": args}
+    definition = read_definition({"name": "a", "schedule": "@daily", "kind": kind, "contract": "m", **own})
     text = encode(JobRecord(1, definition, 5, last_run=Run(RunId(1, Due(2)), "app", "a")))
     job = decode(json.dumps(json.loads(text) | {"colour": "red"}), JobRecord)
     assert (job.definition, encode(job)) == (definition, text)
