@@ -271,6 +271,8 @@ class Leader:
         for change in changes if self._planner.started else ():
             if change.table == "jobs" and (job := self.state.jobs.get(JobId(int(change.key)))):
                 self._job_changed(job)
+            elif change[:2] == ("settings", "settings"):  # Such as a daily cap.
+                self._lookahead.reconsider()
         self._backups.committed(attached + changes)
 
     def _job_changed(self, job: LiveJob) -> None:
@@ -284,6 +286,7 @@ class Leader:
 
     def _run_recorded(self, run: Run) -> None:
         self._alerts.note_run(run)
+        self._lookahead.reconsider(run.job)
         for listener in self.on_run:
             listener(run)
 

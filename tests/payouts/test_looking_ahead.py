@@ -103,3 +103,24 @@ async def test_funds_that_are_yet_to_come_do_not_hide_that_the_allowance_ends_fi
     world = await with_an_allowance_until(PAYDAY - DAY, balance=0)
     await world.run(HOUR)
     assert told_of_expiry(world) == 1
+
+
+@pytest.mark.parametrize("mending", ["fund", "set_cap", "run_now"])
+@virtual
+async def test_a_warning_ends_soon_after_what_may_have_mended_it(mending):
+    world, payer = Treasury(), {"key": "operator", "network": "sandbox"}
+    world.lumens = 0
+    await world.payout(people(2))
+    await world.run(MINUTE)
+    assert world.job(1).forewarning
+    if mending == "fund":
+        await world.command("fund", payer=payer)
+    else:
+        world.lumens = 10**9
+        await (
+            world.act("run_now", 1)
+            if mending == "run_now"
+            else world.command("set_cap", payer=payer, token="usd", amount="500")
+        )
+    await world.run(MINUTE)
+    assert world.job(1).forewarning is None

@@ -174,6 +174,7 @@ async def test_it_stops_between_payees_and_goes_on_with_the_rest(action):
     run, calls = await world.payday(), await world.payments()
     assert (run.state, len(calls), sum(world.received(25))) == ("partial", 25, 8_000)
     assert str(run.cause).startswith("Paid 8 of 25.") and calls[-1].is_unreached
+    assert all(call.outcome.cause for call in calls[8:])
     await (world.retry() if action == "stop" else world.act("resume", 1))
     await world.run(HOUR)
     assert ((await world.payday()).state, world.received(25)) == ("succeeded", [1_000] * 25)

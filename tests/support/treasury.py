@@ -54,6 +54,9 @@ class Surveyor(Outside):
         self._ask()
         return Account(True, self.world.lumens, self.world.lumens, 0)
 
+    async def fund(self, network, address):
+        self.world.lumens += 10**9
+
     async def dry_run(self, order):
         self._ask()
         return Simulation(None, FEE, [], False)

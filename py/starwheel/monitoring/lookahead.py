@@ -27,6 +27,7 @@ from starwheel.schedules.instants import DAY, HOUR, MINUTE
 ALLOWANCE_NOTICE_MS = 14 * DAY
 
 _AFTER_OUTAGE_MS = 5 * MINUTE
+_SETTLE_MS = 1_000
 
 
 class Lookahead:
@@ -71,6 +72,14 @@ class Lookahead:
             outlasts_the_run = job.forewarning and job.forewarning.code is Paying.ALLOWANCE_ENDS
             if before and before[1] != coming and not outlasts_the_run:
                 self._warn(job, None)
+
+    def reconsider(self, job_id: JobId | None = None) -> None:
+        """Something has happened that may have ended a danger, for one job or for any."""
+        for each in self._watched.keys() & [job_id] if job_id else list(self._watched):
+            job, (definition, coming) = self._state.jobs.get(each), self._watched[each]
+            if job and job.forewarning:
+                watched = self._watched[each] = definition, coming
+                self._look_after(_SETTLE_MS, job, watched)
 
     async def check(self, definition: Definition, replacing: JobId | None) -> Assessment:
         """On demand. If that is a job as it stands, its warning is brought up to date."""

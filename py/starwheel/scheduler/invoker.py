@@ -7,6 +7,7 @@ calls have.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -245,6 +246,8 @@ class Invoker:
     async def _follow(self, job: LiveJob, run: LiveRun, call: Call, order: Order) -> Outcome:
         await self.opened.wait()
         outcome = await self._submitter.submit(order, bool(run.stopped or call.abandoned))
+        if run.listed_in is not None and outcome.status == "withdrawn" and not outcome.cause:
+            outcome = replace(outcome, cause=run.stopped)  # Each payee has a cause.
         call.end(outcome)
         del run.open_calls[call.id]
         self._following.pop(call.id, None)

@@ -36,6 +36,7 @@ class NetworkRequests:
 
     async def fund(self, request: commands.Fund) -> None:
         await self._inspector.fund(*self._account(request.payer))
+        self._funded()
 
     async def accept_reset(self, request: commands.AcceptReset) -> None:
         await self._inspector.accept_reset(self._state.endpoint(request.network))
