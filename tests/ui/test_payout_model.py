@@ -11,7 +11,7 @@ from starwheel.model.call import Outcome
 from starwheel.model.payees import Payee, as_lines
 from starwheel.model.payments import Payment
 from starwheel.model.readings import Assessment, Holding
-from starwheel.model.reasons import Paying
+from starwheel.model.reasons import Fault, Paying
 from starwheel.model.run import Tally
 from starwheel.model.tokens import Token
 from starwheel.model.trigger import Trigger
@@ -19,10 +19,11 @@ from starwheel.model.words import shortened
 from starwheel.ui.model import review
 from starwheel.ui.model.allowance import proposal_for
 from starwheel.ui.model.consent import Consent
-from starwheel.ui.model.list_changes import changes_in
+from starwheel.ui.model.list_changes import changes_in, is_this_meant, left_alone, unpaid_lines
 from starwheel.ui.model.payments import Payments
-from starwheel.ui.model.payroll import total_in
+from starwheel.ui.model.payroll import Line, total_in
 from starwheel.ui.model.sheet_kind import looks_like_payees
+from starwheel.ui.model.status import Status
 from support.builders import HOUR, NOW, call, definition, ended, job, state_of
 from support.dashboard import finish
 
@@ -38,7 +39,9 @@ def test_changes_name_the_new_the_gone_and_those_with_another_address_or_amount(
     before = [Payee(A, "100", "Ada"), Payee(B, "100", "Bo"), Payee(C, "100", "Cy"), Payee(D, "100", "Di")]
     payees = [Payee(C, "1000", "Cy"), Payee(E, "100", "ada"), Payee(B, "110", "Bo"), Payee("G", "90", "Ed")]
     changes = finish(changes_in(payees, before))
-    assert changes.summary == "2 with another amount, 1 with another address, 1 new, 1 gone"
+    assert (
+        changes.summary == "2 with another amount, 1 with another address, 1 with another name, 1 new, 1 gone"
+    )
     assert changes.gone == [before[3]]
     assert changes.striking == [
         "Cy: 1,000 is 10 times its earlier 100.",
@@ -64,6 +67,76 @@ def test_an_outlier_stands_out_in_a_first_list_and_not_once_it_has_been_paid(amo
 def test_a_row_that_differs_only_in_its_reference_is_questioned():
     payees = [Payee(A, "5", "", "INV-1"), Payee(A, "5", "", "INV-2")]
     assert finish(changes_in(payees, [])).striking == ["INV-2: The same address and amount as INV-1."]
+
+
+def test_another_name_or_reference_is_a_change_but_no_slip():
+    before = [Payee(A, "5", "Ada", "March"), Payee(B, "5")]
+    changes = finish(changes_in([Payee(A, "5", "Ada", "April"), Payee(B, "5", "Bo")], before))
+    assert (changes.summary, changes.striking) == ("1 with another reference, 1 with another name", [])
+    assert [changes.notes[at][0].text for at in (0, 1)] == ["Its reference was “March”.", "It had no name."]
+
+
+def test_a_tenfold_jump_is_questioned_before_changed_addresses():
+    before = earning(100, 100, 100, 114)
+    moved = [payee._replace(to=to) for payee, to in zip(before, (A, B, C), strict=False)]
+    striking = finish(changes_in([*moved, before[3]._replace(amount="1140")], before)).striking
+    assert is_this_meant(striking) == (
+        "Is this meant? P3: 1,140 is 10 times its earlier 114. "
+        f"P0: Its address was {shortened('G0')}. P1: Its address was {shortened('G1')}. "
+        "The list marks 1 more."
+    )
+
+
+def test_a_retry_puts_changed_rows_first_and_leaves_the_paid_alone():
+    paid, same, moved, jumped = before = earning(100, 100, 100, 114)
+    statuses = [
+        Status("Paid", "ok"),
+        Status("Unpaid", "bad", "No trustline."),
+        *[Status("Unpaid", "bad")] * 2,
+    ]
+    tried = list(map(Line, before, statuses))
+    unpaid = [same, moved._replace(to=A), jumped._replace(amount="1140")]
+    lines = finish(unpaid_lines(unpaid, tried))
+    assert [(line.needs_a_look, *(note.text for note in line.notes)) for line in lines] == [
+        (True, "1,140 is 10 times its earlier 114."),
+        (True, f"Its address was {shortened('G2')}."),
+        (False, "Last time: No trustline."),
+    ]
+    assert finish(left_alone([paid, *unpaid], tried)) == ""
+    assert finish(left_alone([paid._replace(amount="7"), *unpaid], tried)).endswith(
+        "no difference is paid: P0."
+    )
+
+
+@pytest.mark.parametrize(("state", "paid"), [("succeeded", 2), ("partial", 1)])
+def test_run_now_and_retry_speak_of_the_people_paid(state, paid):
+    outcomes = [Outcome("succeeded" if at < paid else "failed") for at in range(2)]
+    calls = [
+        call(Invoke("usd", "transfer"), outcome=each, payment=Payment(USD, A, B, 1)) for each in outcomes
+    ]
+    run, payout = ended(1, state, tally=Tally.of(calls)), Payout("usd", as_lines(earning(1, 2)))
+    payroll = job(1, replace(definition(), action=payout), last_run=run, forewarning=Paying.NO_ACCOUNT())
+    consent = Consent(state_of(payroll), NOW, "UTC")
+    question = consent.run_payout(payroll, run)
+    assert question.warning == (
+        f"Everyone on the list is paid again. It last paid {paid} of 2 payees on Mon 15 Mar 2027, 12:00:00."
+        + " Retry pays only those who were not paid." * (paid == 1)
+    )
+    assert (question.verb, question.grave) == ("Pay everyone again", True)
+    assert f"It has paid {paid} payee" in consent.retry([run]).items[0].note
+    among_others = consent.run_many([payroll], []).warning
+    assert "even those who were paid before" in among_others
+    assert among_others.endswith("There is no such account.")
+
+
+def test_funding_is_offered_when_the_key_lacks_lumens():
+    shortages = (
+        Fault.NO_ACCOUNT(address=A, network="sandbox"),
+        Paying.OVER_CAP(needed="2", available="1"),
+        None,
+    )
+    offered = [review.key_needs_lumens(Assessment(USD, 3, 0, Holding(9), each)) for each in shortages]
+    assert offered == [True, False, False]
 
 
 def test_a_total_is_exact_over_many_slices():

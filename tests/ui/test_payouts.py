@@ -105,6 +105,7 @@ def test_a_sheet_of_25_becomes_a_payroll_whose_mistakes_are_caught_and_whose_unp
     look(operator)
     operator.open_dialog("Run now")
     expect(operator.dialog).to_contain_text("28,000 USD to 25 payees")
+    expect(operator.dialog).to_contain_text("2 payees cannot receive USD yet")
     operator.submit("Run now")
     expect(operator.dialog).to_contain_text("23 of 25 paid")
     payments = operator.dialog.get_by_role("group", name="Payments")
@@ -129,10 +130,17 @@ def test_a_sheet_of_25_becomes_a_payroll_whose_mistakes_are_caught_and_whose_unp
     operator.confirm("Save", "Save it anyway")
     expect(operator.dialog).to_contain_text("It pays 2,470 USD to 2 payees.")
     expect(line(operator, "Person 23")).to_contain_text(spare[:6])
+    expect(operator.dialog).to_contain_text("Is this meant? Person 23: Its address was")
     operator.submit("Retry")
     expect(operator.dialog).to_contain_text("25 of 25 paid")
     rows[23] = ("Person 23", spare, rows[23][2])
     assert balances(chain, rows) == [amount for _, _, amount in rows]
+
+    operator.open_dialog("Run now")
+    expect(operator.dialog).to_contain_text("Everyone on the list is paid again. It last paid 25 of 25")
+    expect(operator.dialog.get_by_role("button", name="Pay everyone again")).to_be_enabled()
+    look(operator)
+    operator.submit("Go back")
 
     report = list(csv.reader(io.StringIO(operator.download("Report as CSV").decode("utf-8-sig"))))
     book = load_workbook(io.BytesIO(operator.download("Report as XLSX")))
@@ -140,6 +148,14 @@ def test_a_sheet_of_25_becomes_a_payroll_whose_mistakes_are_caught_and_whose_unp
         assert all(sum(to in row for row in table) == 1 for _, to, _ in rows)
     operator.submit("Close")
     operator.go("History")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    fits = """it => {
+        const pen = document.createElement("canvas").getContext("2d"), style = getComputedStyle(it);
+        pen.font = style.font;
+        const padding = parseFloat(style.paddingLeft) + parseFloat(style.paddingRight);
+        return pen.measureText(it.placeholder).width + padding <= it.clientWidth;
+    }"""
+    assert page.get_by_label("Search runs").evaluate(fits)
     page.locator("#run-scroller").get_by_role("button", name="Payroll").first.click()
     expect(operator.dialog).to_contain_text("25 of 25 paid")
     look(operator)

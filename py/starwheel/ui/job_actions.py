@@ -129,19 +129,28 @@ class JobActions:
 
     async def _may_retry(self, runs: list[Run], left_out: str) -> bool:
         if len(runs) == 1 and isinstance(self._client.state.jobs[runs[0].job].definition.action, Payout):
-            unpaid = await load("model.payments", "payee_list", "dialogs.unpaid")
+            unpaid = await load("model.payments", "model.list_changes", "payee_list", "dialogs.unpaid")
             return bool(await unpaid.confirm_retry(self._page, runs[0], left_out))
         return await ask(self._page, consent_on(self._page).retry(runs, left_out))
 
     async def _run_one(self, job_id: JobId) -> None:
         asked_at = now()
-        successes = await self._client.send(ListRuns(RunFilter(job_id, "succeeded"), limit=1))
+        [job] = jobs_named(self._page, str(job_id))
+        if is_payout := isinstance(job.definition.action, Payout):
+            last = await (await load("model.payments")).last_run_that_paid(self._client, job_id)
+        else:
+            successes = await self._client.send(ListRuns(RunFilter(job_id, "succeeded"), limit=1))
+            last = next(iter(successes.runs), None)
         [job] = jobs_named(self._page, str(job_id))
         if awaits_its_only_time(job):
             raise Refused(f"{named([job])} waits for your decision about its time. Decide that instead.")
         doubted = doubt_about_running(job) is not None
-        question = consent_on(self._page).run_one(job, next(iter(successes.runs), None))
-        dialog = QuestionDialog(self._page, question)
+        if is_payout:
+            question = consent_on(self._page).run_payout(job, last)
+            module = await load("model.list_changes", "payee_list", "dialogs.review", "dialogs.pay_now")
+            dialog = module.PayNowDialog(self._page, job, question)
+        else:
+            dialog = QuestionDialog(self._page, consent_on(self._page).run_one(job, last))
         if await dialog.show():
             await self._act("run_now", [job], confirmed=doubted, asked_at=asked_at)
         elif dialog.chose_instead:

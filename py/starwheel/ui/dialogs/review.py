@@ -19,7 +19,7 @@ from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, badge, button, el, facts, network_chip
 from starwheel.ui.model import review, words
 from starwheel.ui.model.allowance import allowance_left
-from starwheel.ui.model.list_changes import Changes, changes_in
+from starwheel.ui.model.list_changes import Changes, changes_in, is_this_meant
 from starwheel.ui.model.payments import Payments, last_paying_run
 from starwheel.ui.model.payroll import Line, name_of, shown, total_in
 from starwheel.ui.model.status import Status
@@ -119,7 +119,10 @@ class ReviewDialog(SavingDialog):
         else:
             self._found, self._fault = found, None
         await self._show()
-        self.parts["accept"].set(disabled=bool(self._bars()) or job is not self.job)
+        self._offer(job)
+
+    def _offer(self, checked: Definition) -> None:
+        self.parts["accept"].set(disabled=bool(self._bars()) or checked is not self.job)
 
     async def _earlier(self) -> Sequence[Payee]:
         if self._stored is None:
@@ -162,7 +165,7 @@ class ReviewDialog(SavingDialog):
 
     def _slips(self) -> list[str]:
         striking, token, was = self._changes.striking, self._token, self._other_token
-        slips = [f"Is this meant? {review.some_of(striking, ' ').removesuffix('.')}."] if striking else []
+        slips = [is_this_meant(striking)] if striking else []
         if token and was and was.contract != token.contract:
             slips.append(f"Its last run paid in another token, {was.symbol} ({shortened(was.contract)}).")
         return slips
@@ -176,7 +179,11 @@ class ReviewDialog(SavingDialog):
         if doubts:
             yield el("div.verdict.warn", *(el("p", badge(doubt, "warn")) for doubt in doubts))
         if not bars and not doubts:
-            yield el("p.verdict.ok", badge("Everyone can be paid.", "ok"), el("span", "Nothing was sent."))
+            yield el(
+                "p.verdict.ok", badge("Everyone can be paid.", "ok"), el("span", "This check sent nothing.")
+            )
+        if self._found and review.key_needs_lumens(self._found):
+            yield el("div.buttons", button("Fund the key", "account"))
         if self._found and self._verb:
             for payee in review.contracts_to_approve(self._found, self._payees)[:MAX_APPROVED]:
                 approving = button("Approve", "approve_contract", payee.to, about=name_of(payee))

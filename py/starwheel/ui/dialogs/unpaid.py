@@ -9,8 +9,9 @@ from starwheel.model.words import counted
 from starwheel.ui.actions import editor_on, jobs_named
 from starwheel.ui.dom import Element
 from starwheel.ui.model.consent import Question
+from starwheel.ui.model.list_changes import is_this_meant, left_alone, striking_in, unpaid_lines
 from starwheel.ui.model.payments import Payments
-from starwheel.ui.model.payroll import Line, Note, shown, total_in
+from starwheel.ui.model.payroll import shown, total_in
 from starwheel.ui.model.status import is_editable
 from starwheel.ui.model.words import said
 from starwheel.ui.pacing import paced
@@ -46,20 +47,17 @@ async def _question(page: Page, job: JobRecord, run: Run, left_out: str) -> _Unp
     action, network = job.definition.action, job.definition.payer.network
     assert isinstance(action, Payout)
     payees = [Payee(**row) async for row in paced(await page.client.send(ListUnpaid(run.id)))]
-    tried = {line.payee.step: line async for line in paced(await Payments(page.client).of(run))}
+    tried = await Payments(page.client).of(run)
+    lines = await unpaid_lines(payees, tried)
     token = page.client.state.settings.token(network, action.token)
     pays = f"{shown(await total_in(payees) if payees else '0', token)} to {counted(len(payees), 'payee')}"
     question = consent_on(page).retry([run], f"{left_out} {said(job.declared_elsewhere)}".strip())
     each = " for each of its times" if run.count > 1 else ""
     detail = f"It pays {pays}{each}. Nobody who was paid in this run is paid again."
+    detail = f"{detail} {await left_alone(action.payees, tried)}".strip()
+    if slips := is_this_meant(await striking_in(lines)):
+        question = question._replace(warning=f"{slips} {question.warning}".strip(), grave=True)
     items = [item._replace(pays="") for item in question.items]
     dialog = _UnpaidDialog(page, question._replace(detail=detail, items=items), job)
-    lines = [Line(payee, notes=_notes(tried.get(payee.step), bool(tried))) async for payee in paced(payees)]
     await dialog.list.show(lines, token)
     return dialog
-
-
-def _notes(tried: Line | None, had_list: bool) -> list[Note]:
-    if tried and tried.status:
-        return [Note(f"Last time: {tried.status.detail}")]
-    return [Note("Not on the run's list with this address and reference.", "warn")] * had_list

@@ -83,6 +83,20 @@ class Consent:
         )
         return self._costing([job], question)
 
+    def run_payout(self, job: JobRecord, last_paid: Run | None) -> Question:
+        """`last_paid` is the latest run that paid anyone."""
+        question = self.run_one(job, None)
+        warnings = [f"It has ended ({job.state})."] if job.ended else []
+        if last_paid and last_paid.tally:
+            paid, count = last_paid.tally.paid, last_paid.tally.landed
+            who = f"{count:,} of {counted(paid.payees, 'payee')}" if paid else counted(count, "payee")
+            when = self._moment(last_paid.ended or last_paid.at)
+            warnings.append(f"Everyone on the list is paid again. It last paid {who} on {when}.")
+            question = question._replace(verb="Pay everyone again", grave=True)
+        if question.instead:
+            warnings.append("Retry pays only those who were not paid.")
+        return self._costing([job], question._replace(warning=" ".join(warnings)))
+
     def run_many(self, jobs: list[JobRecord], left_out: list[JobRecord]) -> Question:
         question = Question(
             f"Run {named(jobs)} now?",
@@ -91,6 +105,12 @@ class Consent:
             [self._by_hand(job) for job in jobs[:MOST_ITEMS]],
             f"{_others(jobs)} {leaving_out(left_out)}".strip(),
         )
+        if payouts := [job for job in jobs if isinstance(job.definition.action, Payout)]:
+            whole = f"Everyone on the list of {named(payouts)} is paid, even those who were paid before."
+            risks = [
+                f"{named([job])}: {said(job.forewarning, self._zone)}" for job in payouts if job.forewarning
+            ]
+            question = question._replace(warning=" ".join([whole, *risks[:_MOST_NAMED]]), grave=True)
         return self._costing(jobs, question)
 
     def retry(self, runs: list[Run], left_out: str = "") -> Question:
@@ -164,9 +184,15 @@ class Consent:
         else:
             when = "; ".join(map(self._span, runs))
         landed = sum(run.tally.landed for run in runs if run.tally)
-        note = f"For {when}." + (f" {counted(landed, 'call')} had landed." if landed else "")
+        is_payout = isinstance(job.definition.action, Payout)
+        done = (
+            f"It has paid {counted(landed, 'payee')}."
+            if is_payout
+            else f"{counted(landed, 'call')} had landed."
+        )
+        note = f"For {when}." + (f" {done}" if landed else "")
         item = self._paying(job, runs[0].at, note, runs[0].args)
-        if not (isinstance(job.definition.action, Payout) and landed):
+        if not (is_payout and landed):
             return item
         return item._replace(pays=f"{item.pays}, less the {counted(landed, 'payment')} already made")
 

@@ -1,5 +1,7 @@
 """The payments of a payout's run, which the leader gives out a page at a time."""
 
+from collections.abc import Callable
+
 from starwheel.api import Client
 from starwheel.api.queries import ListCalls, ListRuns
 from starwheel.model.history import RunFilter
@@ -41,9 +43,17 @@ class Payments:
 
 async def last_paying_run(client: Client, job: JobId) -> Run | None:
     """The latest that got as far as its list."""
+    return await _latest(client, job, lambda run: run.listed_in is not None and run.tally is not None)
+
+
+async def last_run_that_paid(client: Client, job: JobId) -> Run | None:
+    return await _latest(client, job, lambda run: bool(run.tally and run.tally.landed))
+
+
+async def _latest(client: Client, job: JobId, fits: Callable[[Run], bool]) -> Run | None:
     page = await client.send(ListRuns(RunFilter(job)))
     while True:
-        found = next((run for run in page.runs if run.listed_in is not None and run.tally), None)
+        found = next(filter(fits, page.runs), None)
         if found or page.next is None:
             return found
         page = await client.send(ListRuns(RunFilter(job), page.next))

@@ -21,6 +21,7 @@ _SUMMED_AT_ONCE = 100
 class Note(NamedTuple):
     text: str
     tone: Tone | None = None  # With one, it stands out.
+    gravity: float = 0  # As that of an amount which is so many times off.
 
 
 class Line(NamedTuple):

@@ -7,7 +7,7 @@ from starwheel.model.actions import MAX_CHANNELS
 from starwheel.model.amount import lumens
 from starwheel.model.payees import Payee
 from starwheel.model.readings import Assessment
-from starwheel.model.reasons import Paying, Reason
+from starwheel.model.reasons import Fault, Paying, Reason
 from starwheel.model.words import counted, duration
 from starwheel.schedules.instants import MINUTE, SECOND
 from starwheel.ui.model.payroll import name_of
@@ -64,6 +64,10 @@ def troubles(
         yield f"The fees are over the key's daily budget of {lumens(budget)}, so some would wait for days."
 
 
+def key_needs_lumens(found: Assessment) -> bool:
+    return bool(found.shortage and found.shortage.find(Fault.NO_ACCOUNT, Paying.FEES_SHORT))
+
+
 def fees_of(found: Assessment, max_fee: int, budget: int) -> str:
     if not found.fees:
         return "Not known, since no payment could be tried."
@@ -82,6 +86,6 @@ def channels_for(count: int, accounts: int) -> int:
     return wanted if count / accounts * _LEDGER_MS > _LONG_MS and wanted > accounts else 0
 
 
-def some_of(names: Sequence[str], between: str = ", ") -> str:
+def some_of(names: Sequence[str]) -> str:
     more = len(names) - _MOST_NAMED
-    return between.join([*names[:_MOST_NAMED], *[f"and {more:,} more"] * (more > 0)])
+    return ", ".join([*names[:_MOST_NAMED], *[f"and {more:,} more"] * (more > 0)])
