@@ -182,7 +182,7 @@ class Leader:
             **JobRequests(control, performers, retries, preflight, apps).routes(),
             **SettingsRequests(self.configuration, state.settings, tokens).routes(),
             **PayoutRequests(state, history, tokens, self._lookahead).routes(),
-            **NetworkRequests(state, inspector, tokens, clock).routes(),
+            **NetworkRequests(state, inspector, tokens, clock, self._lookahead.reconsider).routes(),
             **ReportRequests(history, self.audit, preflight, funds, health, alerts, adapters.timing).routes(),
         }
         self._receipts = Receipts(clock, writer)

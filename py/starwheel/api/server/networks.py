@@ -1,5 +1,6 @@
 """Carries out the requests that go to a network, with the names in them resolved."""
 
+from collections.abc import Callable
 from typing import Any
 
 from starwheel import strkeys
@@ -17,7 +18,15 @@ from starwheel.scheduler.tokens import Tokens
 
 
 class NetworkRequests:
-    def __init__(self, state: SchedulerState, inspector: Inspecting, tokens: Tokens, clock: Clock) -> None:
+    def __init__(
+        self,
+        state: SchedulerState,
+        inspector: Inspecting,
+        tokens: Tokens,
+        clock: Clock,
+        funded: Callable[[], None],
+    ) -> None:
+        self._funded = funded
         self._tokens = tokens
         self._clock = clock
         self._state = state
