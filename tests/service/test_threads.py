@@ -1,6 +1,7 @@
 """Handlers on real threads, against the real scheduler and SQLite, in real time."""
 
 import asyncio
+import contextvars
 import functools
 import threading
 import time
@@ -104,6 +105,27 @@ async def test_200_handlers_that_block_are_all_at_work_at_once_and_the_api_answe
     assert {run.state for run in (await service.leader.dispatcher.send(ListRuns())).runs} == {"running"}
     everyone.wait()
     assert {run.state for run in await service.ended(200)} == {"succeeded"}
+
+
+@in_a_service
+async def test_async_handlers_that_begin_together_keep_their_own_context_and_task(service):
+    mine, seen = contextvars.ContextVar("mine", default=None), []
+
+    async def handler(job, number):
+        before, _ = mine.get(), mine.set(number)
+        job.again_in("days", 1)  # Which works only in its own run.
+        if number % 10 == 3:
+            asyncio.current_task().cancel()
+        elif number % 10 == 7:
+            async with asyncio.timeout(PATIENCE_S):
+                await asyncio.sleep(0.01)
+        seen.append((before, mine.get() == number))
+
+    at = now() + 300
+    for number in range(200):
+        service.app.task(at, handler, [number])
+    assert {run.state for run in await service.ended(200)} == {"succeeded"}
+    assert seen == [(None, True)] * 200
 
 
 @in_a_service

@@ -34,6 +34,16 @@ class Pool(Generic[T]):
         if needs_thread:
             self._start_thread()
 
+    def take_next(self, wanted: Callable[[Callable[[T], None]], bool]) -> Callable[[T], None] | None:
+        """For a piece of work that can do the next one more cheaply than its thread could."""
+        with self._changed:
+            if not (self._queue and wanted(self._queue[0])):
+                return None
+            work, needs_thread = self._queue.popleft(), self._call_one()
+        if needs_thread:
+            self._start_thread()
+        return work
+
     def _call_one(self) -> bool:
         """Whether a new thread is needed for that."""
         if self._one_is_coming or not self._queue:

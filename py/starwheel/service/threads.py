@@ -8,10 +8,11 @@ import concurrent.futures
 import inspect
 import threading
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import Context, copy_context
 from functools import cached_property, partial
+from types import coroutine
 from typing import Any, TypeVar
 
 from starwheel.apps.link import Threads
@@ -31,6 +32,12 @@ class _OwnLoop:
         loop = asyncio.new_event_loop()
         loop.set_task_factory(self._make_task)
         return loop
+
+    @property
+    def is_untouched(self) -> bool:
+        """From inside its only task: nobody has made another, or has cancelled this one."""
+        task = asyncio.current_task()
+        return self._tasks == {task} and task is not None and not task.cancelling()
 
     def finish_tasks(self) -> None:
         """Those that a handler leaves behind go on, as they do in a tab."""
@@ -54,38 +61,97 @@ def _own_loop() -> Iterator[_OwnLoop]:
 class _Errand:
     """One call of the operator's code."""
 
-    def __init__(self, code: Callable[[], Any], future: "asyncio.Future[Any]") -> None:
+    def __init__(
+        self, code: Callable[[], Any], future: "asyncio.Future[Any]", threads: "HandlerThreads"
+    ) -> None:
         self._code = code
         self._future = future
+        self._threads = threads
         self._context = copy_context()
-        self._task: asyncio.Task[Any] | None = None
+        self._task: asyncio.Task[Any] | None = None  # While it is awaited.
+        self._has_waited = False
         future.add_done_callback(self._pass_cancellation_on)
 
-    def perform(self, own: _OwnLoop) -> Callable[[], None]:
-        """On a thread of the pool. Returns what tells the scheduler."""
+    def __call__(self, own: _OwnLoop) -> None:
+        """On a thread of the pool."""
+        if awaitable := self._begin():
+            with suppress(
+                asyncio.CancelledError, SystemExit, KeyboardInterrupt
+            ):  # Of a task that it has made.
+                own.loop.run_until_complete(self._finish_and_go_on(awaitable, own))
+            own.finish_tasks()
+
+    def _begin(self) -> Awaitable[Any] | None:
         try:
             result = None if self._future.cancelled() else self._context.run(self._code)
-            if inspect.isawaitable(result):
-                self._task = own.loop.create_task(_awaited(result), context=self._context)
-                if self._future.cancelled():
-                    self._task.cancel()
-                result = own.loop.run_until_complete(self._task)
-        except StopIteration as error:  # No future takes that.
-            return partial(_settle, self._future, None, RuntimeError(repr(error)))
         except BaseException as error:
-            return partial(_settle, self._future, None, error)
-        return partial(_settle, self._future, result, None)
+            self._report(None, error)
+            return None
+        if inspect.isawaitable(result):
+            return result
+        self._report(result, None)
+        return None
+
+    async def _finish_and_go_on(self, awaitable: Awaitable[Any], own: _OwnLoop) -> None:
+        """While async handlers leave no trace, they share a task. A turn of the loop for each is slow."""
+        await self._finish(awaitable)
+        errand = self
+        while not errand._has_waited and own.is_untouched:
+            if not isinstance(queued := self._threads.pool.take_next(_is_async), _Errand):
+                return
+            errand = queued
+            if following := errand._begin():
+                await errand._finish(following)
+
+    async def _finish(self, awaitable: Awaitable[Any]) -> None:
+        self._task = asyncio.current_task()
+        if self._future.cancelled():
+            self._cancel()
+        try:
+            self._report(await self._in_context(awaitable), None)
+        except BaseException as error:
+            self._report(None, error)
+        self._task = None
+
+    @coroutine
+    def _in_context(self, awaitable: Awaitable[Any]) -> Generator[Any, Any, Any]:
+        steps = _awaited(awaitable).__await__()
+        advance: Callable[[Any], Any] = steps.send
+        value: Any = None
+        while True:
+            try:
+                awaited = self._context.run(advance, value)
+            except StopIteration as end:
+                return end.value
+            self._has_waited = True
+            try:
+                advance, value = steps.send, (yield awaited)
+            except BaseException as error:
+                advance, value = steps.throw, error
+
+    def _report(self, result: object, error: BaseException | None) -> None:
+        if isinstance(error, StopIteration):  # No future takes that.
+            error = RuntimeError(repr(error))
+        self._threads.report(partial(_settle, self._future, result, error))
 
     def _pass_cancellation_on(self, future: "asyncio.Future[Any]") -> None:
-        if future.cancelled() and self._task:
-            _call_in(self._task.get_loop(), self._task.cancel)
+        if future.cancelled() and (task := self._task):
+            _call_in(task.get_loop(), self._cancel)
+
+    def _cancel(self) -> None:
+        if self._task:  # Otherwise it has ended since, and the task may be another's.
+            self._task.cancel()
+
+
+def _is_async(errand: Any) -> bool:
+    return inspect.iscoroutinefunction(errand._code)
 
 
 class HandlerThreads(Threads):
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._scheduler = threading.get_ident()
-        self._pool = Pool(_own_loop)
+        self.pool = Pool(_own_loop)
         self._reports: deque[Callable[[], None]] = deque()
         self._is_woken = False
 
@@ -133,15 +199,14 @@ class HandlerThreads(Threads):
 
     def _start(self, code: Callable[[], Any]) -> "asyncio.Future[Any]":
         future = self._loop.create_future()
-        self._pool.put(partial(self._perform, _Errand(code, future)))
+        self.pool.put(_Errand(code, future, self))
         return future
 
-    def _perform(self, errand: _Errand, own: _OwnLoop) -> None:
-        self._reports.append(errand.perform(own))
+    def report(self, tell: Callable[[], None]) -> None:
+        self._reports.append(tell)
         if not self._is_woken:  # Waking the loop is a system call, and one will do for a whole burst.
             self._is_woken = True
             _call_in(self._loop, self._take_reports)
-        own.finish_tasks()
 
     def _take_reports(self) -> None:
         self._is_woken = False
