@@ -9,6 +9,7 @@ from starwheel.api.requests import Command, LocalCommand, check_range
 from starwheel.errors import Refused
 from starwheel.model.actions import MAX_CHANNELS
 from starwheel.model.backup import Restoration
+from starwheel.model.checks import check_contract_id
 from starwheel.model.codec import dumps
 from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
@@ -170,9 +171,7 @@ class SetAlias(Command[None], name="set_alias"):
     contract: str
 
     def __post_init__(self) -> None:
-        if strkeys.decode("C", self.contract) is None:
-            message = "A contract id is 56 capitals and digits, starting with C. Check for a typo."
-            raise Refused(message, "contract")
+        check_contract_id(self.contract)
 
 
 class RemoveAlias(Command[None], name="remove_alias"):

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from starwheel.errors import Refused
-
-_PROBLEMS_IN_MESSAGE = 20
+from starwheel.schedules.wording import first_few
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,7 @@ class BadJobFile(Refused):
     """No job of the file is accepted. `problems` has every cause, and the message the first few."""
 
     def __init__(self, problems: Sequence[Problem]) -> None:
-        lines = [str(problem) for problem in problems[:_PROBLEMS_IN_MESSAGE]]
-        if len(problems) > len(lines):
-            lines.append(f"And {len(problems) - len(lines):,} more.")
-        super().__init__("\n".join(lines))
+        super().__init__("\n".join(first_few(problems)))
         self.problems = list(problems)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -8,6 +8,8 @@ from starwheel.errors import Refused
 from starwheel.model.tokens import is_asset
 from starwheel.schedules.wording import quoted
 
+NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
 _SECRET_SEED = re.compile(r"(?<![A-Z2-7])S[A-D][A-Z2-7]{54}(?![A-Z2-7])")
 _URL = re.compile(
     r"\b[a-z][a-z0-9+.-]{1,20}://[^\s'\"]+|(?<=\burl: )/\S*|(?<=\bhost=')[^']+", re.IGNORECASE
@@ -37,6 +39,12 @@ def check_name(name: str, field: str = "name") -> str:
     if not _SHORT_NAME.fullmatch(name) or name != name.strip():
         raise Refused("A name is 1 to 40 letters, digits, spaces, dots, dashes or underscores.", field)
     return name
+
+
+def check_contract_id(text: str) -> None:
+    if strkeys.decode("C", text) is None:
+        message = "A contract id is 56 capitals and digits, starting with C. Check for a typo."
+        raise Refused(message, "contract")
 
 
 def check_contract(text: str) -> str:

@@ -1,5 +1,6 @@
 """What a job is asked to do: the part that is edited, exported and imported."""
 
+import json
 from dataclasses import dataclass
 
 from starwheel.model.actions import Action
@@ -24,6 +25,11 @@ class Definition:
     payer: Payer = _USUAL_PAYER
     app: str = DEFAULT_APP
     bookmark: Bookmark | None = None  # Only on the way from an export to an import.
+
+    @property
+    def file_key(self) -> str:
+        """How a file of jobs knows it again. It is stored, as the job's `startup_key`."""
+        return json.dumps(["file", self.app, self.name])
 
     @property
     def call_terms(self) -> object:

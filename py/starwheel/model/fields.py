@@ -1,6 +1,5 @@
 """A job as flat fields, as job files and forms hold it. Every job from outside is checked here."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields as fields_of
 from dataclasses import replace
@@ -12,7 +11,7 @@ from starwheel.errors import Refused
 from starwheel.model.actions import KINDS, Action, Columns, Invoke, Payout
 from starwheel.model.arguments import checked_args
 from starwheel.model.bookmark import Bookmark
-from starwheel.model.checks import refuse_secret
+from starwheel.model.checks import NOT_ONE_LINE, refuse_secret
 from starwheel.model.definition import DEFAULT_APP, Definition
 from starwheel.model.payees import as_lines, check_address, read_payees
 from starwheel.model.policy import MissedPolicy, OverlapPolicy, Policy
@@ -58,7 +57,6 @@ _NOT_MILLISECONDS = (
     (1970_01_01_0000, 2200_00_00_0000, "looks like a date and time without their dashes"),
     (0, 315_532_800_000, "is too small to be meant"),
 )
-_NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 class Reading:
@@ -226,7 +224,7 @@ def _text(name: str, value: Any, longest: int = MAX_NAME_LENGTH, required: bool 
     text = " ".join(value.split()) if name == "schedule" else value.strip()
     if required and not text:
         raise Refused(f"The {name} is missing.")
-    if _NOT_ONE_LINE.search(text):
+    if NOT_ONE_LINE.search(text):
         raise Refused(f"The {name} holds a line break or a control character: {quoted(text)}.")
     return text
 

@@ -1,6 +1,5 @@
 """A job as it is stored: its definition, and how far its due times have been accounted for."""
 
-import json
 import sys
 from dataclasses import dataclass, field
 
@@ -135,7 +134,7 @@ class JobRecord:
 
     @property
     def came_from_file(self) -> bool:
-        return self.startup_key == json.dumps(["file", self.definition.app, self.definition.name])
+        return self.startup_key == self.definition.file_key
 
     @property
     def declared_elsewhere(self) -> Reason | None:

@@ -8,15 +8,12 @@ from typing import Any, NamedTuple
 
 from starwheel import strkeys
 from starwheel.errors import Refused
-from starwheel.model.checks import refuse_secret
+from starwheel.model.checks import NOT_ONE_LINE, refuse_secret
 from starwheel.model.tokens import MAX_DECIMALS, in_whole_tokens, plain_amount
-from starwheel.schedules.wording import quoted, suggestion
+from starwheel.schedules.wording import first_few, quoted, suggestion
 
 MAX_PAYEES = 5_000
 MAX_LABEL_LENGTH = 120
-
-_MISTAKES_SHOWN = 20
-_NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 class Payee(NamedTuple):
@@ -53,7 +50,7 @@ def check_label(value: object, field: str) -> str:
         raise Refused(f"The {field} must be text, not {quoted(value)}.", field)
     text = "" if value is None else " ".join(str(value).split())
     refuse_secret(text)
-    if len(text) > MAX_LABEL_LENGTH or _NOT_ONE_LINE.search(text):
+    if len(text) > MAX_LABEL_LENGTH or NOT_ONE_LINE.search(text):
         raise Refused(f"The {field} must be plain text of at most {MAX_LABEL_LENGTH} characters.", field)
     return text
 
@@ -86,8 +83,7 @@ def read_payees(value: Any) -> list[Payee]:
 
 def refuse_all(mistakes: list[str]) -> None:
     if mistakes:
-        more = len(mistakes) - _MISTAKES_SHOWN
-        raise Refused(" ".join(mistakes[:_MISTAKES_SHOWN] + [f"And {more:,} more."] * (more > 0)), "payees")
+        raise Refused(" ".join(first_few(mistakes)), "payees")
 
 
 def as_lines(payees: Iterable[Payee]) -> str:

@@ -37,11 +37,12 @@ class Token:
 
     def units(self, amount: object, field: str = "amount") -> int:
         """Of an amount in whole tokens. Nothing is rounded."""
-        tokens, _, fraction = plain_amount(amount, field).partition(".")
+        plain = plain_amount(amount, field)
+        tokens, _, fraction = plain.partition(".")
         if len(fraction) > self.decimals:
             message = f"{tokens}.{fraction} has more decimals than {self.symbol}, which has {self.decimals}."
             raise Refused(message, field)
-        if (units := int(tokens + fraction.ljust(self.decimals, "0"))) > MAX_UNITS:
+        if (units := self.floored(plain)) > MAX_UNITS:
             raise Refused(f"{tokens} is more {self.symbol} than can exist.", field)
         return units
 

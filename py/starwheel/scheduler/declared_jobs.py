@@ -4,7 +4,6 @@ A declared job is known again by its app and name. It remembers its fields as th
 that only what the file changes follows, and what its own code has set since stays.
 """
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -24,8 +23,7 @@ from starwheel.scheduler.backups import restore
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.live import LiveJob
 from starwheel.schedules import without
-
-_MISTAKES_SHOWN = 20
+from starwheel.schedules.wording import first_few
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +45,7 @@ class DeclaredJobs:
         finished, seen = set(self._control.state.finished), set()
         for definition in definitions:
             try:
-                if (key := _key(definition)) in seen:
+                if (key := definition.file_key) in seen:
                     raise Refused("The file has two jobs of this name.")
                 seen.add(key)
                 if job := self._registry.named(definition.app, definition.name):
@@ -59,8 +57,7 @@ class DeclaredJobs:
             except Refused as refusal:
                 mistakes.append(f"{file}: “{definition.name}”: {refusal}")
         if mistakes:
-            more = len(mistakes) - _MISTAKES_SHOWN
-            raise Refused("\n".join(mistakes[:_MISTAKES_SHOWN] + [f"And {more:,} more."] * (more > 0)))
+            raise Refused("\n".join(first_few(mistakes)))
         self._registry.check_room(sum(step.room for step in steps))
         return steps
 
@@ -90,7 +87,7 @@ class DeclaredJobs:
 
     def _following(self, job: LiveJob, definition: Definition, file: str) -> Step:
         app, name, fields = definition.app, definition.name, _declared(definition)
-        if job.page_only or job.startup_key not in ("", _key(definition)):
+        if job.page_only or job.startup_key not in ("", definition.file_key):
             raise Refused("The handlers file makes a job of this name.")
         last = job.declared if job.startup_key else _declared(job.definition)
         changed = {each: [last[each], fields[each]] for each in FIELDS if last[each] != fields[each]}
@@ -179,14 +176,10 @@ class DeclaredJobs:
 
     def _note(self, job: LiveJob, fields: Fields, file: str) -> None:
         if job.state != "deleted":
-            self._registry.know_by(job, _key(job.definition), fields)
+            self._registry.know_by(job, job.definition.file_key, fields)
         if job.source != file:
             job.source = file
             self._control.save(job)
-
-
-def _key(definition: Definition) -> str:
-    return json.dumps(["file", definition.app, definition.name])
 
 
 def _in_full(definition: Definition) -> Definition:

@@ -1,7 +1,7 @@
 """Small pieces of English for sentences and refusals."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
@@ -10,6 +10,7 @@ MONTHS = (
 WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 
 _LONGEST_QUOTE = 60
+_MISTAKES_SHOWN = 20
 _PART_OF_A_SEED = re.compile(r"\bS[A-D][A-Z2-7]{24,}", re.IGNORECASE)
 
 
@@ -43,6 +44,12 @@ def _is_slip(typed: str, meant: str) -> bool:
     swapped = ours[1::-1] + ours[2:]
     changed = len(meant) > 4 and ours[1:] == theirs[1:]  # In a short word, that makes another word.
     return same > 0 and (changed or theirs in (ours[1:], swapped) or ours == theirs[1:])
+
+
+def first_few(mistakes: Sequence[object]) -> list[str]:
+    """As many as one message can hold, and then how many more there are."""
+    shown, more = list(map(str, mistakes[:_MISTAKES_SHOWN])), len(mistakes) - _MISTAKES_SHOWN
+    return [*shown, f"And {more:,} more."] if more > 0 else shown
 
 
 def ordinal(number: int) -> str:

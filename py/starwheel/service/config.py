@@ -15,7 +15,7 @@ from starwheel import strkeys
 from starwheel.errors import Refused
 from starwheel.model.amount import read_xlm
 from starwheel.model.call import Endpoint
-from starwheel.model.checks import check_name, without_secrets
+from starwheel.model.checks import check_contract_id, check_name, without_secrets
 from starwheel.model.declaration import Declaration, DeclaredKey
 from starwheel.model.settings import DEFAULT_DAILY_BUDGET, Settings
 from starwheel.model.tokens import plain_amount
@@ -206,9 +206,9 @@ def _check_private(path: Path) -> None:
 
 def _aliases(table: _Table) -> dict[str, str]:
     for alias in table.values:
-        if strkeys.decode("C", table.text(alias)) is None:
-            message = "A contract id is 56 capitals and digits, starting with C. Check for a typo."
-            raise Refused(f"{table.key_of(alias)}: {message}")
+        contract = table.text(alias)
+        with table.at(alias):
+            check_contract_id(contract)
     return table.values
 
 

@@ -75,9 +75,8 @@ class _Errand:
     def __call__(self, own: _OwnLoop) -> None:
         """On a thread of the pool."""
         if awaitable := self._begin():
-            with suppress(
-                asyncio.CancelledError, SystemExit, KeyboardInterrupt
-            ):  # Of a task that it has made.
+            # These come from a task that the handler has made or cancelled.
+            with suppress(asyncio.CancelledError, SystemExit, KeyboardInterrupt):
                 own.loop.run_until_complete(self._finish_and_go_on(awaitable, own))
             own.finish_tasks()
 

@@ -18,8 +18,7 @@ from starwheel.scheduler.live import LiveRun
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.restoring.records import knowledge, renumbered, with_calls
 from starwheel.scheduler.slices import Slices
-
-_DAY_MS = 86_400_000
+from starwheel.schedules.instants import DAY
 
 
 @dataclass(slots=True)
@@ -79,7 +78,7 @@ class HistoryJoiner:
         for spent in backup.spent:
             key = f"{tables.SPENT}{spent.address}/{spent.passphrase}"
             held = json.loads(await self._storage.get("accounts", key) or '{"day":0,"fees":0}')
-            if spent.day == now // _DAY_MS and (joined := _the_greater(spent, held)) != held:
+            if spent.day == now // DAY and (joined := _the_greater(spent, held)) != held:
                 new.changes.append(Change("accounts", key, dumps(joined)))
         return new
 
