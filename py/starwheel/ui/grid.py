@@ -127,9 +127,9 @@ class Grid(Generic[K]):
         wanted, focus_wanted = self._wanted(), self._focus_wanted
         leaving = [key for key in self._rows if key not in wanted]
         async for key, place in paced(wanted.items()):
-            row = self._rows.get(key)
-            if row is None or repaint:
-                row = row or self._adopt(key, leaving)
+            is_new = key not in self._rows
+            row = self._adopt(key, leaving) if is_new else self._rows[key]
+            if is_new or repaint:
                 self._paint(row, key)
             row.place(key, place, self._row_height)
         self._drop(self._rows.keys() - wanted.keys())
