@@ -12,7 +12,7 @@ from starwheel.errors import Refused
 from starwheel.host.cli import main
 from starwheel.jobfiles import read_jobs
 from starwheel.model.fields import FIELDS
-from starwheel.model.placeholders import fill
+from starwheel.model.placeholders import Moment, fill
 from starwheel.schedules import parse_instant, parse_schedule
 
 ROOT = Path(__file__).parents[2]
@@ -71,4 +71,4 @@ def test_every_field_and_placeholder_is_right():
     assert [field for field in FIELDS if f"`{field}`" not in JOB_FILES] == []
     rows = re.findall(r"^\| `(\{\{\w+\}\})` \| `([^`]+)` \|", JOB_FILES, re.MULTILINE)
     at = parse_instant("2027-01-31T09:00Z")
-    assert [(text, fill(text, at, "UTC")) for text, _ in rows] == rows != []
+    assert [(text, fill(text, Moment(at, "UTC"))) for text, _ in rows] == rows != []

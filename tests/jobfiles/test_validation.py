@@ -9,7 +9,7 @@ from starwheel.errors import Refused
 from starwheel.model.actions import KINDS, Columns, CronEvent
 from starwheel.model.arguments import parse_args
 from starwheel.model.fields import FIELDS, amended, read_definition, write_definition
-from starwheel.model.placeholders import PLACEHOLDERS, fill
+from starwheel.model.placeholders import PLACEHOLDERS, Moment, fill
 from starwheel.schedules import parse_instant
 from support.records import contract_job
 
@@ -232,7 +232,7 @@ def test_placeholders_are_filled_at_any_depth():
     args = {
         "{{at}}": [{name: "{{" + name + "}}" for name in PLACEHOLDERS}, "day-{{ date }}!", 5, '{"a":{"b":1}}']
     }
-    assert fill(args, at, "Europe/Berlin") == {
+    assert fill(args, Moment(at, "Europe/Berlin")) == {
         "{{at}}": [
             {
                 "at": "1801438200",
@@ -255,5 +255,5 @@ def test_a_handlers_arguments_hold_no_placeholders():
 
 def test_placeholders_are_not_expressions():
     with pytest.raises(Refused, match=r"Unknown placeholder '\{\{at \+ 1\}\}'") as refusal:
-        fill(["{{at + 1}}"], 0, "UTC")
+        fill(["{{at + 1}}"], Moment(0, "UTC"))
     assert refusal.value.field == "args"

@@ -10,7 +10,7 @@ from starwheel.errors import Refused
 from starwheel.model.checks import check_contract
 from starwheel.model.lifetimes import check_days, check_days_outlast_gaps, days_between_runs, days_for
 from starwheel.model.payees import Payee, from_lines, total_of_lines
-from starwheel.model.placeholders import fill
+from starwheel.model.placeholders import Moment, event_fields_in, fill
 from starwheel.model.trigger import Trigger
 from starwheel.model.words import counted, shortened
 from starwheel.schedules.wording import quoted
@@ -51,7 +51,7 @@ def _contract_function(name: str) -> str:
 def _named_args(args: Any) -> dict[str, Any]:
     if not isinstance(args, dict):
         raise Refused('A call takes its arguments by name, as in {"meter": "m1"}.', "args")
-    fill(args, 0, "UTC")  # Refuses an unknown placeholder.
+    event_fields_in(args)  # Refuses an unknown placeholder.
     return args
 
 
@@ -78,6 +78,7 @@ class Action(ABC):
     kind: ClassVar[str]  # Its name in job files and in storage.
     signs: ClassVar[bool] = True  # It waits while its key is locked.
     always_calls: ClassVar[bool] = False  # It is no use without its network, unlike code that may never call.
+    asks_network: ClassVar[bool] = False  # At every run, though it sends nothing.
     pays_each_run: ClassVar[bool] = True  # One run's fee says what the next will cost.
     #: What new input must pass, by column. A stored job may hold less: `read` takes it, and its run fails.
     checks: ClassVar[Checks] = {}
@@ -106,8 +107,8 @@ class Operation(Action):
 
     always_calls = True
 
-    def bound(self, resolve: Resolver, at: int, timezone: str) -> "Operation":
-        """As it is sent for a run at that time: with no alias or placeholder left."""
+    def bound(self, resolve: Resolver, moment: Moment) -> Self:
+        """As it is sent for that run: with no alias or placeholder left."""
         return self
 
     def fitted_to(self, trigger: Trigger) -> "Operation":
@@ -139,8 +140,8 @@ class Invoke(Operation):
     def columns(self) -> Columns:
         return Columns(self.contract, self.function, self.args)
 
-    def bound(self, resolve: Resolver, at: int, timezone: str) -> Operation:
-        return Invoke(resolve(self.contract), self.function, fill(self.args, at, timezone))
+    def bound(self, resolve: Resolver, moment: Moment) -> Self:
+        return replace(self, contract=resolve(self.contract), args=fill(self.args, moment))
 
     def summary(self) -> str:
         return f"{shortened(self.contract)}.{self.function}"
@@ -166,7 +167,7 @@ class KeepAlive(Operation):
     def columns(self) -> Columns:
         return Columns(self.contract, "", self.days)
 
-    def bound(self, resolve: Resolver, at: int, timezone: str) -> Operation:
+    def bound(self, resolve: Resolver, moment: Moment) -> Self:
         return replace(self, contract=resolve(self.contract))
 
     def fitted_to(self, trigger: Trigger) -> Operation:
@@ -247,6 +248,29 @@ class Payout(Action):
 
 
 @dataclass(frozen=True, slots=True)
+class Read(Action):
+    """Simulates a contract's function and records its result. Nothing is signed or sent."""
+
+    kind = "read"
+    signs = False
+    asks_network = True
+    pays_each_run = False
+    checks: ClassVar[Checks] = Invoke.checks
+
+    call: Invoke
+
+    @classmethod
+    def read(cls, columns: Columns) -> Self:
+        return cls(Invoke.read(columns))
+
+    def columns(self) -> Columns:
+        return self.call.columns()
+
+    def summary(self) -> str:
+        return f"read {self.call.summary()}"
+
+
+@dataclass(frozen=True, slots=True)
 class Handler(Action):
     """Calls a function of the job's app."""
 
@@ -289,5 +313,5 @@ class CronEvent(Action):
 
 KINDS: dict[str, type[Action]] = {
     action.kind: action
-    for action in (Invoke, KeepAlive, OpenChannels, CloseChannels, Payout, Handler, CronEvent)
+    for action in (Invoke, KeepAlive, OpenChannels, CloseChannels, Payout, Read, Handler, CronEvent)
 }

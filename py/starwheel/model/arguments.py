@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -85,6 +86,27 @@ def names_in(value: Any, settings: Settings, network: str) -> dict[str, str]:
         return {value: address} if address else {}
     items = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else []
     return {name: address for item in items for name, address in names_in(item, settings, network).items()}
+
+
+def whole_number_in(value: Any) -> int | None:
+    """As an argument may spell one: bare, or as text."""
+    is_digits = isinstance(value, str) and re.fullmatch(f"-?[0-9]{{1,{MAX_DIGITS}}}", value)
+    return int(value) if is_digits or type(value) is int else None
+
+
+def is_same(value: Any, wanted: Any, names: Mapping[str, str]) -> bool:
+    """Whether a contract's value is the one that the operator has written, in any spelling of an argument."""
+    if isinstance(value, dict) and isinstance(wanted, dict):
+        return value.keys() == wanted.keys() and all(is_same(value[key], wanted[key], names) for key in value)
+    if isinstance(value, list) and isinstance(wanted, list):
+        pairs = zip(value, wanted, strict=False)
+        return len(value) == len(wanted) and all(is_same(*pair, names) for pair in pairs)
+    if type(value) is int:
+        return value == whole_number_in(wanted)
+    if isinstance(value, str) and type(wanted) in (str, int):
+        is_bytes = re.fullmatch("(?:[0-9a-f]{2})+", value)
+        return value in (str(wanted), names.get(wanted), is_bytes and str(wanted).lower())
+    return value is wanted
 
 
 def _args_too_large() -> Refused:

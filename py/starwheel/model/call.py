@@ -6,10 +6,12 @@ Times are epoch milliseconds and amounts are stroops.
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from starwheel.model.actions import Operation
+from starwheel.model.actions import Invoke, Operation
+from starwheel.model.condition import Condition
+from starwheel.model.events import Emitted
 from starwheel.model.ids import CallId
 from starwheel.model.payments import Payment
-from starwheel.model.reasons import Fault, Paying, Reason
+from starwheel.model.reasons import Fault, Keeping, Paying, Reason
 from starwheel.model.settings import Payer
 
 #: `failed` and `withdrawn` are proven not to have taken effect; `unknown` may have.
@@ -37,6 +39,25 @@ class Endpoint:
 
 
 @dataclass(frozen=True, slots=True)
+class Lookup:
+    """A call that is only simulated, for its result, with every name resolved."""
+
+    network: Endpoint
+    call: Invoke
+    names: dict[str, str] = field(default_factory=dict)  # As in `Order`.
+    since: int = 0  # A server that has not reached this ledger is lagging.
+    closed_after: int = 0  # It waits a little for a ledger that closed at this time or later.
+
+
+@dataclass(frozen=True, slots=True)
+class Proviso:
+    """A condition that has held in some ledger, and must still hold when its call goes."""
+
+    condition: Condition
+    ledger: int
+
+
+@dataclass(frozen=True, slots=True)
 class Order:
     """All that the submitter needs to make a call, with every name resolved."""
 
@@ -55,6 +76,7 @@ class Order:
     names: dict[str, str] = field(default_factory=dict)
     job: tuple[str, ...] = ()  # Its app and name, by which another Starwheel knows it too.
     daily_caps: dict[str, str] = field(default_factory=dict)  # The key's, in whole tokens by contract.
+    only_if: Proviso | None = None  # Once it is false, the call ends as withdrawn, for `Keeping.NOT_NEEDED`.
 
     def with_limits(self, of: "Order") -> "Order":
         """These are all that can change once a call has been submitted."""
@@ -86,10 +108,15 @@ class Outcome:
     has_value: bool = False  # False also when the network's metadata cannot be decoded.
     cause: Reason | None = None
     code: int | None = None  # The contract's error number.
+    events: list[Emitted] = field(default_factory=list)  # Of a call that has succeeded.
 
     @property
     def done_elsewhere(self) -> bool:
         return self.cause is not None and self.cause.code is Fault.DONE_ELSEWHERE
+
+    @property
+    def not_needed(self) -> bool:
+        return self.cause is not None and self.cause.code is Keeping.NOT_NEEDED
 
     @property
     def wrong_network(self) -> bool:
@@ -129,6 +156,7 @@ class Call:
     earlier_fees: int = 0  # Of the rounds before.
     job: tuple[str, ...] = ()  # As in `Order`, and as they were when its run began.
     payment: Payment | None = None  # If it is a transfer of a token that is known.
+    only_if: Proviso | None = None  # As in `Order`.
 
     @property
     def status(self) -> Status | None:

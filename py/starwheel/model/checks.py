@@ -1,12 +1,14 @@
 """Checks on single values from outside: names, contract ids and URLs."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 from starwheel import strkeys
 from starwheel.errors import Refused
 from starwheel.model.tokens import is_asset
-from starwheel.schedules.wording import quoted
+from starwheel.schedules.wording import quoted, suggestion
 
 NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -32,6 +34,24 @@ def refuse_secret(text: str) -> None:
 def without_secrets(text: str) -> str:
     """For text that others wrote. A URL may hold an API key."""
     return _URL.sub("(a URL)", _SECRET_SEED.sub("(a secret key)", text))
+
+
+def object_with(
+    value: Any, name: str, required: Mapping[str, type], optional: Mapping[str, type]
+) -> dict[str, Any]:
+    """A JSON object whose members are text or objects. One that is null counts as left out."""
+    if not isinstance(value, dict):
+        raise Refused(f"{name} must be an object with {' and '.join(required)}, not {quoted(value)}.")
+    kinds, given = {**required, **optional}, {key: each for key, each in value.items() if each is not None}
+    for key, member in given.items():
+        refuse_secret(f"{key} {member if isinstance(member, str) else ''}")
+        if key not in kinds:
+            raise Refused(f"{name} has no {quoted(key)}.{suggestion(str(key), kinds)}")
+        if not isinstance(member, kinds[key]):
+            raise Refused(f"In {name}, {key} must be {'text' if kinds[key] is str else 'an object'}.")
+    if missing := [key for key in required if key not in given]:
+        raise Refused(f"{name} needs its {missing[0]}.")
+    return given
 
 
 def check_name(name: str, field: str = "name") -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from starwheel.model.actions import Action
 from starwheel.model.bookmark import Bookmark
+from starwheel.model.condition import Condition
 from starwheel.model.policy import Policy
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
@@ -25,6 +26,7 @@ class Definition:
     payer: Payer = _USUAL_PAYER
     app: str = DEFAULT_APP
     bookmark: Bookmark | None = None  # Only on the way from an export to an import.
+    only_if: Condition | None = None
 
     @property
     def file_key(self) -> str:
@@ -34,4 +36,4 @@ class Definition:
     @property
     def call_terms(self) -> object:
         """All that decides what a call does."""
-        return self.action, self.payer, self.policy.approved
+        return self.action, self.payer, self.policy.approved, self.only_if

@@ -8,12 +8,15 @@ from itertools import islice
 from typing import Any, get_args
 
 from starwheel.errors import Refused
-from starwheel.model.actions import KINDS, Action, Columns, Invoke, Payout
+from starwheel.model.actions import KINDS, Action, Columns, CronEvent, Invoke, Payout
 from starwheel.model.arguments import checked_args
 from starwheel.model.bookmark import Bookmark
 from starwheel.model.checks import NOT_ONE_LINE, refuse_secret
+from starwheel.model.condition import Condition
 from starwheel.model.definition import DEFAULT_APP, Definition
+from starwheel.model.events import EventFilter
 from starwheel.model.payees import as_lines, check_address, read_payees
+from starwheel.model.placeholders import event_fields_in
 from starwheel.model.policy import MissedPolicy, OverlapPolicy, Policy
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
@@ -39,10 +42,14 @@ SHORTEST_CALL_INTERVAL_MS = 1_000
 _TRIGGER, _POLICY = ([field.name for field in fields_of(part)] for part in (Trigger, Policy))
 _PAYER = {"network": "network", "owner": "key"}
 
+KEEPER_FIELDS = ("on", "only_if")  # Objects, and written only if they are set.
+#: Every event has its run, in its turn.
+_EVENT_POLICY = {"missed": "all", "overlap": "queue"}
+
 #: In this order, the zone is known before the times that are read in it.
 FIELDS = (
     *("name", "schedule", "timezone", "app", "kind", *Columns._fields, *_PAYER),
-    *("start", "end", "max_runs", *_POLICY),
+    *("start", "end", "max_runs", *_POLICY, *KEEPER_FIELDS),
 )
 PAYOUT_FIELDS = ("payees", "from")
 READABLE = (*FIELDS, *PAYOUT_FIELDS, "bookmark")  # Only an export writes the last.
@@ -76,6 +83,9 @@ class Reading:
         for name in islice((str(name) for name in fields if name not in READABLE), _MOST_UNKNOWN):
             self._attempt(name, _refuse_unknown, name)
         given = {"name": "", "schedule": "", **fields}
+        self._is_on_event = given.get("on") is not None or "on" in unread
+        if self._is_on_event and not given["schedule"]:
+            del given["schedule"]
         for name in READABLE:
             if name in given:
                 self._attempt(name, self._read, name, given[name])
@@ -84,7 +94,14 @@ class Reading:
                 self._attempt(name, self._check_belongs, name)
             for name, check in self._kind.checks.items():
                 self._attempt(name, check, getattr(self._columns, name))
-        self._attempt("schedule", self._check_schedule)
+        if self._is_on_event:
+            for name in ("schedule", "kind", *_EVENT_POLICY):
+                self._attempt(name, self._check_suits_events, name)
+            self.values |= {"schedule": "", **_EVENT_POLICY}
+        else:
+            self._attempt("schedule", self._check_schedule)
+            for name in ("args", "only_if"):
+                self._attempt(name, self._check_names_no_event, name)
         self._attempt("end", self._check_end)
         if not (self.refusals or exported or "bookmark" in given):
             self._attempt("args", self._check_fit)
@@ -97,7 +114,8 @@ class Reading:
         trigger, policy = Trigger(**_among(values, _TRIGGER)), Policy(**_among(values, _POLICY))
         payer = Payer(**{_PAYER[name]: value for name, value in _among(values, _PAYER).items()})
         action, app = self._kind.read(self._columns), values.get("app", DEFAULT_APP)
-        return Definition(values["name"], trigger, action, policy, payer, app, values.get("bookmark"))
+        bookmark, only_if = values.get("bookmark"), values.get("only_if")
+        return Definition(values["name"], trigger, action, policy, payer, app, bookmark, only_if)
 
     @property
     def _kind(self) -> type[Action]:
@@ -138,11 +156,27 @@ class Reading:
             return  # There is no zone to compare its own with.
         rule = parse_schedule(text, self.values.get("timezone", "UTC"))
         fixed = isinstance(rule, Steps) and rule.measure == "milliseconds" and rule.length
-        calls = self._kind.always_calls and "kind" not in self.refusals
-        if calls and fixed and fixed < SHORTEST_CALL_INTERVAL_MS:
+        calls = "kind" not in self.refusals and (self._kind.always_calls or self._kind.asks_network)
+        if (calls or self.values.get("only_if")) and fixed and fixed < SHORTEST_CALL_INTERVAL_MS:
             raise Refused(
                 "A job that calls the network cannot run more often than once a second.", "schedule"
             )
+
+    def _check_suits_events(self, name: str) -> None:
+        value = self.values.get(name)
+        if name == "schedule" and value:
+            raise Refused("A job runs on a schedule or on an event, not both. Leave one out.", name)
+        if name == "kind" and value == CronEvent.kind:
+            raise Refused("A cron entry needs a schedule.", name)
+        if name in _EVENT_POLICY and value not in (None, _EVENT_POLICY[name]):
+            raise Refused(f"Every event has its run, in its turn, so leave out {name}.", name)
+
+    def _check_names_no_event(self, name: str) -> None:
+        condition = self.values.get("only_if")
+        is_filled = self._kind.checks is Invoke.checks if "kind" not in self.refusals else False
+        values = (condition and condition.template) if name == "only_if" else is_filled and self._columns.args
+        if named := event_fields_in(values):
+            raise Refused(f"{{{{event.{named[0]}}}}} needs a job that runs on an event.", name)
 
     def _check_fit(self) -> None:
         job = self.definition()
@@ -166,6 +200,7 @@ def write_definition(definition: Definition) -> Fields:
     bookmark = {"bookmark": definition.bookmark.write()} if definition.bookmark else {}
     if isinstance(action := definition.action, Payout):
         fields |= {"args": {}, "from": action.source, "payees": [each.written() for each in action.payees]}
+    fields = {name: value for name, value in fields.items() if value or name not in KEEPER_FIELDS}
     return fields | times | {"approved": list(fields["approved"])} | bookmark
 
 
@@ -180,15 +215,19 @@ def flattened(definition: Definition) -> Fields:
         **{name: getattr(definition.trigger, name) for name in _TRIGGER},
         **{name: getattr(definition.policy, name) for name in _POLICY},
         "timezone": plain_zone(definition.trigger.timezone),
+        "on": definition.trigger.on and definition.trigger.on.write(),
+        "only_if": definition.only_if and definition.only_if.write(),
     }
     return {name: fields[name] for name in FIELDS}
 
 
 def amended(definition: Definition, **changed: Any) -> Definition:
-    """With other values in some fields of its trigger, action, policy or payer. They are not checked."""
+    """With other values in some fields of it, spelled as `flattened` does. They are not checked."""
     action = definition.action
+    changed |= {name: _read_field(name, changed[name], "UTC") for name in _among(changed, KEEPER_FIELDS)}
     return replace(
         definition,
+        only_if=changed.get("only_if", definition.only_if),
         trigger=replace(definition.trigger, **_among(changed, _TRIGGER)),
         action=action.read(action.columns()._replace(**_among(changed, Columns._fields))),
         policy=replace(definition.policy, **_among(changed, _POLICY)),
@@ -208,7 +247,7 @@ def _refuse_unknown(name: str) -> None:
 def _read_field(name: str, value: Any, timezone: str) -> Any:
     if isinstance(value, str):
         refuse_secret(value)
-    if value is None and name in ("start", "end", "max_runs", "timeout_ms"):
+    if value is None and name in ("start", "end", "max_runs", "timeout_ms", *KEEPER_FIELDS):
         return None
     if name in ("start", "end"):
         return _time(name, value, timezone)
@@ -292,5 +331,7 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "approved": _approved,
     "payees": lambda _, value: as_lines(read_payees(value)),
     "from": _holder,
+    "on": lambda _, value: EventFilter.read(value),
+    "only_if": lambda _, value: Condition.read(value),
     "bookmark": lambda _, value: Bookmark.read(value),
 }

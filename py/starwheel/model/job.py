@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from starwheel.model.call import is_refusal
 from starwheel.model.definition import Definition
+from starwheel.model.events import Listening
 from starwheel.model.fields import Fields
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JOB_LIFE, JobEvent, JobState
-from starwheel.model.reasons import Elsewhere, Fault, Paying, Problem, Reason, Why
+from starwheel.model.reasons import Elsewhere, Fault, Keeping, Paying, Problem, Reason, Why
 from starwheel.model.run import Run
 from starwheel.schedules import Schedule, Steps, without
 
@@ -72,6 +73,8 @@ class JobRecord:
     declared: Fields = field(default_factory=dict)  # As that last gave them.
     source: str = ""  # The file that declares it, where alone it can be changed.
     page_only: bool = False  # Lives only as long as the page: other tabs see it, storage does not.
+    listening: Listening | None = None  # If it runs on an event.
+    ledger: int = 0  # Of its latest call. Nothing is read for it from an older one.
 
     @property
     def is_task(self) -> bool:
@@ -101,7 +104,15 @@ class JobRecord:
 
     @property
     def has_more(self) -> bool:
-        return self.next_at is not None or bool(self.backlog or self.questions)
+        return self.next_at is not None or bool(self.backlog or self.questions) or self.listens
+
+    @property
+    def listens(self) -> bool:
+        """It has events to come. Its end is reached only once those before it have been read."""
+        end, heard = self.definition.trigger.end, self.listening
+        if heard is None or self.state in ("cancelled", "deleted") or not self.runs_left:
+            return False
+        return end is None or heard.since <= end or heard.owed is not None
 
     @property
     def ended(self) -> bool:
@@ -119,6 +130,8 @@ class JobRecord:
             return trouble
         if self.held:
             return self.held
+        if self.state == "active" and self.listening and self.listening.trouble:
+            return self.listening.trouble
         if self.state == "active" and self.questions and not (self.run or self.backlog or self.next_at):
             return Problem.AWAITS_DECISION()
         return None if self.acknowledged else self.fault
@@ -158,4 +171,6 @@ def _bodes_ill(run: Run) -> bool:
     """Such as a misspelt function. It costs nothing, so it pauses nothing, but the next run meets it too."""
     if run.state == "missed":
         return bool(run.cause and run.cause.find(*_LIMITS))
+    if run.state == "failed" and run.cause and run.cause.find(Keeping.UNREADABLE):
+        return True
     return run.state == "failed" and run.tally is not None and not (run.tally.fee or is_refusal(run.cause))

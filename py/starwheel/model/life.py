@@ -36,7 +36,16 @@ JOB_LIFE: dict[JobState, dict[JobEvent, JobState]] = {
 
 #: A run is `running` from its claim. One that never gets so far goes straight on to another state.
 RunState = Literal[
-    "running", "succeeded", "partial", "failed", "unknown", "interrupted", "missed", "skipped", "asking"
+    "running",
+    "succeeded",
+    "partial",
+    "failed",
+    "unknown",
+    "interrupted",
+    "missed",
+    "skipped",
+    "asking",
+    "not_needed",
 ]
 
 TROUBLE: frozenset[RunState] = frozenset({"partial", "failed", "unknown", "interrupted", "missed"})
@@ -47,6 +56,7 @@ class RunEvent(StrEnum):
     RAISE = "its action raises, or times out"
     CUT_OFF = "the leader ends in the middle of its action"
     SKIP = "it is passed over on purpose"
+    FIND_NEEDLESS = "its condition is false"
     MISS = "it is passed over, and the operator must hear of that"
     ASK = "it is left for the operator to decide"
     RETRY = "the operator has it go on"
@@ -67,11 +77,13 @@ RUN_LIFE: dict[RunState, dict[RunEvent, RunState]] = {
         RunEvent.RAISE: "failed",
         RunEvent.CUT_OFF: "interrupted",
         RunEvent.SKIP: "skipped",
+        RunEvent.FIND_NEEDLESS: "not_needed",
         RunEvent.MISS: "missed",
         RunEvent.ASK: "asking",
     },
     "asking": {RunEvent.MISS: "missed"},
     "succeeded": {RunEvent.CALL_FAILED: "failed", RunEvent.CALL_UNKNOWN: "unknown"},
+    "not_needed": {RunEvent.CALL_UNKNOWN: "unknown"},
     "partial": _RETRY,
     "failed": _UNSUCCESSFUL | _RETRY,
     "missed": _UNSUCCESSFUL | _RETRY,

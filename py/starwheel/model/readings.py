@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from starwheel.model.events import Event
 from starwheel.model.reasons import Reason
 from starwheel.model.tokens import Token
 from starwheel.schedules.instants import DAY
@@ -119,6 +120,23 @@ class Authorization:
 
 
 @dataclass(frozen=True, slots=True)
+class Answer:
+    """To a lookup."""
+
+    value: Any
+    ledger: int
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A job's condition, as it stands now."""
+
+    value: Any = None  # That it compares.
+    holds: bool = False
+    refusal: Reason | None = None  # Why it could not be read, and so is neither true nor false.
+
+
+@dataclass(frozen=True, slots=True)
 class Simulation:
     value: Any
     fee: int  # That is offered, and so must fit the limits.
@@ -127,6 +145,7 @@ class Simulation:
     has_nonce: bool = False  # The ledger itself refuses a second landing,
     nonce_life_ms: int | None = None  # for this long, if the network says.
     refund: int = 0  # About so much of the fee is not charged.
+    only_reads: bool = False  # It returns a value and changes nothing, so it need not be sent at all.
 
     @property
     def likely_fee(self) -> int:
@@ -140,6 +159,9 @@ class Trial:
     simulation: Simulation | None = None
     refusal: Reason | None = None
     warning: Reason | None = None
+    verdict: Verdict | None = None  # If it has a condition.
+    event: Event | None = None  # If it waits for one: the latest, with which it was tried.
+    answer: Answer | None = None  # If it only reads. It then has no simulation.
 
 
 @dataclass(frozen=True, slots=True)

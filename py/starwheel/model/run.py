@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from starwheel.model.call import Call
+from starwheel.model.events import Event
 from starwheel.model.ids import ByHand, JobId, RunId
 from starwheel.model.life import RUN_LIFE, RunEvent, RunState
 from starwheel.model.reasons import Reason
@@ -101,7 +102,10 @@ class Run:
     cut_short: bool = False  # Its code did not get to the end, and may have had more calls to make.
     waits_for: Reason | None = None  # While under way: what keeps one of its calls from going.
     listed_in: int | None = None  # Of a payout: the last round whose payees are all on record, or -1.
+    value: Any = None  # That its handler has returned, or that it has read.
+    unchecked: bool = False  # Its action waits for its condition, and so has certainly not begun.
     # What a replay needs besides the calls:
+    event: Event | None = None  # That set it off.
     args: list[Any] | None = None  # Those that its handler began with, once that has had an effect,
     args_left: list[Any] | None = None  # and those that it has set for the next run.
     made: dict[str, MadeJob] = field(default_factory=dict)  # By its code.

@@ -8,6 +8,7 @@ from starwheel.model.arguments import names_in
 from starwheel.model.call import Call, Order
 from starwheel.model.definition import Definition
 from starwheel.model.ids import CallId, RunId
+from starwheel.model.placeholders import Moment
 from starwheel.model.policy import Policy
 from starwheel.model.settings import Key, Payer, Settings
 from starwheel.scheduler.state import SchedulerState
@@ -24,7 +25,9 @@ def only_call(state: SchedulerState, definition: Definition, run_id: RunId, due:
     """The call of a job whose action is one operation."""
     action, payer = definition.action, definition.payer
     assert isinstance(action, Operation)
-    operation = action.bound(resolver_for(state, payer), run_id.occasion.at, definition.trigger.timezone)
+    operation = action.bound(
+        resolver_for(state, payer), Moment(run_id.occasion.at, definition.trigger.timezone)
+    )
     job = definition.app, definition.name
     return Call(CallId(run_id), 0, operation.fitted_to(definition.trigger), payer, due, job=job)
 

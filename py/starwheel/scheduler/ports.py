@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
-from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
+from starwheel.model.call import Endpoint, Journaled, Lookup, Order, Outcome, Progress
+from starwheel.model.events import EventFilter, EventPage, Ledgers
 from starwheel.model.ids import CallId
-from starwheel.model.readings import Account, Holding, Simulation
+from starwheel.model.readings import Account, Answer, Holding, Simulation
 from starwheel.model.reasons import Reason
 from starwheel.model.tokens import Token
 
@@ -14,6 +15,16 @@ class Surveying(Protocol):
     """Nothing here signs or sends a transaction. Each method raises only `Refused`."""
 
     async def dry_run(self, order: Order) -> Simulation: ...
+
+    async def read(self, lookup: Lookup) -> Answer: ...
+
+    async def ledgers(self, network: Endpoint) -> Ledgers: ...
+
+    async def check_events(self, network: Endpoint, wanted: EventFilter, fields: list[str]) -> None:
+        """Refused if the contract's spec shows that no event could match, or would lack one of `fields`."""
+
+    async def events(self, network: Endpoint, wanted: list[EventFilter], after: str) -> EventPage:
+        """The next page. Never an event of a call that failed."""
 
     async def account(self, network: Endpoint, address: str) -> Account: ...
 

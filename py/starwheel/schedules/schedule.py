@@ -1,4 +1,4 @@
-"""What every schedule can answer, and the two simplest kinds."""
+"""What every schedule can answer, and the simplest kinds."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
@@ -52,6 +52,25 @@ class Once(Schedule):
     def describe(self) -> str:
         local = to_datetime(self.at, self.timezone)
         return f"Once, on {local.date()} at {time_of_day(reading_of(local))} ({self.timezone})"
+
+
+@dataclass(frozen=True)
+class Timeless(Schedule):
+    """Of a job that something other than the clock sets off."""
+
+    sentence: str
+
+    def next_after(self, instant: int) -> None:
+        return None
+
+    def count(self, after: int, until: int) -> int:
+        return 0
+
+    def latest(self, after: int, until: int, n: int) -> list[int]:
+        return []
+
+    def describe(self) -> str:
+        return self.sentence
 
 
 @dataclass(frozen=True)

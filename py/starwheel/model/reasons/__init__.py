@@ -7,6 +7,7 @@ from starwheel.model.reasons.answers import Done, Doubt, Elsewhere
 from starwheel.model.reasons.deeds import Declared, Did
 from starwheel.model.reasons.faults import Fault
 from starwheel.model.reasons.forecasts import Forecast
+from starwheel.model.reasons.keeping import Keeping
 from starwheel.model.reasons.payouts import Paying
 from starwheel.model.reasons.problems import Problem
 from starwheel.model.reasons.reason import Code, Reason
@@ -25,6 +26,7 @@ __all__ = [
     "Elsewhere",
     "Fault",
     "Forecast",
+    "Keeping",
     "Paying",
     "Problem",
     "Reason",

@@ -24,7 +24,9 @@ class CallPerformer(Performer[Operation]):
         return partial(self._call, job, run)
 
     def check_settings(self, definition: Definition) -> None:
-        self._action(definition).bound(resolver_for(self._means.state, definition.payer), 0, "UTC")
+        resolve = resolver_for(self._means.state, definition.payer)
+        if contract := self._action(definition).columns().contract:
+            resolve(contract)
 
     def resume(self, job: LiveJob, run: LiveRun) -> Awaitable[Any]:
         return self._call(job, run)

@@ -10,7 +10,7 @@ from starwheel.model.actions import Invoke, Payout
 from starwheel.model.foresight import doubt_about_running
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
-from starwheel.model.placeholders import fill
+from starwheel.model.placeholders import Moment, fill
 from starwheel.model.policy import MAX_BACKLOG
 from starwheel.model.run import Run
 from starwheel.model.state import State
@@ -255,7 +255,7 @@ def _call_at(job: JobRecord, at: int, own_args: object = None) -> str:
         return ""
     args = action.columns().args if own_args is None else own_args
     if isinstance(action, Invoke):
-        args = fill(args, at, job.definition.trigger.timezone)
+        args = fill(args, Moment(at, job.definition.trigger.timezone))
     return f"{action.summary()} {as_json(args)}" if args else action.summary()
 
 
