@@ -34,6 +34,7 @@ _RUN_DIALOG = (
 _EDITOR = (
     "model.forecast",
     "model.draft",
+    "dialogs.approvals",
     "dialogs.dry_run",
     "dialogs.preview",
     "dialogs.saving",

@@ -8,11 +8,12 @@ from starwheel.model.amount import lumens
 from starwheel.model.definition import Definition
 from starwheel.model.job import JobRecord
 from starwheel.model.payments import token_named_by, units_in
-from starwheel.model.readings import Authorization, Simulation, Trial
+from starwheel.model.readings import Simulation, Trial
 from starwheel.model.reasons import Forecast
-from starwheel.model.spending import GIVE_AMOUNTS, amount_among, comes_to
+from starwheel.model.spending import GIVE_AMOUNTS, comes_to
 from starwheel.model.upkeep import Finding, Limits
 from starwheel.model.words import duration
+from starwheel.ui.dialogs.approvals import ApprovalsPanel
 from starwheel.ui.dialogs.upkeep import outlook
 from starwheel.ui.dom import Element, badge, el, facts
 from starwheel.ui.model import words
@@ -23,32 +24,24 @@ from starwheel.ui.screen import Dialog
 
 class DryRunPanel:
     def __init__(self, editor: Dialog, approved: tuple[str, ...]) -> None:
-        self.approved = set(approved)
-        self.reviewed: set[str] = set()  # The sub-calls that the operator has been shown.
+        self.approvals = ApprovalsPanel(editor, approved)
         self._panel = editor.parts["dry-run"]
         self._editor = editor
         self._tokens = TokenLookup(editor.client)
 
-    def unreviewed(self, trial: Trial) -> bool:
-        return bool(_sub_calls(trial) - self.approved - self.reviewed)
-
     async def show(self, trial: Trial, draft: Definition, job: JobRecord | None) -> None:
         edits = self._editor.edits
-        await self._tokens.learn((draft.payer.network, name) for name in _tokens_in(trial, draft))
+        await self._tokens.learn([(draft.payer.network, _token_in(draft))])
+        await self.approvals.learn(trial, draft.payer.network)
         if edits != self._editor.edits:
             return
-        if trial.simulation:
-            self.reviewed = _sub_calls(trial)
-            self.approved &= self.reviewed  # An approval that cannot be seen here could never be taken back.
+        self.approvals.note_shown(trial)
         await self._panel.fill(object(), lambda: self._describe(trial, draft, job))
         self._panel.set(hidden=False)
         self._panel.element.scrollIntoView(False)
 
     def outdate(self) -> None:
         self._panel.set(hidden=True)
-
-    def approve(self, checkbox: Element) -> None:
-        (self.approved.add if checkbox.checked else self.approved.discard)(checkbox.value)
 
     def _describe(self, trial: Trial, draft: Definition, job: JobRecord | None) -> Iterator[Element]:
         simulation, network = trial.simulation, draft.payer.network
@@ -68,7 +61,6 @@ class DryRunPanel:
             "p.verdict.ok", badge("The dry run succeeded", "ok"), el("span", "Nothing was signed or sent.")
         )
         keeps_alive = isinstance(draft.action, KeepAlive)
-        grants = [self._grant(grant, network, amount) for grant in simulation.authorizations]
         yield facts(
             ("Amount", amount),
             ("Returns", None if keeps_alive else el("pre", self._returned(simulation, draft))),
@@ -78,7 +70,7 @@ class DryRunPanel:
             ),
             running_cost(simulation.likely_fee, draft, now(), job),
             ("Restores", "Archived entries, which is in the fee." if simulation.restores else None),
-            ("Authorizes", el("ul.stack", *grants) if grants else "Nothing"),
+            ("Authorizes", self.approvals.authorizes(simulation.authorizations, network, amount)),
             ("Never twice", None if keeps_alive else _protection(simulation)),
         )
         key = self._editor.state.settings.keys.get(draft.payer.key)
@@ -97,27 +89,6 @@ class DryRunPanel:
             else words.as_json(simulation.value)
         )
 
-    def _grant(self, grant: Authorization, network: str, own_amount: str) -> Element:
-        arguments = ", ".join(map(words.as_json, grant.args))
-        if grant.own:
-            return el(
-                "li",
-                "This job's own call to ",
-                el("code", grant.function),
-                own_amount and f", for {own_amount}",
-            )
-        amount = None
-        if (units := amount_among(grant.function, grant.args)) is not None:
-            token = self._tokens.get(network, grant.contract)
-            amount = el(
-                "strong", f", for {token.shown(units) if token else f'{units:,} of its smallest unit'}"
-            )
-        call = el("code", f"{grant.contract}.{grant.function}({arguments})")
-        checkbox = el("input", type="checkbox", name="approve", value=grant.text)
-        checkbox.checked = grant.text in self.approved
-        terms = el("small", "With exactly these arguments. Without your approval, the job fails.")
-        return el("li", el("label.check", checkbox, el("span", "Approve the sub-call ", call, amount, terms)))
-
 
 def _protection(simulation: Simulation) -> str:
     if not simulation.has_nonce:
@@ -130,14 +101,6 @@ def _protection(simulation: Simulation) -> str:
     return f"The ledger refuses a second call for one due time, from any copy of this job, {life}."
 
 
-def _tokens_in(trial: Trial, draft: Definition) -> Iterator[str]:
+def _token_in(draft: Definition) -> str:
     contract, function, _ = draft.action.columns()
-    yield contract if function in GIVE_AMOUNTS else token_named_by(draft.action)
-    for grant in trial.simulation.authorizations if trial.simulation else ():
-        if not grant.own and amount_among(grant.function, grant.args) is not None:
-            yield grant.contract
-
-
-def _sub_calls(trial: Trial) -> set[str]:
-    grants = trial.simulation.authorizations if trial.simulation else []
-    return {grant.text for grant in grants if not grant.own}
+    return contract if function in GIVE_AMOUNTS else token_named_by(draft.action)

@@ -115,7 +115,7 @@ class Editor(SavingDialog):
         name = control.name
         self.edits += 1
         if name == "approve":
-            self._dry_run.approve(control)
+            self._dry_run.approvals.approve(control)
         elif name not in ("name", "resume"):
             self._dry_run.outdate()
         if name == "network":
@@ -235,7 +235,7 @@ class Editor(SavingDialog):
     async def _vet(self, job: Definition, trial: Trial) -> bool:
         """A refusal only asks, since the contract may accept the call later."""
         refusal, warning = trial.refusal, trial.warning
-        if self._dry_run.unreviewed(trial):
+        if self._dry_run.approvals.unreviewed(trial):
             await self._dry_run.show(trial, job, self._stored)
             raise Refused("This call makes sub-calls with your key. Review them, then save again.")
         unchecked = (
@@ -269,7 +269,7 @@ class Editor(SavingDialog):
             place = " in the configuration" if self.state.settings.declared else ""
             raise Refused(f"No key can sign on {texts['network']} yet. Add one{place}.", "owner")
         shared = draft.fields_of(texts) | {"kind": self.value("kind"), "app": self._original.app}
-        approvals = {"approved": sorted(self._dry_run.approved)} if form.takes_approvals else {}
+        approvals = {"approved": sorted(self._dry_run.approvals.approved)} if form.takes_approvals else {}
         return shared | form.fields() | approvals
 
     def _offer_keys(self, chosen: str) -> None:
