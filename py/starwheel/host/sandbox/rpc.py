@@ -219,7 +219,11 @@ def _simulation_request(transaction: Transaction, auth_mode: str) -> Json:
             raise RpcError(
                 INVALID_PARAMS, "optional 'authMode' must be enforce, record or record_allow_nonroot"
             )
+        if invocation.auth and auth_mode.startswith("record"):
+            raise RpcError(INVALID_PARAMS, f"cannot set authMode to '{auth_mode}' with an auth footprint")
         return request | {"auth_mode": auth_mode or ("enforce" if invocation.auth else "record")}
+    if auth_mode:
+        raise RpcError(INVALID_PARAMS, "cannot set authMode with non-InvokeHostFunction operations")
     if not transaction.soroban:
         raise RpcError(INVALID_PARAMS, "To simulate this operation, SorobanTransactionData must be provided")
     return request | {"footprint": transaction.soroban.resources.footprint.to_xdr()}
