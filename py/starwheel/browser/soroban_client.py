@@ -16,10 +16,10 @@ from starwheel.browser.locks import SUBMITTER_LOCK, until_free
 from starwheel.browser.reach import reach
 from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import background, js_object
-from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
+from starwheel.model.call import Endpoint, Journaled, Lookup, Order, Outcome, Progress
 from starwheel.model.codec import from_data, to_data
 from starwheel.model.ids import CallId
-from starwheel.model.readings import Account, Approval, Channels, Holding, Server, Simulation
+from starwheel.model.readings import Account, Answer, Approval, Channels, Holding, Server, Simulation
 from starwheel.model.reasons import Fault, Problem, Reason, reason_of
 from starwheel.model.tokens import Token
 from starwheel.monitoring.ports import Inspecting
@@ -118,6 +118,9 @@ class SorobanClient(Submitting, Inspecting):
 
     async def dry_run(self, order: Order) -> Simulation:
         return from_data(await self._ask("dry_run", [order]), Simulation)
+
+    async def read(self, lookup: Lookup) -> Answer:
+        return from_data(await self._ask("read", [lookup]), Answer)
 
     async def describe(self, network: Endpoint, contract: str) -> dict[str, Any]:
         return from_data(await self._ask("describe", [network, contract]), dict[str, Any])

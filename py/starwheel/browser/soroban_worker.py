@@ -17,7 +17,7 @@ from starwheel.browser.locks import SUBMITTER_LOCK, hold_lock
 from starwheel.browser.web import FetchFailed, fetch, fetch_with_headers, is_foreign
 from starwheel.interop import background, listen, now
 from starwheel.model.actions import Invoke
-from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
+from starwheel.model.call import Endpoint, Journaled, Lookup, Order, Outcome, Progress
 from starwheel.model.codec import from_data, to_data
 from starwheel.model.ids import CallId, Due, JobId, RunId
 from starwheel.model.reasons import Stage
@@ -116,6 +116,7 @@ def _offered(submitter: "Submitting", inspector: "Inspecting") -> Methods:
         "acknowledge": (submitter.acknowledge, [CallId]),
         "redirect": (submitter.redirect, [Endpoint]),
         "dry_run": (inspector.dry_run, [Order]),
+        "read": (inspector.read, [Lookup]),
         "describe": (inspector.describe, [Endpoint, str]),
         "account": (inspector.account, [Endpoint, str]),
         "token": (inspector.token, [Endpoint, str]),

@@ -9,11 +9,12 @@ from urllib.parse import urlencode
 
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.actions import MAX_CHANNELS
-from starwheel.model.call import Endpoint, Order
-from starwheel.model.readings import Account, Approval, Channels, Holding, Server, Simulation
+from starwheel.model.call import Endpoint, Lookup, Order
+from starwheel.model.readings import Account, Answer, Approval, Channels, Holding, Server, Simulation
 from starwheel.model.reasons import Fault, Paying, Reason
 from starwheel.model.tokens import Token
 from starwheel.ports import Clock, Storage
+from starwheel.soroban import reading
 from starwheel.soroban.errors import ContractRefused
 from starwheel.soroban.ports import Http, Keys, KeyUnavailable
 from starwheel.soroban.rpc import ledger
@@ -33,8 +34,6 @@ from starwheel.soroban.transactions.contracts import Specs
 from starwheel.soroban.transactions.due_ledger import LedgerTooOld, newer_ledger, plan_as_of
 from starwheel.soroban.transactions.planners import Plan, Planner, planner_for
 
-LEDGER_WAIT_S = 15.0
-
 
 class Inspector:
     """Its caches are its own, so that closing a submitter cuts short none of its requests."""
@@ -46,6 +45,7 @@ class Inspector:
         self._tasks = Tasks()
         self._servers = RpcServers(http, clock)
         self._clients: dict[Endpoint, RpcClient] = {}  # Kept, since each knows which of its servers works.
+        self._watched: dict[Endpoint, Node] = {}
         self._specs = Specs(self._tasks)
         self._channel_keys = ChannelKeys(keys, self._tasks)
 
@@ -63,6 +63,8 @@ class Inspector:
             fee = plan.contents.fee(bid, bumped=0 not in planner.lanes(order.channels)) + plan.later_fee
         value = planner.result(plan.value, plan.returned).value
         simulation = Simulation(value, fee, [grant.describe() for grant in plan.grants], plan.restores)
+        if plan.simulated:
+            simulation = replace(simulation, only_reads=plan.simulated.only_reads)
         with suppress(ContractRefused):  # Things have changed since, which a second dry run will show.
             simulation = replace(simulation, refund=await planner.refund(node, plan))
         return (
@@ -70,6 +72,9 @@ class Inspector:
             if plan.grants
             else simulation
         )
+
+    async def read(self, lookup: Lookup) -> Answer:
+        return await reading.read(self._watching(lookup.network), self._specs, lookup)
 
     async def describe(self, network: Endpoint, contract: str) -> dict[str, Any]:
         return (await self._specs.of(await self._identified(network), contract)).describe()
@@ -149,10 +154,11 @@ class Inspector:
             await self._connect(network).accept_reset()
         except StorageFailed as error:
             raise Refused(f"The reset could not be recorded: {error}") from None
+        self._watched.clear()
 
     async def _plan(self, due: int, planner: Planner[Any], node: Node) -> Plan:
         """As the call itself would, but an operator is waiting: in the end the last refusal stands."""
-        deadline = asyncio.get_running_loop().time() + LEDGER_WAIT_S
+        deadline = asyncio.get_running_loop().time() + reading.LEDGER_WAIT_S
         while True:
             try:
                 return await plan_as_of(due, planner, node, self._clock)
@@ -169,7 +175,13 @@ class Inspector:
     def _connect(self, network: Endpoint) -> Node:
         if network not in self._clients:
             self._clients[network] = RpcClient(self._servers, network, self._tasks)
-        return Node(network, self._clients[network], self._storage, self._clock, self._tasks)
+        return Node(network, self._clients[network], self._storage, self._clock, self._tasks, marks=False)
+
+    def _watching(self, network: Endpoint) -> Node:
+        """A node that is kept, so that jobs which ask again and again share its checks and its polls."""
+        if network not in self._watched:
+            self._watched[network] = self._connect(network)
+        return self._watched[network]
 
     async def _identified(self, network: Endpoint) -> Node:
         """A node with no memory, so that the operator always sees the network as it is now."""

@@ -32,8 +32,16 @@ _NOTHING = Close(0, 0)
 
 class Node:
     def __init__(
-        self, network: Endpoint, rpc: RpcClient, storage: Storage, clock: Clock, tasks: Tasks
+        self,
+        network: Endpoint,
+        rpc: RpcClient,
+        storage: Storage,
+        clock: Clock,
+        tasks: Tasks,
+        marks: bool = True,
     ) -> None:
+        """Only one node `marks` the last ledger in storage, since a missing mark tells it of a reset."""
+        self._marks = marks
         self.network = network
         self.rpc = rpc
         self.tip = _NOTHING
@@ -84,7 +92,7 @@ class Node:
                 )
         self._observe(span.tip)
         self.ledger_s = span.ledger_s
-        if span.tip.ledger > mark.ledger:
+        if self._marks and span.tip.ledger > mark.ledger:
             with suppress(StorageFailed):
                 await self._store_mark(encode(span.tip))
 

@@ -5,7 +5,7 @@ A status always comes from the JSON: a newer protocol's XDR may not decode, and 
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -88,11 +88,21 @@ class Simulated:
     auth: list[xdr.SorobanAuthorizationEntry]
     value: xdr.SCVal | None
     restore_first: xdr.SorobanTransactionData | None
+    diagnostics: Sequence[str] = ()  # Left encoded, since only a dry run looks at them.
 
     @property
     def restores(self) -> bool:
         automatic = self.data.ext.resource_ext
         return bool(self.restore_first or (automatic and automatic.archived_soroban_entries))
+
+    @property
+    def only_reads(self) -> bool:
+        """It may extend lifetimes in passing. A function that returns nothing is called for just that."""
+        returns = self.value is not None and self.value.type is not xdr.SCValType.SCV_VOID
+        if not returns or self.auth or self.restores or self.data.resources.footprint.read_write:
+            return False
+        events = (_if_readable(xdr.DiagnosticEvent.from_xdr, each) for each in self.diagnostics)
+        return all(each and each.event.type is xdr.ContractEventType.DIAGNOSTIC for each in events)
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +169,7 @@ def simulation(reply: Json) -> Simulated | SimulationError:
         auth=[xdr.SorobanAuthorizationEntry.from_xdr(entry) for entry in result.get("auth") or ()],
         value=_if_readable(xdr.SCVal.from_xdr, result.get("xdr")),
         restore_first=_transaction_data(preamble) if preamble else None,
+        diagnostics=reply.get("events") or (),
     )
 
 

@@ -48,6 +48,7 @@ class InvokePlanner(Planner[Invoke]):
         return Plan(
             contents,
             returned=simulated.value,
+            simulated=simulated,
             final=not restore_first,
             restores=simulated.restores,
             later_fee=simulated.data.resource_fee.int64 if restore_first else 0,

@@ -9,6 +9,7 @@ from stellar_sdk import xdr
 
 from starwheel.model.actions import Operation
 from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.rpc.replies import Simulated
 from starwheel.soroban.transactions.authorization import Grant
 from starwheel.soroban.transactions.channels import ChannelKeys, channel_lanes
 from starwheel.soroban.transactions.contracts import Specs
@@ -27,6 +28,7 @@ class Plan:
     later_fee: int = 0  # The resource fee of a transaction known to follow.
     outlay: int = 0  # Lumens that leave the account besides the fee.
     grants: Sequence[Grant] = ()
+    simulated: Simulated | None = None  # If it invokes a contract.
 
 
 class Result(NamedTuple):
