@@ -64,7 +64,7 @@ async def test_a_read_sees_a_call_and_costs_nothing(browser):
     answer = await read(METER, "count", {"meter": "m1", "at": 7}, since=landed.ledger)
     assert answer.value == 1 and answer.ledger >= landed.ledger
     assert (await read(METER, "snapshot", {"meter": "m1", "at": 7})).value == 2
-    assert int((await read(NATIVE, "balance", {"id": "me"}, names={"me": ME})).value) == before
+    assert (await read(NATIVE, "balance", {"id": "me"}, names={"me": ME})).value == before
     assert (await browser.client.count("m1", 7), await browser.client.balance(ME)) == (1, before)
     with pytest.raises(Refused, match="error 1: TooEarly"):
         await read(METER, "recalculate-tariff", {"rate": 1, "opens_at": 2**40})

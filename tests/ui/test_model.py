@@ -257,6 +257,20 @@ def test_exported_calls_are_flat_and_hold_only_what_is_known():
     ]
 
 
+def test_no_export_lets_a_large_integer_be_rounded():
+    async def records():
+        asked = Invoke("C1", "swap", {"most": [2**53 - 1, -(2**53)]})
+        yield (
+            ended(1, "succeeded"),
+            [call(asked, outcome=Outcome("succeeded", value=10**30 + 1, has_value=True))],
+        )
+
+    [exported] = json.loads(finish(as_json_file(records(), Settings())))["runs"][0]["calls"]
+    assert (exported["args"], exported["value"]) == ({"most": [2**53 - 1, str(-(2**53))]}, str(10**30 + 1))
+    [row] = csv.DictReader(io.StringIO(finish(as_csv_file(records(), Settings()))))
+    assert row["value"] == f"'{10**30 + 1}"
+
+
 def test_reordering_moves_few_rows_and_never_the_focused_one():
     assert listing.in_order_already([8, 9, 1, 2, 3], [1, 2, 3, 8, 9], None) == {1, 2, 3}
     shuffle = random.Random(1).sample

@@ -106,12 +106,12 @@ def described(spec):
     ("shape", "expected"),
     [
         ("bool", ("bool", "bool", False)),
-        ("i128", ("i128", "integer", "0")),
+        ("i128", ("i128", "integer", 0)),
         ("address", ("Address", "text", NOBODY)),
         (("bytes_n", 2), ("BytesN<2>", "text", "0000")),
         ("Band", ("Band", "choice", 1)),
         (("option", "Side"), ("Option<Side>", "choice", "Buy")),
-        ("Plan", ("Plan", "json", {"Flat": {"price": "0", "band": 1}})),
+        ("Plan", ("Plan", "json", {"Flat": {"price": 0, "band": 1}})),
         ("Tree", ("Tree", "json", {"Many": []})),
         ("Chain", ("Chain", "json", {"next": None})),
         (

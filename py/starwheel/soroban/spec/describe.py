@@ -13,7 +13,7 @@ from starwheel.soroban.spec.scalars import INTEGERS
 
 _NOBODY = StrKey.encode_contract(bytes(32))
 _EXAMPLES: dict[Scalar, Any] = {
-    **{type_: integer.spell(0) for type_, integer in INTEGERS.items()},
+    **dict.fromkeys(INTEGERS, 0),
     Scalar.VAL: {"u32": 0},
     Scalar.BOOL: False,
     Scalar.VOID: None,

@@ -10,10 +10,8 @@ from stellar_sdk import scval, xdr
 from starwheel.errors import Refused
 from starwheel.soroban.spec.model import BytesN, Scalar, Type
 from starwheel.soroban.spec.place import Place, shown
-from starwheel.soroban.spec.scalars import INTEGERS
 
-_WIDE_INTEGERS = [type_ for type_, integer in INTEGERS.items() if integer.bits > 64]
-_SPELLED_AS_TEXT = {Scalar.STRING, Scalar.SYMBOL, Scalar.BYTES, *_WIDE_INTEGERS}
+_SPELLED_AS_TEXT = {Scalar.STRING, Scalar.SYMBOL, Scalar.BYTES}
 
 
 def build_map(entries: Iterable[tuple[xdr.SCVal, xdr.SCVal, Place]]) -> xdr.SCVal:

@@ -24,9 +24,6 @@ class Integer(NamedTuple):
         lowest = -(1 << self.bits - 1) if self.signed else 0
         return range(lowest, lowest + (1 << self.bits))
 
-    def spell(self, number: int) -> int | str:
-        return str(number) if self.bits > 64 else number
-
 
 INTEGERS = {
     Scalar.U32: Integer(32, False, scval.to_uint32, scval.from_uint32),

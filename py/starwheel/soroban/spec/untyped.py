@@ -21,7 +21,7 @@ _SCALAR_TAGS = {
 def decode_untyped(value: xdr.SCVal) -> Any:
     """Any value as JSON for a person to read. Types are dropped, so it does not encode back."""
     if integer := _INTEGER_ARMS.get(value.type):
-        return integer.spell(integer.unpack(value))
+        return integer.unpack(value)
     if value.vec:
         return [decode_untyped(item) for item in value.vec.sc_vec]
     if value.map:
@@ -50,8 +50,8 @@ def decode_tagged(value: xdr.SCVal) -> Any:
         return {"vec": value.vec and [decode_tagged(item) for item in value.vec.sc_vec]}
     if value.type is xdr.SCValType.SCV_MAP:
         return {"map": _decode_entries(value.map)}
-    if value.address:
-        return {"address": decode_untyped(value)}
+    if value.address or value.type in _INTEGER_ARMS:  # The SDK spells a wide integer as text.
+        return {value.type.name.removeprefix("SCV_").lower(): decode_untyped(value)}
     if instance := value.instance:
         executable = instance.executable.to_json_dict()  # type: ignore[no-untyped-call]
         return {"contract_instance": {"executable": executable, "storage": _decode_entries(instance.storage)}}

@@ -18,6 +18,7 @@ FORMAT = 1
 
 Records = AsyncIterable[tuple[Run, list[Call]]]
 
+_EXACT_IN_JAVASCRIPT = 2**53
 _EXPLORERS = {MAINNET: "public", TESTNET: "testnet"}
 _RUN_COLUMNS = (
     "job",
@@ -57,7 +58,7 @@ async def as_json_file(records: Records, settings: Settings) -> str:
     lines = []
     async for run, calls in records:
         fields = _run_fields(run) | {"calls": [_call_fields(call, settings) async for call in paced(calls)]}
-        lines.append(f"\n  {json.dumps(fields)}")
+        lines.append(f"\n  {json.dumps(_unroundable(fields))}")
     return f'{{"format": {FORMAT}, "runs": [{",".join(lines)}\n]}}\n'
 
 
@@ -67,6 +68,15 @@ async def as_csv_file(records: Records, settings: Settings) -> str:
 
     rows = [row async for run, calls in records async for row in paced(_rows(run, calls, settings))]
     return "".join([line async for line in paced(csv_lines((*_RUN_COLUMNS, *_CALL_COLUMNS), rows))])
+
+
+def _unroundable(value: Any) -> Any:
+    """Most readers of JSON take every number for a float, so a large integer goes as text."""
+    if isinstance(value, dict):
+        return {key: _unroundable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_unroundable(each) for each in value]
+    return str(value) if isinstance(value, int) and abs(value) >= _EXACT_IN_JAVASCRIPT else value
 
 
 def _run_fields(run: Run) -> dict[str, Any]:
