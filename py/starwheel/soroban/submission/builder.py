@@ -21,6 +21,7 @@ from starwheel.soroban.transactions import authorization, envelopes, fees, nonce
 from starwheel.soroban.transactions.due_ledger import plan_as_of
 from starwheel.soroban.transactions.envelopes import Contents
 from starwheel.soroban.transactions.planners import Plan, planner_for
+from starwheel.soroban.transactions.terms import ARCHIVAL
 
 #: In ledger time. Nodes refuse a transaction in its last 10 s, and a healthy one may be 30 s behind.
 VALID_FOR_S = 60
@@ -144,7 +145,7 @@ class TransactionBuilder:
         if self._nonce is None:
             return 0
         key, shown = nonce.key_of(entry.order.address, self._nonce), entry.shown
-        found = await node.rpc.entries(sorted({key, shown.nonce_key, nonce.LIFE_SETTING}) if shown else [key])
+        found = await node.rpc.entries(sorted({key, shown.nonce_key, ARCHIVAL}) if shown else [key])
         if key in found.by_key:
             raise nonce.NonceUsed
         if shown and shown is entry.shown:

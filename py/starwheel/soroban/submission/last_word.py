@@ -8,14 +8,15 @@ from starwheel.soroban.errors import TransientError
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.replies import Entries
 from starwheel.soroban.submission.standing import Standing
-from starwheel.soroban.transactions.nonce import LIFE_SETTING, NonceForgotten, NonceUsed, Signature, life_in
+from starwheel.soroban.transactions.nonce import NonceForgotten, NonceUsed, Signature
+from starwheel.soroban.transactions.terms import ARCHIVAL, terms_in
 
 
 def still_in_doubt(shown: Signature, found: Entries) -> Signature | None:
-    """`found` answers for its nonce and for `LIFE_SETTING`. None once it has expired unused."""
+    """`found` answers for its nonce and for `ARCHIVAL`. None once it has expired unused."""
     if shown.nonce_key in found.by_key:
         raise NonceUsed
-    if (life := life_in(found)) is not None and found.ledger >= shown.after + life:
+    if (life := terms_in(found).min_temporary) and found.ledger >= shown.after + life:
         raise NonceForgotten
     return None if found.ledger >= shown.until else replace(shown, after=max(shown.after, found.ledger))
 
@@ -25,7 +26,7 @@ async def outlast(shown: Signature, node: Node, standing: Standing) -> None:
     backoff = Backoff()
     while True:
         try:
-            found = await node.rpc.entries([shown.nonce_key, LIFE_SETTING])
+            found = await node.rpc.entries([shown.nonce_key, ARCHIVAL])
             await node.check_now()  # Another network would also say that it is unused.
             if still_in_doubt(shown, found) is None:
                 return

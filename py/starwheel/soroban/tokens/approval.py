@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from stellar_sdk import scval, xdr
+from stellar_sdk import scval
 
 from starwheel.errors import Refused
 from starwheel.model.readings import Approval
@@ -11,10 +11,11 @@ from starwheel.soroban.errors import TransientError
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.replies import Entries
 from starwheel.soroban.tokens.contract import TokenContract
-from starwheel.soroban.transactions import authorization, envelopes, fees, nonce
+from starwheel.soroban.transactions import authorization, envelopes, fees
 from starwheel.soroban.transactions.envelopes import Contents
 from starwheel.soroban.transactions.planners.invoke import LEEWAY
 from starwheel.soroban.transactions.planners.simulation import Simulator
+from starwheel.soroban.transactions.terms import ARCHIVAL, terms_in
 
 VALID_FOR_S = 24 * 3600  # A treasury may have several signers to find.
 #: The node that simulates it, or the wallet's, may be a few ledgers behind the one that was read.
@@ -24,7 +25,7 @@ _LAG_LEDGERS = 12
 async def write_approval(token: TokenContract, holder: str, spender: str, units: int, until: int) -> Approval:
     node = token.node
     span = await node.rpc.span()
-    found = await node.entries([ledger.account_key(holder), nonce.LIFE_SETTING])
+    found = await node.entries([ledger.account_key(holder), ARCHIVAL])
     if (account := ledger.account_in(found, holder)) is None:
         raise Refused(Fault.NO_ACCOUNT(address=holder, network=node.network.name), "holder")
     wanted = ceil((until / 1000 - span.tip.time) / span.ledger_s)
@@ -53,8 +54,6 @@ async def write_approval(token: TokenContract, holder: str, spender: str, units:
 
 
 def _longest_life(found: Entries) -> int:
-    entry = found.by_key.get(nonce.LIFE_SETTING)
-    setting: xdr.ConfigSettingEntry | None = entry.data().config_setting if entry else None
-    if not (setting and setting.state_archival_settings):
+    if not (life := terms_in(found).max_life):
         raise TransientError(Fault.RPC_UNREADABLE_ENTRY())
-    return setting.state_archival_settings.max_entry_ttl.uint32
+    return life

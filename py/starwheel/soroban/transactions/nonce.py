@@ -16,15 +16,12 @@ from starwheel.model.call import Order
 from starwheel.soroban.ports import Keys
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
-from starwheel.soroban.rpc.replies import Entries
 from starwheel.soroban.transactions import envelopes
 from starwheel.soroban.transactions.envelopes import Contents
+from starwheel.soroban.transactions.terms import ARCHIVAL, TIMING, terms_in
 
 _DOMAIN = b"Starwheel call nonce, version 1\n"
 _BY_ADDRESS = xdr.SorobanCredentialsType.SOROBAN_CREDENTIALS_ADDRESS
-
-LIFE_SETTING = ledger.setting_key(xdr.ConfigSettingID.CONFIG_SETTING_STATE_ARCHIVAL)
-_TIMING_SETTING = ledger.setting_key(xdr.ConfigSettingID.CONFIG_SETTING_SCP_TIMING)
 
 
 class NonceUsed(Exception):
@@ -58,20 +55,10 @@ def key_of(address: str, nonce: int) -> str:
     return _key(address, nonce).to_xdr()
 
 
-def life_in(found: Entries) -> int | None:
-    """For how many ledgers a used nonce is remembered, at the least."""
-    entry = found.by_key.get(LIFE_SETTING)
-    setting = entry and entry.data().config_setting
-    archival = setting and setting.state_archival_settings
-    return archival.min_temporary_ttl.uint32 if archival else None
-
-
 async def life_ms(node: Node) -> int | None:
-    found = await node.entries([LIFE_SETTING, _TIMING_SETTING])
-    ledgers, entry = life_in(found), found.by_key.get(_TIMING_SETTING)
-    setting = entry and entry.data().config_setting
-    timing = setting and setting.contract_scp_timing
-    return ledgers * timing.ledger_target_close_time_milliseconds.uint32 if ledgers and timing else None
+    """For how long a used nonce is remembered, at the least."""
+    terms = terms_in(await node.entries([ARCHIVAL, TIMING]))
+    return terms.min_temporary * terms.ledger_ms or None
 
 
 async def bind(keys: Keys, order: Order, contents: Contents, nonce: int, until: int) -> Contents | None:

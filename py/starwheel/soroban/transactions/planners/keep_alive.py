@@ -3,8 +3,6 @@
 from dataclasses import asdict
 from typing import NamedTuple
 
-from stellar_sdk import xdr
-
 from starwheel.errors import Refused
 from starwheel.model.actions import KeepAlive
 from starwheel.model.lifetimes import days_for
@@ -16,11 +14,10 @@ from starwheel.soroban.transactions.contracts import wasm_hash_of
 from starwheel.soroban.transactions.planners import rent
 from starwheel.soroban.transactions.planners.planner import Plan, Planner
 from starwheel.soroban.transactions.planners.simulation import Simulator
+from starwheel.soroban.transactions.terms import ARCHIVAL, TIMING, terms_in
 
 _DAY_MS = 86_400_000
 _USUAL_LEDGER_MS = 5_000
-_ARCHIVAL = ledger.setting_key(xdr.ConfigSettingID.CONFIG_SETTING_STATE_ARCHIVAL)
-_TIMING = ledger.setting_key(xdr.ConfigSettingID.CONFIG_SETTING_SCP_TIMING)
 
 
 class _Terms(NamedTuple):
@@ -43,7 +40,7 @@ class KeepAlivePlanner(Planner[KeepAlive]):
         keys = [ledger.instance_key(contract)]
         if wasm_hash := await wasm_hash_of(node, contract):
             keys.append(ledger.code_key(wasm_hash))
-        found = await node.entries([*keys, _ARCHIVAL, _TIMING])
+        found = await node.entries([*keys, ARCHIVAL, TIMING])
         left, terms = {key: _ledgers_left(found, key) for key in keys}, _terms(found)
         threshold, extend_to = self._ledgers_wanted(terms)
 
@@ -115,11 +112,7 @@ def _ledgers_left(found: Entries, key: str) -> int:
 
 
 def _terms(found: Entries) -> _Terms:
-    ledger_ms, shortest, longest = _USUAL_LEDGER_MS, 0, 0
-    for key in found.by_key.keys() & {_ARCHIVAL, _TIMING}:
-        setting = found.by_key[key].data().config_setting
-        if setting and setting.contract_scp_timing:
-            ledger_ms = setting.contract_scp_timing.ledger_target_close_time_milliseconds.uint32
-        if setting and (archival := setting.state_archival_settings):
-            shortest, longest = archival.min_persistent_ttl.uint32 - 1, archival.max_entry_ttl.uint32 - 1
-    return _Terms(ledger_ms, shortest, longest)
+    terms = terms_in(found)
+    return _Terms(
+        terms.ledger_ms or _USUAL_LEDGER_MS, max(terms.min_persistent - 1, 0), max(terms.max_life - 1, 0)
+    )
