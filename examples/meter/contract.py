@@ -1,6 +1,21 @@
 """The sandbox's example contract. pysoroban compiles this file to WebAssembly; Python never runs it."""
 
-from pysoroban import Address, Symbol, contract, error, fail, ledger, public, storage, struct, u32, u64
+from pysoroban import (
+    Address,
+    Symbol,
+    Topic,
+    contract,
+    error,
+    event,
+    events,
+    fail,
+    ledger,
+    public,
+    storage,
+    struct,
+    u32,
+    u64,
+)
 
 
 @error
@@ -16,6 +31,15 @@ class Reading:
 
     meter: Symbol
     at: u64
+
+
+@event
+class Recorded:
+    """A snapshot was taken."""
+
+    meter: Topic[Symbol]
+    at: Topic[u64]
+    times: u32
 
 
 @contract
@@ -36,6 +60,7 @@ class Meter:
         if storage.persistent.has(reading):
             times = storage.persistent.get_u32(reading) + u32(1)
         storage.persistent.set(reading, times)
+        events.publish(Recorded(meter, at, times))
         return times
 
     @public

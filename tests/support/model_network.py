@@ -1,7 +1,8 @@
 """A model of a Stellar network and its RPC servers, for virtual time and injected faults.
 
 It reads real envelopes and follows stellar-core's rules for sequence numbers, time bounds, the queue and
-bans. Its one contract has the example meter's spec. It keeps no task: ledgers close when somebody looks.
+bans. CONTRACT has the example meter's spec. TOKEN is the native asset's, whose transfers emit but move
+nothing. It keeps no task: ledgers close when somebody looks.
 
     network = ModelNetwork(clock)
     keys = ModelKeys()
@@ -19,16 +20,18 @@ from hashlib import sha256, sha512
 from pathlib import Path
 
 import pysoroban
-from stellar_sdk import StrKey, xdr
+from stellar_sdk import Address, Asset, StrKey, scval, xdr
 
 from starwheel.model.call import Endpoint
 from starwheel.soroban.ports import KeyUnavailable
 from support import model_xdr as wire
+from support.model_events import EventLog
 
 PASSPHRASE = "Model network"
 API_KEY = "k3y-0f-the-pr0vider"
 NETWORK = Endpoint("model", f"https://rpc.invalid/v1/{API_KEY}", PASSPHRASE)
 CONTRACT = StrKey.encode_contract(sha256(b"model meter").digest())
+TOKEN = Asset.native().contract_id(PASSPHRASE)
 XLM = 10_000_000
 RESOURCE_FEE = 50_000
 REFUND = 7_000
@@ -91,9 +94,27 @@ def signature(public, payload):
 
 
 @cache
-def _meter_entries():
+def _contract_entries():
     wasm = pysoroban.compile_file(Path(__file__).parents[2] / "examples/meter/contract.py").wasm
-    return wire.contract_entries(CONTRACT, wasm)
+    asset = xdr.ContractExecutable(xdr.ContractExecutableType.CONTRACT_EXECUTABLE_STELLAR_ASSET)
+    return wire.contract_entries(CONTRACT, wasm) | dict([wire.instance_entry(TOKEN, asset)])
+
+
+def _transfer(sender, recipient, amount, memo=None):
+    topics = [scval.to_symbol("transfer"), sender, recipient, scval.to_string("native")]
+    if memo is None:
+        return TOKEN, topics, amount
+    muxed_id = scval.to_string(memo) if isinstance(memo, str) else scval.to_uint64(memo)
+    return TOKEN, topics, scval.to_struct({"amount": amount, "to_muxed_id": muxed_id})
+
+
+def _events_of(call, value):
+    contract = Address.from_xdr_sc_address(call.contract_address).address
+    if (contract, call.function_name.sc_symbol) == (TOKEN, b"transfer"):
+        return [_transfer(*call.args)]
+    if call.function_name.sc_symbol == b"snapshot":
+        return [(contract, [scval.to_symbol("recorded"), *call.args], scval.to_uint32(value))]
+    return []
 
 
 class ModelNetwork:
@@ -107,6 +128,7 @@ class ModelNetwork:
         self.needs_auth = True  # The contract asks for the key's authorization.
         self.nonce_life = 17_280
         self.offline = False
+        self.lag = 0  # By how many ledgers every node is behind.
         #: Sees each request's method and parameters as it leaves. A result that it returns is the reply.
         self.intercept = lambda method, params: None
         self.requests = Counter()
@@ -122,6 +144,8 @@ class ModelNetwork:
         self.ledger = self._first = self._lagging_view = first_ledger
         self.landings = []
         self.counts = Counter()  # The meter's storage.
+        self._events = EventLog()
+        self._dropped_before = 0
         self._began = self._clock()
         self._accounts = {}  # By public key: each change's ledger, sequence (None if gone) and balance.
         self._by_hash = {}
@@ -148,6 +172,21 @@ class ModelNetwork:
             self.counts[transaction.call[1]] += 1
             self.seen["lifted"] += 1
         return works
+
+    def emit(self, contract, topics, data, failed=False):
+        """An event in the next ledger, of SCVals or their base64. Returns its id."""
+        self.advance()
+        ledger = self.ledger + 1
+        return self._events.add(ledger, self.close_time(ledger), [(contract, topics, data)], failed=failed)[0]
+
+    def pay(self, sender, recipient, amount, memo=None, failed=False):
+        """The event of somebody's payment of TOKEN, in the next ledger. Returns its id."""
+        parties = map(scval.to_address, (sender, recipient))
+        return self.emit(*_transfer(*parties, scval.to_int128(amount), memo), failed)
+
+    def drop_before(self, ledger):
+        """The servers forget older ledgers, whatever their retention."""
+        self._dropped_before = ledger
 
     def balance(self, address):
         self.advance()
@@ -211,7 +250,7 @@ class ModelNetwork:
     # The RPC methods. `view` is the last ledger that the answering node has.
 
     def answer(self, method, params):
-        view = searched = self.ledger
+        view = searched = self.ledger - self.lag
         if self._happens("lagging_node"):
             view = searched = self._lagging_view
             if self._random.random() < 0.2 or self.ledger - view > 12:
@@ -233,6 +272,11 @@ class ModelNetwork:
             case "sendTransaction":
                 result = self._send(wire.read_envelope(params["transaction"], PASSPHRASE), view)
                 self.seen[result["status"]] += 1
+            case "getEvents":
+                span = self._span(view)
+                if "error" in (reply := self._events.answer(params, span["oldestLedger"], view)):
+                    return reply
+                result = reply["result"] | span
             case "getTransaction":
                 # As in stellar-rpc, the search comes first and the range of ledgers is read after it.
                 landing, result = self._by_hash.get(params["hash"]), self._span(view)
@@ -241,7 +285,7 @@ class ModelNetwork:
         return {"result": result | {"latestLedger": view}}
 
     def _span(self, view):
-        oldest = max(self._first, view - self.retention + 1)
+        oldest = max(self._first, self._dropped_before, view - self.retention + 1)
         return {
             "latestLedgerCloseTime": str(self.close_time(view)),
             "oldestLedger": oldest,
@@ -255,7 +299,7 @@ class ModelNetwork:
             return {"key": key, "xdr": setting[1]}
         public = wire.account_of(key)
         if public is None:
-            data = _meter_entries().get(key)
+            data = _contract_entries().get(key)
             return data and {"key": key, "xdr": data, "liveUntilLedgerSeq": view + 100_000}
         account = self._account(public, view)
         return account and {"key": key, "xdr": wire.account_entry(public, *account)}
@@ -353,7 +397,7 @@ class ModelNetwork:
         fee = self._price(transaction) - (REFUND if transaction.invocation else 0)
         self._change(transaction.source, sequence=1)
         self._change(transaction.payer, balance=-fee)
-        failure, value = None, None
+        failure, value, events = None, None, []
         if transaction.invocation is None:
             failure = self._apply_classic(transaction)
         elif (
@@ -365,11 +409,13 @@ class ModelNetwork:
         else:
             self.counts[transaction.call[1]] += 1
             value = self.counts[transaction.call[1]]
+            events = _events_of(transaction.invocation, value)
+            self._events.add(self.ledger, self.close_time(self.ledger), events, hashes[0])
         reply = {
             "status": "FAILED" if failure else "SUCCESS",
             "ledger": self.ledger,
             "resultXdr": wire.result(fee, failure),
-            "resultMetaXdr": "AAAAYw==" if self._happens("unreadable_meta") else wire.meta(value),
+            "resultMetaXdr": "AAAAYw==" if self._happens("unreadable_meta") else wire.meta(value, events),
         }
         landing = Landing(transaction, hashes, self.ledger, fee, not failure, value, reply)
         self.landings.append(landing)

@@ -226,11 +226,22 @@ def _result(fee, verdict):
     return xdr.TransactionResult(xdr.Int64(fee), verdict, xdr.TransactionResultExt(0)).to_xdr()
 
 
-@cache
-def meta(value):
+def meta(value, events=()):
+    """Each event is a contract, topics and data."""
+    kind, nothing = xdr.ContractEventType.CONTRACT, xdr.ExtensionPoint(0)
+    emitted = [
+        xdr.ContractEvent(
+            nothing,
+            Address(contract).to_xdr_sc_address().contract_id,
+            kind,
+            xdr.ContractEventBody(0, xdr.ContractEventV0(topics, data)),
+        )
+        for contract, topics, data in events
+    ]
     returned = value and xdr.SorobanTransactionMetaV2(
         xdr.SorobanTransactionMetaExt(0), scval.to_uint32(value)
     )
     unchanged = xdr.LedgerEntryChanges([])
-    body = xdr.TransactionMetaV4(xdr.ExtensionPoint(0), unchanged, [], unchanged, returned, [], [])
+    operations = [xdr.OperationMetaV2(nothing, unchanged, emitted)]
+    body = xdr.TransactionMetaV4(nothing, unchanged, operations, unchanged, returned, [], [])
     return xdr.TransactionMeta(4, v4=body).to_xdr()

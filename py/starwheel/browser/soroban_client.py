@@ -18,6 +18,7 @@ from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import background, js_object
 from starwheel.model.call import Endpoint, Journaled, Lookup, Order, Outcome, Progress
 from starwheel.model.codec import from_data, to_data
+from starwheel.model.events import EventFilter, EventPage, Ledgers
 from starwheel.model.ids import CallId
 from starwheel.model.readings import Account, Answer, Approval, Channels, Holding, Server, Simulation
 from starwheel.model.reasons import Fault, Problem, Reason, reason_of
@@ -124,6 +125,15 @@ class SorobanClient(Submitting, Inspecting):
 
     async def describe(self, network: Endpoint, contract: str) -> dict[str, Any]:
         return from_data(await self._ask("describe", [network, contract]), dict[str, Any])
+
+    async def ledgers(self, network: Endpoint) -> Ledgers:
+        return from_data(await self._ask("ledgers", [network]), Ledgers)
+
+    async def check_events(self, network: Endpoint, wanted: EventFilter, fields: list[str]) -> None:
+        await self._ask("check_events", [network, wanted, fields])
+
+    async def events(self, network: Endpoint, wanted: list[EventFilter], after: str) -> EventPage:
+        return from_data(await self._ask("events", [network, wanted, after]), EventPage)
 
     async def account(self, network: Endpoint, address: str) -> Account:
         return from_data(await self._ask("account", [network, address]), Account)

@@ -19,6 +19,7 @@ from starwheel.interop import background, listen, now
 from starwheel.model.actions import Invoke
 from starwheel.model.call import Endpoint, Journaled, Lookup, Order, Outcome, Progress
 from starwheel.model.codec import from_data, to_data
+from starwheel.model.events import EventFilter
 from starwheel.model.ids import CallId, Due, JobId, RunId
 from starwheel.model.reasons import Stage
 from starwheel.soroban.inspector import Inspector
@@ -118,6 +119,9 @@ def _offered(submitter: "Submitting", inspector: "Inspecting") -> Methods:
         "dry_run": (inspector.dry_run, [Order]),
         "read": (inspector.read, [Lookup]),
         "describe": (inspector.describe, [Endpoint, str]),
+        "ledgers": (inspector.ledgers, [Endpoint]),
+        "check_events": (inspector.check_events, [Endpoint, EventFilter, list[str]]),
+        "events": (inspector.events, [Endpoint, list[EventFilter], str]),
         "account": (inspector.account, [Endpoint, str]),
         "token": (inspector.token, [Endpoint, str]),
         "holding": (inspector.holding, [Endpoint, str, str, str]),

@@ -10,12 +10,16 @@ from urllib.parse import urlencode
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.actions import MAX_CHANNELS
 from starwheel.model.call import Endpoint, Lookup, Order
+from starwheel.model.events import EventFilter, EventPage, Ledgers
 from starwheel.model.readings import Account, Answer, Approval, Channels, Holding, Server, Simulation
 from starwheel.model.reasons import Fault, Paying, Reason
 from starwheel.model.tokens import Token
 from starwheel.ports import Clock, Storage
 from starwheel.soroban import reading
 from starwheel.soroban.errors import ContractRefused
+from starwheel.soroban.events.chain import Chain
+from starwheel.soroban.events.decoding import spec_for_events
+from starwheel.soroban.events.listener import Listener
 from starwheel.soroban.ports import Http, Keys, KeyUnavailable
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.client import RpcClient
@@ -47,6 +51,8 @@ class Inspector:
         self._clients: dict[Endpoint, RpcClient] = {}  # Kept, since each knows which of its servers works.
         self._watched: dict[Endpoint, Node] = {}
         self._specs = Specs(self._tasks)
+        self._chains: dict[tuple[str, str], Chain] = {}
+        self._listeners: dict[Endpoint, Listener] = {}
         self._channel_keys = ChannelKeys(keys, self._tasks)
 
     async def dry_run(self, order: Order) -> Simulation:
@@ -78,6 +84,16 @@ class Inspector:
 
     async def describe(self, network: Endpoint, contract: str) -> dict[str, Any]:
         return (await self._specs.of(await self._identified(network), contract)).describe()
+
+    async def ledgers(self, network: Endpoint) -> Ledgers:
+        return await self._listener(network).ledgers()
+
+    async def check_events(self, network: Endpoint, wanted: EventFilter, fields: list[str]) -> None:
+        spec = await spec_for_events(await self._identified(network), self._specs, wanted.contract)
+        spec.check_events(wanted, fields)
+
+    async def events(self, network: Endpoint, wanted: list[EventFilter], after: str) -> EventPage:
+        return await self._listener(network).page(wanted, after)
 
     async def account(self, network: Endpoint, address: str) -> Account:
         node = await self._identified(network)
@@ -152,6 +168,7 @@ class Inspector:
     async def accept_reset(self, network: Endpoint) -> None:
         try:
             await self._connect(network).accept_reset()
+            await self._chain(network).forget()
         except StorageFailed as error:
             raise Refused(f"The reset could not be recorded: {error}") from None
         self._watched.clear()
@@ -182,6 +199,17 @@ class Inspector:
         if network not in self._watched:
             self._watched[network] = self._connect(network)
         return self._watched[network]
+
+    def _listener(self, network: Endpoint) -> Listener:
+        if network not in self._listeners:
+            chain = self._chain(network)
+            self._listeners[network] = Listener(network, self._connect, chain, self._specs, self._tasks)
+        return self._listeners[network]
+
+    def _chain(self, network: Endpoint) -> Chain:
+        """It outlasts a change of URL."""
+        known_as = network.name, network.passphrase
+        return self._chains.setdefault(known_as, Chain(self._storage, *known_as))
 
     async def _identified(self, network: Endpoint) -> Node:
         """A node with no memory, so that the operator always sees the network as it is now."""

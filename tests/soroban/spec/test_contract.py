@@ -90,11 +90,14 @@ def test_the_description_lists_what_can_be_called(spec):
     note = {"name": "note", "type": "Option<String>", "widget": "text", "optional": True, "example": "text"}
     at = {"name": "at", "type": "u64", "widget": "integer", "optional": False, "example": 0}
     inputs = [input_ | {"doc": "Reads."} for input_ in (note, at)]
+    whole = {"path": "", "type": "Vec<u32>", "widget": "json", "optional": False}
     assert spec.describe() == {
+        "events": [],
+        "declares_events": False,
         "functions": [
-            {"name": "read", "doc": "Reads.", "inputs": inputs, "output": "Vec<u32>"},
-            {"name": "close", "doc": "Cut \ufffd", "inputs": [], "output": "void"},
-        ]
+            {"name": "read", "doc": "Reads.", "inputs": inputs, "output": "Vec<u32>", "parts": [whole]},
+            {"name": "close", "doc": "Cut \ufffd", "inputs": [], "output": "void", "parts": []},
+        ],
     }
 
 

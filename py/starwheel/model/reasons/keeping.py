@@ -17,7 +17,7 @@ class Keeping(Code):
     # An event that a job names.
     NO_SUCH_EVENT = "The contract has no event {event!r}. It has: {events}."
     NO_SUCH_FIELD = "The event has no field {field!r}. It has: {fields}."
-    NEVER_MATCHES = "No event could match: {field} is wrong. {because}"
+    NEVER_MATCHES = "No event could match: {field} is wrong. {objection}"
     NO_RECENT_EVENT = "No such event has come lately, so there is none to try the call with."
 
     # A job that listens.

@@ -70,6 +70,15 @@ class RpcClient:
     async def transaction(self, hash: str) -> replies.Landed | replies.Span:
         return await self._ask("getTransaction", replies.transaction, hash=hash)
 
+    async def events(self, filters: list[Json], start: str | int, limit: int) -> replies.Events:
+        """From after a place, or from the start of a ledger."""
+        params: Json = {"filters": filters, "pagination": {"limit": limit}}
+        if isinstance(start, int):
+            params["startLedger"] = start
+        else:
+            params["pagination"]["cursor"] = start
+        return await self._ask("getEvents", replies.events, **params)
+
     async def _ask(self, method: str, read: Callable[[Json], T], **params: object) -> T:
         """A transaction takes six answers to build. A flaky server would seldom give them all in a row."""
         backoff = Backoff()

@@ -27,6 +27,11 @@ class Failover:
         self._shared = Shared(tasks)
         self._return_at = 0.0
 
+    @property
+    def other_url(self) -> str:
+        """Of the server that is not in use. Empty if there is only one."""
+        return self.network.fallback_url if self._url == self.network.url else self.network.url
+
     def redirect(self, network: Endpoint) -> None:
         if network != self.network:
             self.network = network
@@ -61,8 +66,7 @@ class Failover:
             self._tasks.start(self._try_other(self.switches))
 
     async def _try_other(self, switches: int) -> None:
-        network = self.network
-        other = network.fallback_url if self._url == network.url else network.url
+        network, other = self.network, self.other_url
 
         async def switch_if_fit() -> None:
             if await self._is_fit(other) and (self.network, self.switches) == (network, switches):

@@ -18,6 +18,7 @@ from starwheel.soroban.rpc.replies import (
     NetworkInfo,
     Simulated,
     SimulationError,
+    Span,
 )
 from starwheel.soroban.sharing import Shared
 from starwheel.soroban.tasks import Tasks
@@ -71,7 +72,7 @@ class Node:
     async def check(self) -> None:
         await self._shared.get("check", self.check_now, CHECK_KEEPS_S)
 
-    async def check_now(self, also_saw: Close = _NOTHING) -> None:
+    async def check_now(self, also_saw: Close = _NOTHING) -> Span:
         """Raise `WrongNetwork` unless this is the job's network, and the chain that we last saw."""
         switches = self.rpc.failover.switches
         _, span = await asyncio.gather(self._tasks.start(self.identify()), self._tasks.start(self.rpc.span()))
@@ -95,6 +96,7 @@ class Node:
         if self._marks and span.tip.ledger > mark.ledger:
             with suppress(StorageFailed):
                 await self._store_mark(encode(span.tip))
+        return span
 
     async def accept_reset(self) -> None:
         await self._store_mark(None)

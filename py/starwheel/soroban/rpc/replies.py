@@ -7,9 +7,10 @@ A status always comes from the JSON: a newer protocol's XDR may not decode, and 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
-from stellar_sdk import xdr
+from stellar_sdk import scval, xdr
 from stellar_sdk.strkey import StrKey
 
 from starwheel.model.reasons import Fault
@@ -19,7 +20,7 @@ T = TypeVar("T")
 Json = dict[str, Any]
 
 #: What reading JSON or XDR of an unexpected shape can raise.
-UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, EOFError)
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, EOFError, RecursionError)
 
 USUAL_LEDGER_S = 5.0
 _FASTEST_LEDGER_S = 0.1
@@ -129,6 +130,28 @@ class Sent:
 
 
 @dataclass(frozen=True, slots=True)
+class RawEvent:
+    contract: str
+    topics: list[xdr.SCVal]
+    data: xdr.SCVal
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedEvent(RawEvent):
+    id: str
+    ledger: int
+    at: int  # In milliseconds.
+    hash: str
+
+
+@dataclass(frozen=True, slots=True)
+class Events:
+    events: list[PlacedEvent]
+    cursor: str  # The last event of a full page, and otherwise the end of the ledgers that were searched.
+    held: Span
+
+
+@dataclass(frozen=True, slots=True)
 class Landed:
     succeeded: bool
     ledger: int
@@ -192,6 +215,42 @@ def transaction(reply: Json) -> Landed | Span:
         result=_if_readable(_result, reply.get("resultXdr")),
         value=_if_readable(_return_value, reply.get("resultMetaXdr")),
     )
+
+
+def events(reply: Json) -> Events:
+    """Newer servers leave out the events of failed calls, and older ones mark them."""
+    found = [_placed(each) for each in reply["events"] or () if each.get("inSuccessfulContractCall", True)]
+    return Events(found, _place(reply["cursor"]), _span(reply))
+
+
+def last_ledger_in(complaint: str) -> int | None:
+    """Of the node that has refused a start outside its range."""
+    named = re.search(r"ledger range: \d+ - (\d+)", complaint)
+    return int(named[1]) if named else None
+
+
+def _placed(event: Json) -> PlacedEvent:
+    return PlacedEvent(
+        contract=event["contractId"],
+        topics=[_event_value(topic) for topic in event.get("topic") or ()],
+        data=_event_value(event["value"]),
+        id=_place(event["id"]),
+        ledger=int(event["ledger"]),
+        at=int(datetime.fromisoformat(event["ledgerClosedAt"]).timestamp()) * 1000,
+        hash=event["txHash"],
+    )
+
+
+def _place(text: str) -> str:
+    """Places are compared as text, which holds only at this width."""
+    if not re.fullmatch("[0-9]{19}-[0-9]{10}", text):
+        raise ValueError(text)
+    return text
+
+
+def _event_value(encoded: str) -> xdr.SCVal:
+    """One that cannot be read stands as its base64, so that its event is not lost."""
+    return _if_readable(xdr.SCVal.from_xdr, encoded) or scval.to_string(encoded)
 
 
 def _span(reply: Json) -> Span:

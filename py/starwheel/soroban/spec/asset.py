@@ -4,6 +4,7 @@ Types and error numbers are those of soroban-env-host 30. Argument names follow 
 """
 
 from starwheel.soroban.spec.model import ErrorCase, Function, Input, Interface, Scalar
+from starwheel.soroban.spec.token_events import ASSET_EVENTS
 
 _AMOUNT = Input("amount", Scalar.I128, "In the smallest unit: 10000000 is one whole unit, such as 1 XLM.")
 _FROM = Input("from", Scalar.ADDRESS, "The holder whose balance is drawn on.")
@@ -63,4 +64,5 @@ _ERRORS = (
 STELLAR_ASSET = Interface(
     functions={function.name: function for function in _FUNCTIONS},
     errors=[ErrorCase("ContractError", name, code, doc) for code, name, doc in _ERRORS],
+    events=list(ASSET_EVENTS),
 )

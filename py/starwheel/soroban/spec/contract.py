@@ -1,6 +1,6 @@
 """A contract's spec, and all that the rest of Starwheel asks of it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from stellar_sdk import xdr
@@ -8,12 +8,15 @@ from stellar_sdk.sep import contract_spec
 from stellar_sdk.sep.exceptions import InvalidWasmError
 
 from starwheel.errors import Refused
+from starwheel.model.events import EventFilter
 from starwheel.model.reasons import Fault
 from starwheel.soroban.spec.asset import STELLAR_ASSET
 from starwheel.soroban.spec.decode import Decoder, Mismatch
 from starwheel.soroban.spec.describe import describe
 from starwheel.soroban.spec.encode import Encoder
 from starwheel.soroban.spec.entries import read_entries
+from starwheel.soroban.spec.events import EventDecoder
+from starwheel.soroban.spec.listed_events import check_filter
 from starwheel.soroban.spec.model import Function, Scalar
 from starwheel.soroban.spec.place import listed, shown
 from starwheel.soroban.spec.spelling import meant
@@ -79,6 +82,14 @@ class ContractSpec:
         except Mismatch:
             return decode_untyped(value)
 
+    def decode_event(self, topics: Sequence[xdr.SCVal], data: xdr.SCVal) -> tuple[str, dict[str, Any]]:
+        """Its name and its fields, whether or not it fits the spec."""
+        return EventDecoder(self._interface).event(topics, data)
+
+    def check_events(self, wanted: EventFilter, fields: Iterable[str]) -> None:
+        """Refused if no event could match, or would have all of `fields`."""
+        check_filter(self._interface, wanted, fields)
+
     def error_name(self, code: int) -> str | None:
         """What the contract calls an error. A failure tells only the number, which enums may share."""
         cases = list(dict.fromkeys(case for case in self._interface.errors if case.code == code))
@@ -90,7 +101,7 @@ class ContractSpec:
         return " or ".join(names) or None
 
     def describe(self) -> dict[str, Any]:
-        """The functions that can be called, with a widget and an example for each input."""
+        """The functions and the events, with a widget and an example for each input and field."""
         return describe(self._interface)
 
 

@@ -1,15 +1,21 @@
-"""A contract's functions as plain JSON, from which the page builds a form."""
+"""A contract's functions and events as plain JSON, from which the page builds a form."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from stellar_sdk.strkey import StrKey
 
 from starwheel.soroban.spec import model
+from starwheel.soroban.spec.listed_events import listed_events
 from starwheel.soroban.spec.maps import spell_key
 from starwheel.soroban.spec.model import Scalar, Type
 from starwheel.soroban.spec.scalars import INTEGERS
+from starwheel.soroban.spec.token_events import MUXED_ID
+
+MAX_PARTS = 64
+MAX_PART_DEPTH = 4
 
 _NOBODY = StrKey.encode_contract(bytes(32))
 _EXAMPLES: dict[Scalar, Any] = {
@@ -34,10 +40,54 @@ def describe(interface: model.Interface) -> dict[str, Any]:
             "doc": function.doc,
             "inputs": [_input(interface, input_) for input_ in function.inputs],
             "output": str(function.output),
+            "parts": _parts(interface, function.output),
         }
         for function in interface.functions.values()
     ]
-    return {"functions": functions}
+    events = [
+        {
+            "name": name,
+            "doc": event.doc,
+            "fields": [_field(interface, each) for each in event.fields.values()],
+        }
+        for name, event in listed_events(interface).items()
+    ]
+    return {"functions": functions, "events": events, "declares_events": bool(interface.events)}
+
+
+def _field(interface: model.Interface, field: model.Input) -> dict[str, Any]:
+    plain = {"type": "u64, String or Bytes", "widget": "text", "example": "1"} if field is MUXED_ID else {}
+    return _input(interface, field) | plain
+
+
+def _parts(interface: model.Interface, output: Type) -> list[dict[str, Any]]:
+    """What a condition can compare in a result. A few types can hold a great many, hence the bounds."""
+    leaves = filter(None, islice(_walk(interface, output, (), optional=False), _EXAMPLE_BUDGET))
+    return list(islice(leaves, MAX_PARTS))
+
+
+def _walk(
+    interface: model.Interface, type_: Type, path: tuple[str, ...], optional: bool
+) -> Iterator[dict[str, Any] | None]:
+    """Each leaf, and None for each step that is none."""
+    yield None
+    inner: dict[str, Type] = {}
+    match resolved := interface.resolve(type_):
+        case model.Option(some):
+            yield from _walk(interface, some, path, optional=True)
+        case model.Result(ok):
+            yield from _walk(interface, ok, path, optional)
+        case model.Tuple(items) | model.TupleStruct(items):
+            inner = {str(position): item for position, item in enumerate(items)}
+        case model.Struct(fields):
+            inner = fields
+        case Scalar.VOID | model.Named():
+            pass
+        case _:
+            yield {"path": ".".join(path), "type": str(type_), **_widget(resolved), "optional": optional}
+    if len(path) < MAX_PART_DEPTH:
+        for step, item in inner.items():
+            yield from _walk(interface, item, (*path, step), optional)
 
 
 def _input(interface: model.Interface, input_: model.Input) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from stellar_sdk import xdr
 from starwheel.errors import Refused
 from starwheel.model.reasons import Fault
 from starwheel.soroban.spec import model
+from starwheel.soroban.spec.spelling import snake_case
 
 
 def read_entries(entries: Iterable[xdr.SCSpecEntry]) -> model.Interface:
@@ -29,6 +30,8 @@ def read_entries(entries: Iterable[xdr.SCSpecEntry]) -> model.Interface:
             cases = [model.ErrorCase(name, _text(c.name), c.value.uint32, _text(c.doc)) for c in errors.cases]
             define(name, model.ErrorEnum({case.name: case.code for case in cases}))
             interface.errors += cases
+        elif entry.event_v0:
+            interface.events.append(_event(entry.event_v0))
     return interface
 
 
@@ -43,6 +46,21 @@ def _function(function: xdr.SCSpecFunctionV0) -> model.Function:
         inputs=tuple(model.Input(_text(i.name), _type(i.type), _text(i.doc)) for i in function.inputs),
         output=_type(function.outputs[0]) if function.outputs else model.Scalar.VOID,
     )
+
+
+def _event(event: xdr.SCSpecEventV0) -> model.EventShape:
+    """A lone prefix is its name. Of two, either may be one that all the contract's events share."""
+    prefix = tuple(_text(topic.sc_symbol) for topic in event.prefix_topics)
+    name = prefix[0] if len(prefix) == 1 else snake_case(_text(event.name)).removesuffix("_event")
+    topics: list[model.Input] = []
+    data: list[model.Input] = []
+    for each in event.params:
+        is_topic = each.location is xdr.SCSpecEventParamLocationV0.SC_SPEC_EVENT_PARAM_LOCATION_TOPIC_LIST
+        (topics if is_topic else data).append(
+            model.Input(_text(each.name), _type(each.type), _text(each.doc))
+        )
+    format_ = model.DataFormat[event.data_format.name.removeprefix("SC_SPEC_EVENT_DATA_FORMAT_")]
+    return model.EventShape(name, _text(event.doc), prefix, tuple(topics), tuple(data), format_)
 
 
 def _struct(struct: xdr.SCSpecUDTStructV0) -> model.Struct | model.TupleStruct:

@@ -139,6 +139,26 @@ class Function:
     output: Type
 
 
+class DataFormat(StrEnum):
+    """Members are named after the `SCSpecEventDataFormat` that they stand for."""
+
+    SINGLE_VALUE = "single value"
+    VEC = "vec"
+    MAP = "map"
+
+
+@dataclass(frozen=True)
+class EventShape:
+    """Several may share a name, as a token's two forms of transfer do."""
+
+    name: str
+    doc: str
+    prefix: tuple[str, ...]  # The topics that it always begins with.
+    topics: tuple[Input, ...]
+    data: tuple[Input, ...]
+    format: DataFormat
+
+
 @dataclass(frozen=True)
 class ErrorCase:
     enum: str
@@ -152,6 +172,7 @@ class Interface:
     functions: dict[str, Function] = field(default_factory=dict)
     definitions: dict[str, Definition] = field(default_factory=dict)
     errors: list[ErrorCase] = field(default_factory=list)
+    events: list[EventShape] = field(default_factory=list)
 
     def resolve(self, type_: Type) -> Type | Definition:
         """The definition behind a name. A name that the spec does not define comes back as it is."""

@@ -10,9 +10,9 @@ def meant(given: str, names: Collection[str]) -> str | None:
     """The one name that `given` spells. An exact match comes first."""
     if given in names:
         return given
-    matches = [name for name in names if _kebab(name) == given]
+    matches = [name for name in names if snake_case(name).replace("_", "-") == given]
     return matches[0] if len(matches) == 1 else None
 
 
-def _kebab(name: str) -> str:
-    return "-".join(filter(None, _WORD_START.sub("_", name).lower().split("_")))
+def snake_case(name: str) -> str:
+    return "_".join(filter(None, _WORD_START.sub("_", name).lower().split("_")))
