@@ -26,6 +26,7 @@ from starwheel.model.definition import MAX_JOBS
 from starwheel.model.ids import JobId
 from starwheel.model.migrations import migrate
 from starwheel.model.readings import Timing
+from starwheel.model.reasons import Reason
 from starwheel.model.run import Run
 from starwheel.monitoring.alerts import Alerts
 from starwheel.monitoring.attendance import Attendance
@@ -45,11 +46,13 @@ from starwheel.scheduler.breadcrumb import Breadcrumb
 from starwheel.scheduler.configuration import Configuration
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.declared_settings import DeclaredSettings
+from starwheel.scheduler.events.book import EventBook
+from starwheel.scheduler.events.watcher import Watcher
 from starwheel.scheduler.invoker import Invoker
-from starwheel.scheduler.live import LiveJob
+from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.moving import Moving
+from starwheel.scheduler.patience import Patience
 from starwheel.scheduler.payouts.assessor import Assessor
-from starwheel.scheduler.payouts.patience import Patience
 from starwheel.scheduler.payouts.single import SinglePayments
 from starwheel.scheduler.persistence.audit import AuditTrail
 from starwheel.scheduler.persistence.history import History
@@ -59,6 +62,7 @@ from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.planner import Planner
 from starwheel.scheduler.ports import Submitting
 from starwheel.scheduler.preparer import Preparer
+from starwheel.scheduler.reader import Reader
 from starwheel.scheduler.recovery import Recovery
 from starwheel.scheduler.registry import JobRegistry
 from starwheel.scheduler.restoring.history import HistoryJoiner
@@ -131,18 +135,20 @@ class Leader:
         # The scheduler
         registry = JobRegistry(state, writer, adapters.capacity)
         accounting = Accounting(writer, clock, report)
+        events = EventBook(clock, writer, registry, accounting)
         loose_ends = LooseEnds(state, writer, report)
         self._invoker = invoker = Invoker(state, writer, submitter, background, feed.staged, self._call_ended)
         self._tokens = tokens = Tokens(state, writer, background, inspector)
         assessor, patience = Assessor(clock, slices, state, inspector), Patience(writer, background)
         self._payments = SinglePayments(state, background, invoker, tokens, assessor, patience)
+        self._reader = reader = Reader(clock, state, writer, inspector, patience, self._wrong_network)
         self._performers = performers = Performers(
-            Means(state, writer, invoker, apps, clock, tokens, assessor, patience)
+            Means(state, writer, invoker, apps, clock, tokens, assessor, patience, reader)
         )
-        settlement = Settlement(registry, accounting, loose_ends, invoker, performers)
+        settlement = Settlement(registry, accounting, events, loose_ends, invoker, performers)
         preparer = Preparer(timers, slices, performers, submitter, invoker.opened)
         self._runner = runner = Runner(
-            timers, slices, adapters.spawn, state, adapters.breadcrumb, self._run_changed
+            timers, slices, adapters.spawn, state, adapters.breadcrumb, self._clear, self._run_changed
         )
         self._planner = planner = Planner(
             timers,
@@ -150,6 +156,7 @@ class Leader:
             writer,
             registry,
             accounting,
+            events,
             settlement,
             performers,
             preparer,
@@ -157,7 +164,20 @@ class Leader:
             self._retry,
         )
         self._control = control = Control(
-            clock, state, writer, registry, accounting, loose_ends, settlement, planner, performers, invoker
+            clock,
+            state,
+            writer,
+            registry,
+            accounting,
+            events,
+            loose_ends,
+            settlement,
+            planner,
+            performers,
+            invoker,
+        )
+        self._watcher = watcher = Watcher(
+            state, slices, background, inspector, events, planner.plan, self._wrong_network
         )
         self._retries = retries = Retries(state, writer, history, background, performers, planner)
         self._recovery = Recovery(clock, state, writer, history, loose_ends, invoker, submitter)
@@ -182,7 +202,9 @@ class Leader:
             **JobRequests(control, performers, retries, preflight, apps).routes(),
             **SettingsRequests(self.configuration, state.settings, tokens).routes(),
             **PayoutRequests(state, history, tokens, self._lookahead).routes(),
-            **NetworkRequests(state, inspector, tokens, clock, self._lookahead.reconsider).routes(),
+            **NetworkRequests(
+                state, inspector, tokens, clock, self._lookahead.reconsider, watcher.accept_reset
+            ).routes(),
             **ReportRequests(history, self.audit, preflight, funds, health, alerts, adapters.timing).routes(),
         }
         self._receipts = Receipts(clock, writer)
@@ -221,8 +243,7 @@ class Leader:
         self._planner.stop(list(self.state.jobs.values()))
         changed = asyncio.Event()
         self.state.subscribe(changed.set)
-        at_work = [job for job in self.state.jobs.values() if not job.definition.action.always_calls]
-        while at_work := [job for job in at_work if job.run and job.run.state == "running"]:
+        while any(job.is_in_its_code for job in self.state.jobs.values()):
             changed.clear()
             await changed.wait()
 
@@ -278,6 +299,7 @@ class Leader:
     def _job_changed(self, job: LiveJob) -> None:
         self._tokens.notice_job(job)
         self._lookahead.follow(job)
+        self._watcher.follow(job)
 
     def _state_changed(self) -> None:
         self._feed.notice_problems()
@@ -293,13 +315,21 @@ class Leader:
     def _run_changed(self, job: LiveJob) -> None:
         self._planner.run_changed(job)
 
+    async def _clear(self, job: LiveJob, run: LiveRun) -> None:
+        await self._reader.clear(job, run)
+        self._planner.bind(job, run)  # It may have been edited meanwhile.
+
+    def _wrong_network(self, network: str, cause: Reason | None) -> None:
+        self._control.pause_network(network, cause)
+
     def _retry(self, job: LiveJob) -> None:
         self._retries.start_next(job)
 
     def _call_ended(self, job: LiveJob, call: Call) -> None:
         self._runner.call_ended(job)
         self._tokens.notice_call(call)
+        self._watcher.notice_call(job, call)
         if call.status == "succeeded":
             self.health.note_reached(call.payer.network)
         elif call.outcome and call.outcome.wrong_network:
-            self._control.pause_network(call.payer.network, call.outcome.cause)
+            self._wrong_network(call.payer.network, call.outcome.cause)

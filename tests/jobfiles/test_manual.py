@@ -69,6 +69,6 @@ def test_other_tools_get_the_spelling_that_the_table_gives():
 
 def test_every_field_and_placeholder_is_right():
     assert [field for field in FIELDS if f"`{field}`" not in JOB_FILES] == []
-    rows = re.findall(r"^\| `(\{\{\w+\}\})` \| `([^`]+)` \|", JOB_FILES, re.MULTILINE)
+    rows = re.findall(r"^\| `(\{\{[\w+-]+\}\})` \| `([^`]+)` \|", JOB_FILES, re.MULTILINE)
     at = parse_instant("2027-01-31T09:00Z")
     assert [(text, fill(text, Moment(at, "UTC"))) for text, _ in rows] == rows != []

@@ -216,7 +216,7 @@ def test_any_value_in_any_field_is_accepted_or_refused():
         [{}],
     ]
     accepted = 0
-    for _ in range(3_000):
+    for _ in range(4_000):
         try:
             job = read_definition(JOB | {rng.choice(FIELDS): rng.choice(values) for _ in range(2)})
         except Refused as refusal:
@@ -236,6 +236,7 @@ def test_placeholders_are_filled_at_any_depth():
         "{{at}}": [
             {
                 "at": "1801438200",
+                "at+5m": "1801438500",
                 "at_ms": "1801438200750",
                 "date": "2027-02-01",
                 "yyyymmdd": "20270201",

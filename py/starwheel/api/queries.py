@@ -63,6 +63,7 @@ class ListHandlers(Query[list[HandlerInfo]], name="handlers"):
 class Prospect:
     job: JobId
     times: list[int]  # Of its runs that would go at once.
+    events_since: int | None = None  # Each event from then on has its run as well.
 
 
 class Foresee(Query[list[Prospect]], name="foresee"):

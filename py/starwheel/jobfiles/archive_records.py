@@ -22,6 +22,7 @@ from starwheel.model.tokens import plain_amount
 from starwheel.schedules.instants import LAST_INSTANT
 from starwheel.schedules.wording import quoted
 
+_PLACE = re.compile(r"[0-9]{19}-[0-9]{10}")
 _AUDIT_KEY = re.compile(r"[0-9]{14}/[0-9]{14}/[0-9a-f]{1,32}")
 
 
@@ -87,7 +88,15 @@ def _job(backup: Backup, job: JobRecord) -> None:
     for refusal in refusals.values():
         raise Refused(f"The job {quoted(definition.name)}: {refusal}")
     _times(job.next_at, job.first_at, job.last_due, job.catch_up_until, job.ran_by_hand, job.restored_at)
-    _times(job.succeeded_at)
+    _times(job.succeeded_at, job.seen.at)
+    _require(
+        (job.listening is None) == (definition.trigger.on is None), "It has lost its place among events."
+    )
+    if heard := job.listening:
+        _times(heard.since, heard.owed.at if heard.owed else None)
+        places = [heard.cursor, *([heard.owed.id] if heard.owed else [])]
+        _require(all(map(_PLACE.fullmatch, filter(None, places))), "Its place among events is wrong.")
+        _require(heard.cursor or not heard.began_in, "Its place among events is missing.")
     _times(*job.skipped, *job.backlog)
     Bookmark.read(Bookmark(0, rhythm=job.steps).write())
     job.timetable.next_after(max(job.last_due, 0))

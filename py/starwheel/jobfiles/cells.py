@@ -37,7 +37,7 @@ def refuse_damaged(text: str) -> None:
 def _value(column: str, text: str) -> Any:
     refuse_damaged(text)
     match column:
-        case "args" | "approved":
+        case "args" | "approved" | "on" | "only_if":
             return parse_args(text)
         case "max_runs" | "timeout_ms" | "max_failures" | "max_fee":
             return _whole_number(text, " of stroops" if column == "max_fee" else "")

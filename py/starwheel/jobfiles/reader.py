@@ -15,7 +15,7 @@ from starwheel.jobfiles.sheets.grid import ADDRESS
 from starwheel.jobfiles.table import MAX_ROWS_ABOVE_HEADER, Table
 from starwheel.model.actions import KeepAlive, OpenChannels
 from starwheel.model.definition import DEFAULT_APP, MAX_JOBS, Definition
-from starwheel.model.fields import FIELDS, READABLE, Fields, Reading
+from starwheel.model.fields import FIELDS, KEEPER_FIELDS, READABLE, Fields, Reading
 from starwheel.schedules import plain_zone
 from starwheel.schedules.wording import quoted
 
@@ -64,7 +64,7 @@ def _read_entry(entry: Any, read: Callable[[Fields, dict[str, Refused]], Reading
     """An export of 0.1.0 has every field and no bookmark. It opens with all that a job could then hold."""
     if not isinstance(entry, dict):
         return Reading(entry)
-    if entry.keys() != set(FIELDS) or not isinstance(entry["timezone"], str):
+    if entry.keys() != set(FIELDS).difference(KEEPER_FIELDS) or not isinstance(entry["timezone"], str):
         return read(entry, {})
     reading = Reading(entry | {"timezone": plain_zone(entry["timezone"])})
     if entry["kind"] in (KeepAlive.kind, OpenChannels.kind) and isinstance(reading.values.get("args"), dict):

@@ -125,7 +125,8 @@ def _find_header(lines: io.StringIO) -> tuple[int, str, list[str]]:
         for row, line in zip(range(1, MAX_ROWS_ABOVE_HEADER + 2), lines, strict=False):
             for separator in _SEPARATORS if line.lstrip().startswith("#") == commented else "":
                 cells = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True))
-                if {"name", "schedule"} <= {_column(cell) for cell in cells}:
+                columns = {_column(cell) for cell in cells}
+                if "name" in columns and columns & {"schedule", "on"}:
                     return row, separator, cells
     raise Refused(
         "No header row was found. A job file is a JSON backup, or a CSV table with the columns "

@@ -77,8 +77,8 @@ class Action(ABC):
 
     kind: ClassVar[str]  # Its name in job files and in storage.
     signs: ClassVar[bool] = True  # It waits while its key is locked.
-    always_calls: ClassVar[bool] = False  # It is no use without its network, unlike code that may never call.
-    asks_network: ClassVar[bool] = False  # At every run, though it sends nothing.
+    always_calls: ClassVar[bool] = False  # Every run sends something, unlike a read, or code.
+    runs_code: ClassVar[bool] = False  # The operator's own, which cannot simply go on after a crash.
     pays_each_run: ClassVar[bool] = True  # One run's fee says what the next will cost.
     #: What new input must pass, by column. A stored job may hold less: `read` takes it, and its run fails.
     checks: ClassVar[Checks] = {}
@@ -253,7 +253,6 @@ class Read(Action):
 
     kind = "read"
     signs = False
-    asks_network = True
     pays_each_run = False
     checks: ClassVar[Checks] = Invoke.checks
 
@@ -275,6 +274,7 @@ class Handler(Action):
     """Calls a function of the job's app."""
 
     kind = "handler"
+    runs_code = True
     checks: ClassVar[Checks] = {"function": _function, "args": _listed_args}
 
     name: str
@@ -296,6 +296,7 @@ class CronEvent(Action):
     """Sends a tag to the `on_cron` function of the job's app."""
 
     kind = "event"
+    runs_code = True
     signs = False
 
     tag: str

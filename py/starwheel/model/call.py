@@ -11,7 +11,7 @@ from starwheel.model.condition import Condition
 from starwheel.model.events import Emitted
 from starwheel.model.ids import CallId
 from starwheel.model.payments import Payment
-from starwheel.model.reasons import Fault, Keeping, Paying, Reason
+from starwheel.model.reasons import Fault, Paying, Reason
 from starwheel.model.settings import Payer
 
 #: `failed` and `withdrawn` are proven not to have taken effect; `unknown` may have.
@@ -26,6 +26,11 @@ _CONTRACT_REFUSALS = (
 def is_refusal(cause: Reason | None) -> bool:
     """By the contract itself."""
     return cause is not None and cause.find(*_CONTRACT_REFUSALS) is not None
+
+
+def is_wrong_network(cause: Reason | None) -> bool:
+    """Another passphrase, or a reset: the network's jobs must pause."""
+    return cause is not None and cause.find(Fault.WRONG_NETWORK, Fault.NETWORK_RESET) is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,14 +55,6 @@ class Lookup:
 
 
 @dataclass(frozen=True, slots=True)
-class Proviso:
-    """A condition that has held in some ledger, and must still hold when its call goes."""
-
-    condition: Condition
-    ledger: int
-
-
-@dataclass(frozen=True, slots=True)
 class Order:
     """All that the submitter needs to make a call, with every name resolved."""
 
@@ -76,7 +73,8 @@ class Order:
     names: dict[str, str] = field(default_factory=dict)
     job: tuple[str, ...] = ()  # Its app and name, by which another Starwheel knows it too.
     daily_caps: dict[str, str] = field(default_factory=dict)  # The key's, in whole tokens by contract.
-    only_if: Proviso | None = None  # Once it is false, the call ends as withdrawn, for `Keeping.NOT_NEEDED`.
+    only_if: Condition | None = None  # Once it is false, the call ends as withdrawn.
+    since: int = 0  # The ledger of its event or its condition. It is not simulated on an older one.
 
     def with_limits(self, of: "Order") -> "Order":
         """These are all that can change once a call has been submitted."""
@@ -115,13 +113,8 @@ class Outcome:
         return self.cause is not None and self.cause.code is Fault.DONE_ELSEWHERE
 
     @property
-    def not_needed(self) -> bool:
-        return self.cause is not None and self.cause.code is Keeping.NOT_NEEDED
-
-    @property
     def wrong_network(self) -> bool:
-        """Another passphrase, or a reset: the network's jobs must pause."""
-        return bool(self.cause and self.cause.find(Fault.WRONG_NETWORK, Fault.NETWORK_RESET))
+        return is_wrong_network(self.cause)
 
     @property
     def counts_as_failure(self) -> bool:
@@ -156,7 +149,8 @@ class Call:
     earlier_fees: int = 0  # Of the rounds before.
     job: tuple[str, ...] = ()  # As in `Order`, and as they were when its run began.
     payment: Payment | None = None  # If it is a transfer of a token that is known.
-    only_if: Proviso | None = None  # As in `Order`.
+    only_if: Condition | None = None  # As in `Order`,
+    since: int = 0  # and so is this.
 
     @property
     def status(self) -> Status | None:

@@ -3,9 +3,10 @@
 import json
 from dataclasses import dataclass
 
-from starwheel.model.actions import Action
+from starwheel.model.actions import Action, Invoke, Read
 from starwheel.model.bookmark import Bookmark
 from starwheel.model.condition import Condition
+from starwheel.model.placeholders import event_fields_in
 from starwheel.model.policy import Policy
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
@@ -32,6 +33,22 @@ class Definition:
     def file_key(self) -> str:
         """How a file of jobs knows it again. It is stored, as the job's `startup_key`."""
         return json.dumps(["file", self.app, self.name])
+
+    @property
+    def uses_network(self) -> bool:
+        """Whatever its code may do."""
+        return not self.action.runs_code or self.only_if is not None or self.trigger.on is not None
+
+    @property
+    def event_source(self) -> tuple[str, ...]:
+        on = self.trigger.on
+        return (self.payer.network, on.contract, on.event) if on else ()
+
+    @property
+    def event_fields(self) -> list[str]:
+        """Those that its placeholders name."""
+        args = self.action.columns().args if isinstance(self.action, Invoke | Read) else None
+        return event_fields_in([args, self.only_if and self.only_if.template])
 
     @property
     def call_terms(self) -> object:

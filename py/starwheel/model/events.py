@@ -114,14 +114,15 @@ class Listening:
     """How far a job has come through its events. It is stored with the job, and so with each claim."""
 
     since: int  # About when `cursor` was; at first, when the job was made.
-    cursor: str = ""  # Every event up to this place has had its run. Empty until the network has answered.
-    #: The network's last ledger when it first answered. Up to that, only `since` tells which events count.
+    cursor: str = ""  # Every event up to this place has had its run.
+    #: The network's last ledger when it first answered, or 0. Up to that, `since` tells which events count.
     began_in: int = 0
     owed: Event | None = None  # Its run was called off before it had any effect, so it comes first.
     waiting: int = 0  # Events that have been seen and have not run. There may be more.
     let_through: int = -1  # Events up to this time are no flood, since the operator has resumed the job.
     #: By transaction, the jobs whose runs have led to it, if it has an event that this job waits for.
     echoes: Mapping[str, list[JobId]] = field(default_factory=dict)
+    is_a_copy: bool = False  # Its original may be running, so it listens only from when it is resumed.
     trouble: Reason | None = None  # Why it hears nothing.
 
     def counts(self, event: Event) -> bool:

@@ -16,7 +16,6 @@ from starwheel.model.condition import Condition
 from starwheel.model.definition import DEFAULT_APP, Definition
 from starwheel.model.events import EventFilter
 from starwheel.model.payees import as_lines, check_address, read_payees
-from starwheel.model.placeholders import event_fields_in
 from starwheel.model.policy import MissedPolicy, OverlapPolicy, Policy
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
@@ -100,9 +99,9 @@ class Reading:
             self.values |= {"schedule": "", **_EVENT_POLICY}
         else:
             self._attempt("schedule", self._check_schedule)
-            for name in ("args", "only_if"):
-                self._attempt(name, self._check_names_no_event, name)
         self._attempt("end", self._check_end)
+        if not (self.refusals or self._is_on_event):
+            self._attempt("on", self._check_names_no_event)
         if not (self.refusals or exported or "bookmark" in given):
             self._attempt("args", self._check_fit)
 
@@ -156,7 +155,7 @@ class Reading:
             return  # There is no zone to compare its own with.
         rule = parse_schedule(text, self.values.get("timezone", "UTC"))
         fixed = isinstance(rule, Steps) and rule.measure == "milliseconds" and rule.length
-        calls = "kind" not in self.refusals and (self._kind.always_calls or self._kind.asks_network)
+        calls = "kind" not in self.refusals and not self._kind.runs_code
         if (calls or self.values.get("only_if")) and fixed and fixed < SHORTEST_CALL_INTERVAL_MS:
             raise Refused(
                 "A job that calls the network cannot run more often than once a second.", "schedule"
@@ -171,12 +170,9 @@ class Reading:
         if name in _EVENT_POLICY and value not in (None, _EVENT_POLICY[name]):
             raise Refused(f"Every event has its run, in its turn, so leave out {name}.", name)
 
-    def _check_names_no_event(self, name: str) -> None:
-        condition = self.values.get("only_if")
-        is_filled = self._kind.checks is Invoke.checks if "kind" not in self.refusals else False
-        values = (condition and condition.template) if name == "only_if" else is_filled and self._columns.args
-        if named := event_fields_in(values):
-            raise Refused(f"{{{{event.{named[0]}}}}} needs a job that runs on an event.", name)
+    def _check_names_no_event(self) -> None:
+        if named := self.definition().event_fields:
+            raise Refused(f"{{{{event.{named[0]}}}}} needs a job that runs on an event.", "args")
 
     def _check_fit(self) -> None:
         job = self.definition()

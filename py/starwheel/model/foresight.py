@@ -61,7 +61,9 @@ def stale_at(job: JobRecord, run: Run) -> int | None:
     """From when a closed tab would no longer have run this time. A call that waits goes by the same rule."""
     policy = job.definition.policy.missed
     chosen = run.by_hand or run.round or (policy == "ask" and (run.lateness or 0) >= MISSED_AFTER_MS)
-    if chosen or run.listed_in is not None or policy == "all" or not job.definition.action.always_calls:
+    if chosen or run.listed_in is not None or policy == "all":
+        return None
+    if job.definition.action.runs_code and not run.unchecked:
         return None
     following = job.timetable.next_after(run.at)
     limits = [following] if following is not None and following == job.within_end(following) else []
@@ -147,4 +149,4 @@ def doubt_about_edit(job: JobRecord, new: Definition, now: int) -> Reason | None
 def is_retimed(job: JobRecord, definition: Definition) -> bool:
     old, new = job.definition.trigger, definition.trigger
     rezoned = new.timezone != old.timezone and not job.steps
-    return rezoned or (new.schedule, new.start) != (old.schedule, old.start)
+    return not new.on and (rezoned or (new.schedule, new.start) != (old.schedule, old.start))

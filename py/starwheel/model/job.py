@@ -11,6 +11,7 @@ from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import JOB_LIFE, JobEvent, JobState
 from starwheel.model.reasons import Elsewhere, Fault, Keeping, Paying, Problem, Reason, Why
 from starwheel.model.run import Run
+from starwheel.model.seen import NOTHING_SEEN, Seen
 from starwheel.schedules import Schedule, Steps, without
 
 
@@ -74,7 +75,7 @@ class JobRecord:
     source: str = ""  # The file that declares it, where alone it can be changed.
     page_only: bool = False  # Lives only as long as the page: other tabs see it, storage does not.
     listening: Listening | None = None  # If it runs on an event.
-    ledger: int = 0  # Of its latest call. Nothing is read for it from an older one.
+    seen: Seen = NOTHING_SEEN
 
     @property
     def is_task(self) -> bool:
@@ -90,6 +91,11 @@ class JobRecord:
     def runs_left(self) -> int:
         limit = self.definition.trigger.max_runs
         return sys.maxsize if limit is None else max(0, limit - self.runs)
+
+    @property
+    def runs_to_fund(self) -> int:
+        """Of those that are left. A condition may be false for months, but one run must be covered."""
+        return min(self.runs_left, 1) if self.definition.only_if else self.runs_left
 
     @property
     def coming(self) -> int | None:
@@ -113,6 +119,14 @@ class JobRecord:
         if heard is None or self.state in ("cancelled", "deleted") or not self.runs_left:
             return False
         return end is None or heard.since <= end or heard.owed is not None
+
+    @property
+    def events_owed_since(self) -> int | None:
+        """From when events would run, if nothing held it back."""
+        heard = self.listening
+        if heard is None or heard.is_a_copy or self.ended or not self.listens:
+            return None
+        return heard.owed.at if heard.owed else heard.since
 
     @property
     def ended(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from starwheel.model.call import Call
 from starwheel.model.events import Event
-from starwheel.model.ids import ByHand, JobId, RunId
+from starwheel.model.ids import ByHand, JobId, OnEvent, RunId
 from starwheel.model.life import RUN_LIFE, RunEvent, RunState
 from starwheel.model.reasons import Reason
 from starwheel.model.tokens import Token
@@ -138,7 +138,8 @@ class Run:
 
     @property
     def can_be_retried(self) -> bool:
-        return RunEvent.RETRY in RUN_LIFE[self.state] and not self.unresolved
+        is_gap = isinstance(self.id.occasion, OnEvent) and self.event is None
+        return RunEvent.RETRY in RUN_LIFE[self.state] and not (self.unresolved or is_gap)
 
     def apply(self, event: RunEvent, cause: Reason | None = None) -> None:
         self.state, self.cause = RUN_LIFE[self.state][event], cause

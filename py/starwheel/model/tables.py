@@ -17,7 +17,7 @@ from typing import Any, Literal, cast
 from starwheel.model.call import Call
 from starwheel.model.codec import encode
 from starwheel.model.history import series_of
-from starwheel.model.ids import JobId, RunId
+from starwheel.model.ids import JobId, OnEvent, RunId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import TROUBLE
 from starwheel.model.run import Run
@@ -42,6 +42,7 @@ Shelf = Literal["unresolved", "trouble", "payouts", "calls", "plain"]
 SPENT = "spent/"
 
 _END_OF_TIME = 10**13
+_BACKWARDS = str.maketrans("0123456789", "9876543210")  # So that the events of one instant count down too.
 _LAST = "~"  # Sorts after every character of a key.
 
 
@@ -82,7 +83,9 @@ def shelf_in(change: Change) -> tuple[Shelf, str]:
 
 
 def run_key(run_id: RunId) -> str:
-    return f"{_countdown(run_id.occasion.at)}/{run_id}"
+    occasion = run_id.occasion
+    event = occasion.event.translate(_BACKWARDS) if isinstance(occasion, OnEvent) else ""
+    return f"{_countdown(occasion.at)}{event}/{run_id}"
 
 
 def run_id_of(key: str) -> RunId:

@@ -21,3 +21,8 @@ class Trigger:
         if self.on:
             return Timeless(self.on.describe())
         return parse_schedule(self.schedule, self.timezone, self.start, self.end)
+
+    def goes_on_after(self, instant: int) -> bool:
+        if self.on:
+            return self.end is None or instant < self.end
+        return self.times.next_after(instant) is not None

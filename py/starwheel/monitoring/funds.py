@@ -104,7 +104,7 @@ class FundsWatch:
             return Forecast.LOW_FUNDS, lumens.advice
         ahead, calls = 0, 0
         async for job, fee in self._slices.paced(list(fees.items())):
-            ahead += fee * min(job.timetable.count(now, now + LOW_DAYS * DAY), job.runs_left)
+            ahead += fee * min(job.timetable.count(now, now + LOW_DAYS * DAY), job.runs_to_fund)
             calls += calls_per_run(job.definition.action)
         if account.spendable <= max(ahead, LOW_RUNS * funds.fee):
             return Forecast.LOW_FUNDS, _what_it_buys(account, 0 if lumens else funds.fee)

@@ -136,7 +136,7 @@ class Lookahead:
             if outlay and (outlay.token.contract, outlay.holder) == (like.token.contract, like.holder):
                 first, until = job.coming, job.within_end(at)
                 coming = 1 + job.timetable.count(first, until) if first is not None and first <= until else 0
-                due += outlay.units * (min(coming, job.runs_left) + len(job.backlog))
+                due += outlay.units * (min(coming, job.runs_to_fund) + len(job.backlog))
         return due
 
     def _danger(self, found: Assessment, holder: str, coming: int) -> Reason | None:

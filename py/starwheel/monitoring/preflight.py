@@ -1,20 +1,25 @@
 """The checks before a job is saved: would its call succeed, what will it cost, and can its key keep up?"""
 
+from dataclasses import replace
+
 from starwheel.errors import Refused
-from starwheel.model.actions import KeepAlive
+from starwheel.model.actions import KeepAlive, Operation, Read
 from starwheel.model.definition import Definition
 from starwheel.model.ids import ByHand, JobId, RunId
 from starwheel.model.lifetimes import days_between_runs
+from starwheel.model.placeholders import Moment
 from starwheel.model.readings import Simulation, Trial
-from starwheel.model.reasons import Forecast, Reason, reason_of
+from starwheel.model.reasons import Forecast, Keeping, Reason, reason_of
 from starwheel.model.reasons.forecasts import is_outage
 from starwheel.model.settings import Payer
 from starwheel.model.spending import calls_per_run
 from starwheel.model.trigger import Trigger
 from starwheel.model.upkeep import Finding, Limits
 from starwheel.monitoring.ports import Inspecting
+from starwheel.monitoring.trials import latest_event, verdict_on
 from starwheel.ports import Clock
 from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.orders import lookup_for
 from starwheel.scheduler.slices import Slices
 from starwheel.scheduler.state import SchedulerState
 from starwheel.schedules.instants import DAY, HOUR, MINUTE
@@ -56,21 +61,36 @@ class Preflight:
         return None
 
     async def dry_run(self, job: Definition) -> Trial:
-        now = self._clock()
-        order = self._performers.of(job).order(job, RunId(_NO_JOB, ByHand(now)))
+        state, inspector, now, trial = self._state, self._inspector, self._clock(), Trial()
+        self._performers.of(job).check_settings(job)
         try:
-            simulation = await self._inspector.dry_run(order)
+            event = await latest_event(state, inspector, job) if job.trigger.on else None
+            if job.event_fields and event is None:
+                return Trial(warning=Keeping.NO_RECENT_EVENT())
+            trial = Trial(verdict=await verdict_on(state, inspector, job, now, event), event=event)
+            return await self._try_action(job, trial, now)
         except Refused as refusal:
             if refusal.field:  # A mistake in the job. One with no field is the network's answer.
                 raise
             cause = reason_of(refusal)
             unchecked = Forecast.UNCHECKED(cause, network=job.payer.network)
-            return Trial(refusal=unchecked if is_outage(cause) else cause)
+            return replace(trial, refusal=unchecked if is_outage(cause) else cause)
+
+    async def _try_action(self, job: Definition, trial: Trial, now: int) -> Trial:
+        if isinstance(job.action, Read):
+            call = job.action.call.bound(str, Moment(now, job.trigger.timezone, trial.event))
+            return replace(
+                trial, answer=await self._inspector.read(lookup_for(self._state, job.payer.network, call))
+            )
+        if not isinstance(job.action, Operation) and (job.only_if or job.trigger.on):
+            return trial
+        order = self._performers.of(job).order(job, RunId(_NO_JOB, ByHand(now)), trial.event)
+        simulation = await self._inspector.dry_run(order)
         warning = _cost_warning(job, simulation, order.daily_budget, now)
         if isinstance(job.action, KeepAlive) and (finding := Finding.read(simulation.value)):
             limits = Limits(order.max_fee, order.daily_budget)
             warning = warning or finding.warning(limits, now, _latest_next_run(job.trigger, now))
-        return Trial(simulation, warning=warning)
+        return replace(trial, simulation=simulation, warning=warning)
 
     async def overload(
         self, trigger: Trigger, payer: Payer, replacing: JobId | None, calls: int
@@ -84,7 +104,7 @@ class Preflight:
         async for job in self._slices.paced(self._state.active_on(payer)):
             if job.id != replacing and job.definition.action.always_calls:
                 each = calls_per_run(job.definition.action)
-                in_hour += each * min(job.timetable.count(first - 1, first - 1 + HOUR), job.runs_left)
+                in_hour += each * min(job.timetable.count(first - 1, first - 1 + HOUR), job.runs_to_fund)
                 at_once += each * job.timetable.count(first - 1, first)
         per_account, wait = HOUR // LEDGER_MS, (at_once - 1) // accounts * LEDGER_MS
         if in_hour > (capacity := accounts * per_account):
@@ -97,7 +117,7 @@ def _cost_warning(job: Definition, simulation: Simulation, daily_budget: int, no
     if simulation.fee > job.policy.max_fee:
         return Forecast.FEE_OVER_CEILING(fee=simulation.fee, ceiling=job.policy.max_fee)
     daily = simulation.likely_fee * _runs_within(job.trigger, now, DAY)
-    if daily > daily_budget and job.action.pays_each_run:
+    if daily > daily_budget and job.action.pays_each_run and not job.only_if:
         return Forecast.DAY_OVER_BUDGET(cost=daily, budget=daily_budget)
     return None
 

@@ -31,7 +31,7 @@ async def runs_out_at(available: int, demands: Demands, now: int, slices: Slices
     async for job, units in slices.paced(list(demands)):
         available -= units * _overdue(job)
         if (first := job.coming) is not None:
-            times = job.definition.trigger, job.steps, tuple(job.skipped), job.runs_left, first
+            times = job.definition.trigger, job.steps, tuple(job.skipped), job.runs_to_fund, first
             alike[times] = job, max(first, now)
             sums[times] += units
     if available < 0:
@@ -42,7 +42,7 @@ async def runs_out_at(available: int, demands: Demands, now: int, slices: Slices
     until = short - 1
     while until > covered:
         pairs = slices.paced(list(zip(streams, runs, strict=True)))
-        more = [min(done + each.runs(covered, until), each.job.runs_left) async for each, done in pairs]
+        more = [min(done + each.runs(covered, until), each.job.runs_to_fund) async for each, done in pairs]
         if sum(each.units * count for each, count in zip(streams, more, strict=True)) > available:
             short = until
         else:

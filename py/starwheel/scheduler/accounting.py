@@ -4,6 +4,7 @@ These are the only functions that move a job past a time that it does not run on
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from starwheel.model.foresight import Span, catch_up, outdated
 from starwheel.model.ids import Due
@@ -81,7 +82,7 @@ class Accounting:
     def keep_rhythm(self, job: LiveJob, run: Run) -> None:
         """A task that never got to decide about its next time goes on as it did the last time."""
         called_off = run.state in ("skipped", "missed") and (run.started is None or run.stopped)
-        undecided = called_off or (run.state == "interrupted" and not run.tally)
+        undecided = called_off or run.unchecked or (run.state == "interrupted" and not run.tally)
         if undecided and job.steps and run.at == job.last_due and job.next_at is None and not job.ended:
             job.next_at = job.timetable.next_after(run.at)
             job.advance()
@@ -107,20 +108,23 @@ class Accounting:
             self.record(job, question)
         return how_many
 
-    def record(self, job: LiveJob, run: Run) -> None:
+    def record(self, job: LiveJob, run: Run) -> Run:
+        """Returns the row that it has in the history."""
         run.ended, run.series = self._clock(), job.series
         if run.state == "missed":
             job.missed += run.count
-        elif run.state == "succeeded":
+        elif run.state in ("succeeded", "not_needed"):
             job.succeeded_at = run.ended
         if run.by_hand and (run.state in ("succeeded", "partial") or run.unresolved):
             job.ran_by_hand = max(job.ran_by_hand, run.at)
-        last, job.last_recorded = job.last_run, run
+        last, row = job.last_run, _joined(job.last_recorded or job.last_run, run)
+        job.last_recorded = row
         looks_back = last is not None and (run.round or run.started is None) and run.last_at < last.last_at
         if run.state != "skipped" and not looks_back:
-            job.last_run, job.acknowledged = run, job.acknowledged and job.state != "active"
-        self._writer.save_run(run)
+            job.last_run, job.acknowledged = row, job.acknowledged and job.state != "active"
+        self._writer.save_run(row)
         self._report(run)
+        return row
 
     def _take(self, job: LiveJob, *, overdue: bool = False) -> None:
         job.advance()
@@ -174,6 +178,19 @@ def unrun(job: LiveJob, at: int, event: RunEvent, cause: Reason | None) -> Run:
     run = job.new_run(Due(at)).as_record()
     run.apply(event, cause)
     return run
+
+
+def _joined(last: Run | None, run: Run) -> Run:
+    """A stretch of runs that were not needed is one row, with the last one's cause."""
+    if last and all(_is_plainly_needless(each) for each in (last, run)) and last.name == run.name:
+        return replace(
+            last, count=last.count + 1, until=max(run.at, last.last_at), ended=run.ended, cause=run.cause
+        )
+    return run
+
+
+def _is_plainly_needless(run: Run) -> bool:
+    return run.state == "not_needed" and not (run.by_hand or run.round or run.tally)
 
 
 def _enqueue(job: LiveJob, times: list[int]) -> None:

@@ -11,6 +11,9 @@ from starwheel.schedules import to_iso
 def remainder(job: LiveJob) -> Definition | None:
     """What is left of it, if anything. A task that has stopped short is kept, so that it is not forgotten."""
     coming, trigger = job.coming, job.definition.trigger
+    max_runs = None if trigger.max_runs is None else job.runs_left
+    if job.listens and not job.ended:
+        return replace(job.definition, trigger=replace(trigger, max_runs=max_runs))
     if coming is None and job.is_task:
         coming = job.timetable.next_after(job.last_due) or job.last_due
     if (
@@ -21,7 +24,6 @@ def remainder(job: LiveJob) -> Definition | None:
     ):
         return None
     schedule = to_iso(coming) if job.is_task and coming >= 0 else trigger.schedule
-    max_runs = None if trigger.max_runs is None else job.runs_left
     bookmark = Bookmark(
         max(coming, job.last_due + 1), tuple(job.skipped), job.steps, job.runs if max_runs else 0
     )

@@ -9,7 +9,7 @@ Breadcrumb = MutableSequence[int]
 
 
 @coroutine
-def traced(work: Awaitable[Any], breadcrumb: Breadcrumb, job_id: int) -> Generator[Any, Any, None]:
+def traced(work: Awaitable[Any], breadcrumb: Breadcrumb, job_id: int) -> Generator[Any, Any, Any]:
     """Awaits the work, with the id in the breadcrumb during each of its steps."""
     steps = _awaiting(work).__await__()
     advance: Callable[[Any], Any] = steps.send
@@ -18,8 +18,8 @@ def traced(work: Awaitable[Any], breadcrumb: Breadcrumb, job_id: int) -> Generat
         breadcrumb[0] = job_id
         try:
             awaited = advance(value)
-        except StopIteration:
-            return
+        except StopIteration as end:
+            return end.value
         finally:
             breadcrumb[0] = 0
         try:
@@ -28,5 +28,5 @@ def traced(work: Awaitable[Any], breadcrumb: Breadcrumb, job_id: int) -> Generat
             advance, value = steps.throw, error
 
 
-async def _awaiting(work: Awaitable[Any]) -> None:
-    await work
+async def _awaiting(work: Awaitable[Any]) -> Any:
+    return await work

@@ -1,6 +1,7 @@
 """Everything that the operator or an app can do to a job."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from starwheel.errors import Refused
@@ -15,6 +16,7 @@ from starwheel.scheduler import replay
 from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.backups import restore
+from starwheel.scheduler.events.book import EventBook
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import Closure, LiveJob, LiveRun
 from starwheel.scheduler.persistence.writer import Writer
@@ -40,6 +42,7 @@ class Control:
         writer: Writer,
         registry: JobRegistry,
         accounting: Accounting,
+        events: EventBook,
         loose_ends: LooseEnds,
         settlement: Settlement,
         planner: Planner,
@@ -51,6 +54,7 @@ class Control:
         self.registry = registry
         self._writer = writer
         self._accounting = accounting
+        self._events = events
         self._loose_ends = loose_ends
         self._settlement = settlement
         self._planner = planner
@@ -103,7 +107,9 @@ class Control:
         for job, definition in zip(jobs, new.values(), strict=True):
             if definition.bookmark:
                 restore(job, definition.bookmark, self.clock())
-            if job.next_at is None:
+            if job.listening:
+                job.listening = replace(job.listening, is_a_copy=True)
+            if not job.has_more:
                 self.registry.move(job, JobEvent.CANCEL, Why.IMPORTED_TOO_LATE())
             else:
                 self.registry.move(job, JobEvent.PAUSE, Why.IMPORTED())
@@ -112,7 +118,9 @@ class Control:
 
     def check_edit(self, job: LiveJob, definition: Definition) -> None:
         times, retimed = definition.trigger.times, is_retimed(job, definition)
-        next_at = times.next_after(max(self.clock(), job.last_due))
+        if bool(definition.trigger.on) != bool(job.definition.trigger.on):
+            raise Refused("A job cannot change between a schedule and an event. Make a new one.", "on")
+        next_at = times.next_after(after := max(self.clock(), job.last_due))
         if retimed and next_at is None:
             raise Refused("That time has passed. Choose a later one.", "schedule")
         if retimed and next_at in job.skipped and not times.recurring:
@@ -121,18 +129,20 @@ class Control:
             raise Refused(
                 "It is running now, so a new time would be a second run. Wait for it to end.", "schedule"
             )
-        if job.can(JobEvent.REVIVE) and next_at is not None:
+        if job.can(JobEvent.REVIVE) and definition.trigger.goes_on_after(after):
             self.registry.check_room_to_revive(job)
         self.registry.check_name(definition, job)
 
     def edit(self, job: LiveJob, definition: Definition) -> None:
         self.check_edit(job, definition)
         times, now, retimed = definition.trigger.times, self.clock(), is_retimed(job, definition)
-        revives = job.can(JobEvent.REVIVE) and times.next_after(max(now, job.last_due)) is not None
+        revives = job.can(JobEvent.REVIVE) and definition.trigger.goes_on_after(max(now, job.last_due))
         job.advance()
         if retimed:
             self._close_books(job)
             job.steps = None
+        if job.listening:
+            self._events.redefine(job, definition, revives)
         self.registry.redefine(job, definition)
         if job.state != "cancelled" and (retimed or job.next_at is None):
             job.next_at = times.next_after(max(now, job.last_due))
@@ -154,6 +164,8 @@ class Control:
     def rearm(self, job: LiveJob, at: int, steps: Steps) -> None:
         assert job.run
         run = job.run
+        if job.listening:
+            raise Refused("This job runs on events, and has no next time. Make a task for that.")
         run.rearmed = True
         is_extra = run.by_hand or (run.round > 0 and not job.decides_next_time(run))
         if job.state == "cancelled" or (is_extra and job.state != "failed"):
@@ -194,11 +206,14 @@ class Control:
     def resume(self, job: LiveJob) -> None:
         if job.state == "cancelled":
             next_at = job.timetable.next_after(max(self.clock(), job.last_due))
-            if next_at is None:
+            if next_at is None and not (job.listening and job.definition.trigger.goes_on_after(self.clock())):
                 raise Refused(f"{job.definition.name!r} has no time left to run at. Edit its schedule first.")
+            self.registry.check_room_to_revive(job)
+            self._events.resume(job)
             self.registry.move(job, JobEvent.RESUME)
             job.next_at = next_at
         elif job.can(JobEvent.RESUME):
+            self._events.resume(job)
             self.registry.move(job, JobEvent.RESUME)
             self._skip_pause(job)
         self._planner.review(job)
@@ -219,13 +234,15 @@ class Control:
 
     def pause_network(self, network: str, cause: Reason | None) -> None:
         for job in self.state.live():
-            calls = job.definition.action.always_calls or (job.run and job.run.calls)
+            calls = job.definition.uses_network or (job.run and job.run.calls)
             if calls and job.definition.payer.network == network:
                 self.pause(job, cause)
 
     def check_can_run_now(self, job: LiveJob) -> None:
         obstacle: object
-        if job.run or job.retries or (job.backlog and job.is_task):
+        if job.listening:
+            obstacle = "It runs on an event. Retry one of its runs instead."
+        elif job.run or job.retries or (job.backlog and job.is_task):
             obstacle = "It is running already." if job.run else "A run of it is waiting to go."
         elif job.questions and job.is_task:
             obstacle = "Decide first whether its missed time still runs."
@@ -256,6 +273,10 @@ class Control:
         self._accounting.skip_next(job, at)
         self._planner.review(job)
         return at
+
+    def skip_events(self, job: LiveJob) -> None:
+        self._events.leave_out(job, Why.SKIPPED_BY_HAND())
+        self._planner.review(job)
 
     def decide(self, job: LiveJob, at: int, how_many: int) -> tuple[int, int]:
         """Returns how many of the question's times will run, and how many will not."""
@@ -295,6 +316,8 @@ class Control:
 
     def first_time(self, definition: Definition) -> int | None:
         now, times = self.clock(), definition.trigger.times
+        if definition.trigger.on:
+            return now if definition.trigger.goes_on_after(now) else None
         starts_now = not times.recurring or (definition.trigger.start or 0) >= now - NOW_MS
         return times.next_after(now - NOW_MS - 1 if starts_now else now)
 
@@ -339,6 +362,8 @@ class Control:
         self.call_back(job, cause)
         job.retries.clear()
         self._drop_pending(job, cause)
+        if job.listens:
+            self._events.leave_out(job, cause)
         job.next_at = None
         self.registry.move(job, event, note)
         self._planner.review(job)

@@ -100,13 +100,15 @@ class DeclaredJobs:
             return Step(Difference(app, Declared.ADOPTED(name=name)) if adopted else None, note)
         if "kind" in changed:
             raise Refused("A job cannot change its kind. Give this one another name.")
+        if bool(last["on"]) != bool(fields["on"]):
+            raise Refused("A job cannot change between a schedule and an event. Give this one another name.")
         wanted = flattened(_in_full(definition))
         new = amended(job.definition, **{each: wanted[each] for each in changed})
         if isinstance(new.action, Payout) and "args" in changed:
             changed |= _of_payout(*changed.pop("args"))
         new = self._performers.of(new).checked(new)
         now, retimed = self._control.clock(), is_retimed(job, new)
-        has_time = new.trigger.times.next_after(max(now, job.last_due)) is not None
+        has_time = new.trigger.goes_on_after(max(now, job.last_due))
         is_spent = job.is_task and job.runs > 0 and not (job.steps or job.run)  # Removed in its only run.
         if job.ended and not (comes_back and has_time and not is_spent):
             # All but its times follow, so that a failed run can be mended and retried.
@@ -148,7 +150,7 @@ class DeclaredJobs:
         job = self._registry.add(definition, first)
         if definition.bookmark:
             restore(job, definition.bookmark, self._control.clock())
-        if job.next_at is None:
+        if not job.has_more:
             self._registry.move(job, JobEvent.CANCEL, Why.IMPORTED_TOO_LATE())
         self._note(job, fields, file)
         self._control.change(job, job.definition)

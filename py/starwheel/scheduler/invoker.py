@@ -98,6 +98,7 @@ class Invoker:
         position = recorded.position if recorded else len(run.calls)
         call = Call(CallId(run.id, step), position, operation, payer, self._background.clock())
         call.round, call.job, call.payment = run.round, (run.app, run.name), payment
+        call.since = job.ledger_for_calls(call.due)
         order = order_for(self._state, call, job.definition.policy)
         if any(other.operation == operation and not other.had_no_effect for other in run.doubted):
             raise Refused(
@@ -249,6 +250,7 @@ class Invoker:
         if run.listed_in is not None and outcome.status == "withdrawn" and not outcome.cause:
             outcome = replace(outcome, cause=run.stopped)  # Each payee has a cause.
         call.end(outcome)
+        job.seen = job.seen.after(outcome.ledger, self._background.clock())
         del run.open_calls[call.id]
         self._following.pop(call.id, None)
         if outcome.status == "unknown":

@@ -11,6 +11,7 @@ from starwheel.model.ids import CallId, Occasion, RunId
 from starwheel.model.job import JobRecord
 from starwheel.model.reasons import Reason
 from starwheel.model.run import Run, Tally
+from starwheel.scheduler.events.inbox import NO_INBOX, Inbox
 
 Closure = Callable[..., Any]
 
@@ -32,6 +33,7 @@ class LiveRun(Run):
     failed_in_row: int = field(init=False, default=0)  # Of its calls.
     overtime: bool = field(init=False, default=False)  # Its timeout has passed during a call.
     waited: Reason | None = field(init=False, default=None)  # The last thing that it had to wait for.
+    checked_at: int = field(init=False, default=0)  # When its condition was last read.
     rearmed: bool = field(init=False, default=False)
     woken: asyncio.Event | None = field(init=False, default=None)  # Ends a wait that comes before any call.
     unmade: set[str] = field(init=False, default_factory=set)  # The steps of payments that are being checked.
@@ -90,12 +92,13 @@ class LiveJob(JobRecord):
     deferred: bool = field(init=False, default=False)
     kept_back: Reason | None = field(init=False, default=None)  # Why its overdue times did not run.
     last_recorded: Run | None = field(init=False, default=None)  # Unlike `last_run`, it can be a skip.
+    inbox: Inbox = field(init=False, default=NO_INBOX)
 
     @property
     def series(self) -> str:
         """Code can make any number of short-lived jobs, so those share a bound in the history."""
         action = self.definition.action
-        short_lived = self.page_only or (not action.always_calls and self.is_task and not self.steps)
+        short_lived = self.page_only or (action.runs_code and self.is_task and not self.steps)
         return f"{self.definition.app} {action.columns().function}" if short_lived else str(self.id)
 
     @property
@@ -105,6 +108,25 @@ class LiveJob(JobRecord):
             return True
         calls = run.open_calls.values() if run else ()
         return any(call.waits_for or not call.hash for call in calls)
+
+    @property
+    def is_in_its_code(self) -> bool:
+        """Any other run can go on after a stop."""
+        run = self.run
+        return bool(run and run.state == "running" and not run.unchecked) and self.definition.action.runs_code
+
+    @property
+    def waiting(self) -> int:
+        """Events that have been read, and have not run."""
+        return len(self.inbox.events) + bool(self.listening and self.listening.owed)
+
+    @property
+    def read_to(self) -> str:
+        return max(self.inbox.read_to, self.listening.cursor if self.listening else "")
+
+    def ledger_for_calls(self, now: int) -> int:
+        """Its calls must see its event, and what its condition saw. Others are signed ahead of time."""
+        return self.seen.ledger_at(now) if self.listening or self.definition.only_if else 0
 
     def decides_next_time(self, run: Run) -> bool:
         """Whether a retry of this run has a say in when the job runs next."""
@@ -117,4 +139,6 @@ class LiveJob(JobRecord):
             self.skipped = [at for at in self.skipped if at > self.last_due]
 
     def new_run(self, occasion: Occasion) -> LiveRun:
-        return LiveRun(RunId(self.id, occasion), self.definition.app, self.definition.name)
+        run = LiveRun(RunId(self.id, occasion), self.definition.app, self.definition.name)
+        run.unchecked = self.definition.only_if is not None
+        return run

@@ -30,7 +30,7 @@ class Moving:
             return False
         self._set(Move(os.urandom(16).hex(), self._control.clock()))
         for job in self._state.jobs.values():
-            if job.run and job.definition.action.always_calls and not job.run.by_hand:
+            if job.run and not job.run.by_hand and not job.is_in_its_code:
                 self._control.call_back(job, Why.LEAVING())
                 self._writer.save(job)
         return True

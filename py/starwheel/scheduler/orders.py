@@ -1,12 +1,15 @@
 """From the names in a job to an order that the submitter can carry out."""
 
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from starwheel.model.actions import Operation, Resolver
+from starwheel.model.actions import Invoke, Operation, Resolver
 from starwheel.model.arguments import names_in
-from starwheel.model.call import Call, Order
+from starwheel.model.call import Call, Lookup, Order
+from starwheel.model.condition import Condition
 from starwheel.model.definition import Definition
+from starwheel.model.events import Event, EventFilter
 from starwheel.model.ids import CallId, RunId
 from starwheel.model.placeholders import Moment
 from starwheel.model.policy import Policy
@@ -21,13 +24,14 @@ def resolver_for(state: SchedulerState, payer: Payer) -> Resolver:
     return partial(state.settings.contract, payer.network)
 
 
-def only_call(state: SchedulerState, definition: Definition, run_id: RunId, due: int) -> Call:
+def only_call(
+    state: SchedulerState, definition: Definition, run_id: RunId, due: int, event: Event | None
+) -> Call:
     """The call of a job whose action is one operation."""
     action, payer = definition.action, definition.payer
     assert isinstance(action, Operation)
-    operation = action.bound(
-        resolver_for(state, payer), Moment(run_id.occasion.at, definition.trigger.timezone)
-    )
+    moment = Moment(run_id.occasion.at, definition.trigger.timezone, event)
+    operation = action.bound(resolver_for(state, payer), moment)
     job = definition.app, definition.name
     return Call(CallId(run_id), 0, operation.fitted_to(definition.trigger), payer, due, job=job)
 
@@ -49,8 +53,33 @@ def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
         start_by=policy.start_by(call.due),
         stale_at=call.stale_at,
         job=call.job,
+        only_if=call.only_if,
+        since=call.since,
         names=names_in(call.operation.columns().args, state.settings, network.name),
     )
+
+
+def lookup_for(state: SchedulerState, network: str, call: Invoke) -> Lookup:
+    endpoint, contract = state.endpoint(network), state.settings.contract(network, call.contract)
+    return Lookup(endpoint, replace(call, contract=contract), names_in(call.args, state.settings, network))
+
+
+def condition_of(
+    state: SchedulerState, definition: Definition, at: int, event: Event | None
+) -> Condition | None:
+    """As it is read for that run."""
+    if definition.only_if is None:
+        return None
+    network, moment = definition.payer.network, Moment(at, definition.trigger.timezone, event)
+    bound = definition.only_if.bound(partial(state.settings.contract, network), moment)
+    return replace(bound, names=names_in(bound.template, state.settings, network))
+
+
+def filter_of(state: SchedulerState, definition: Definition) -> EventFilter:
+    wanted, network = definition.trigger.on, definition.payer.network
+    assert wanted
+    names = names_in(list(wanted.where.values()), state.settings, network)
+    return replace(wanted, contract=state.settings.contract(network, wanted.contract), names=names)
 
 
 def _caps_on(passphrase: str, key: Key, settings: Settings) -> dict[str, str]:

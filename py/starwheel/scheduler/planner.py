@@ -12,6 +12,7 @@ from starwheel.model.ids import Due
 from starwheel.model.reasons import Why
 from starwheel.scheduler.accounting import PROMPT_MS, Accounting
 from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.events.book import EventBook
 from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.preparer import Preparer
@@ -30,6 +31,7 @@ class Planner:
         writer: Writer,
         registry: JobRegistry,
         accounting: Accounting,
+        events: EventBook,
         settlement: Settlement,
         performers: Performers,
         preparer: Preparer,
@@ -43,6 +45,7 @@ class Planner:
         self._writer = writer
         self._registry = registry
         self._accounting = accounting
+        self._events = events
         self._settlement = settlement
         self._performers = performers
         self._preparer = preparer
@@ -89,11 +92,15 @@ class Planner:
 
     def begin(self, job: LiveJob, run: LiveRun) -> None:
         """Start a run that does not come straight from the wheel."""
-        job.run, run.entry = run, self._performers.of(job.definition).entry(job, run)
+        job.run = run
+        self.bind(job, run)
         self._writer.save(job)
         if not self._unclaimed:
             asyncio.get_running_loop().call_soon(self._claim_begun)
         self._unclaimed.append(job)
+
+    def bind(self, job: LiveJob, run: LiveRun) -> None:
+        run.entry = self._performers.of(job.definition).entry(job, run)
 
     def run_changed(self, job: LiveJob) -> None:
         if job.run and job.run.is_over:
@@ -108,6 +115,10 @@ class Planner:
             self._arm(job, None)
 
     def _begin_next(self, job: LiveJob) -> None:
+        if job.listening:
+            if run := self._events.take(job):
+                self.begin(job, run)
+            return
         now = self._timers.clock()
         overdue = job.next_at is not None and job.next_at <= now
         if overdue and (job.deferred or job.backlog):
@@ -132,7 +143,8 @@ class Planner:
                 job.timer = self._timers.schedule(at, self._fall_due, (job, job.upcoming, at))
             # Bound now, so that nothing is left to look up at the due instant.
             job.upcoming.name = job.definition.name
-            job.upcoming.entry = self._performers.of(job.definition).entry(job, job.upcoming)
+            job.upcoming.unchecked = job.definition.only_if is not None
+            self.bind(job, job.upcoming)
         self._preparer.follow(job)
 
     def _take_batch(self, due: list[tuple[LiveJob, LiveRun, int]]) -> None:

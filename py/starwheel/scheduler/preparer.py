@@ -44,7 +44,8 @@ class Preparer:
 
     def follow(self, job: LiveJob) -> None:
         """Plan for the job's upcoming run, and discard what was prepared for any other."""
-        wanted = job.upcoming if not job.run and self._performers.of(job.definition).prepares else None
+        is_certain = not job.run and job.definition.only_if is None
+        wanted = job.upcoming if is_certain and self._performers.of(job.definition).prepares else None
         plan = self._plans.get(job.id)
         if plan and plan.run is wanted and plan.definition is job.definition:
             return

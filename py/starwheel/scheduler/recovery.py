@@ -9,7 +9,7 @@ from typing import Any
 
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.call import Call, Order
-from starwheel.model.ids import CallId, Due, RunId
+from starwheel.model.ids import CallId, Due, OnEvent, RunId
 from starwheel.model.life import RunEvent
 from starwheel.model.reasons import Why
 from starwheel.model.settings import Payer
@@ -67,8 +67,11 @@ class Recovery:
             if run := job.run:
                 self._resume(job, run, performers.of(job.definition), runner, planner)
                 planner.run_changed(job)
-            begun = [job.run.at] if job.run and job.run is not run and not job.run.round else []
-            self._owed.update(RunId(job.id, Due(at)) for at in (*begun, *job.backlog))
+            if job.run and job.run is not run and not job.run.round:
+                self._owed.add(job.run.id)
+            if event := job.listening and job.listening.owed:
+                self._owed.add(RunId(job.id, OnEvent(event.at, event.id)))
+            self._owed.update(RunId(job.id, Due(at)) for at in job.backlog)
 
     async def take_over_journal(self) -> None:
         strays: dict[RunId, list[Order]] = defaultdict(list)
@@ -107,6 +110,13 @@ class Recovery:
         self, job: LiveJob, run: LiveRun, performer: Performer[Any], runner: Runner, planner: Planner
     ) -> None:
         cut_off = run.state == "running"
+        for call in run.calls:
+            if call.outcome and call.round == run.round:
+                job.seen = job.seen.after(call.outcome.ledger, self._clock())
+        if cut_off and run.unchecked:
+            planner.begin(job, run)
+            self._owed.add(run.id)
+            return
         if cut_off:
             run.resumes, run.cause = run.resumes + 1, None
         if cut_off and (rest := performer.resume(job, run)):

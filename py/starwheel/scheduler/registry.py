@@ -7,11 +7,13 @@ from hashlib import sha256
 
 from starwheel.errors import Refused
 from starwheel.model.definition import Definition
+from starwheel.model.events import Listening
 from starwheel.model.fields import Fields
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JOB_LIFE, JobEvent
 from starwheel.model.reasons import Reason
+from starwheel.model.seen import NOTHING_SEEN
 from starwheel.scheduler.live import LiveJob
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.state import SchedulerState
@@ -73,10 +75,12 @@ class JobRegistry:
             self.check_room()
 
     def add(self, definition: Definition, next_at: int | None) -> LiveJob:
-        """The caller has checked that there is room, or needs none."""
+        """The caller has checked that there is room, or needs none. An event's job listens from `next_at`."""
         self.check_name(definition)
         state = self._state
         job = LiveJob(JobId(self.reserve_ids(1)[0]), _as_kept(definition), next_at, first_at=next_at)
+        if definition.trigger.on:
+            job.next_at, job.listening = None, Listening(next_at or (definition.trigger.end or 0) + 1)
         state.jobs[job.id] = self._by_name[definition.app, definition.name] = job
         state.unsaved.add(job.id)
         return job
@@ -96,6 +100,7 @@ class JobRegistry:
             self._by_startup_key.pop(job.startup_key, None)
             for stored in fields(JobRecord):
                 setattr(job, stored.name, getattr(restored, stored.name))
+            job.inbox = restored.inbox
         self._by_name[job.definition.app, job.definition.name] = job
         if job.startup_key:
             self._by_startup_key[job.startup_key] = job
@@ -115,6 +120,8 @@ class JobRegistry:
     def redefine(self, job: LiveJob, definition: Definition) -> None:
         del self._by_name[job.definition.app, job.definition.name]
         self._by_name[definition.app, definition.name] = job
+        if definition.payer.network != job.definition.payer.network:
+            job.seen = NOTHING_SEEN
         job.definition = _as_kept(definition)
 
     def move(self, job: LiveJob, event: JobEvent, note: Reason | None = None) -> None:

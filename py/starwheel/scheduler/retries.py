@@ -56,7 +56,7 @@ class Retries:
         runs = self._split(job, run) if run.count > 1 else [run.id]
         job.holds_retries = False
         self._confirmed.update(runs if confirmed else ())
-        job.retries = sorted([*job.retries, *runs], key=lambda each: each.occasion.at)
+        job.retries = sorted([*job.retries, *runs], key=lambda each: (each.occasion.at, str(each)))
         self._planner.review(job)
         return Done.RETRYING(name=job.definition.name, runs=len(runs))
 
@@ -82,7 +82,8 @@ class Retries:
             (run.state == "running" or run.id in job.retries, "It is under way already."),
             (job.holds_retries and job.retries, "Resume the job first. Earlier retries of it wait for that."),
             (run.unresolved, "Resolve its unknown outcome first."),
-            (not run.can_be_retried, f"It is recorded as {run.state}."),
+            (run.state == "missed" and not run.can_be_retried, "Its events, if it had any, are not known."),
+            (not run.can_be_retried, f"It is recorded as {run.state.replace('_', ' ')}."),
             (job.state == "cancelled", "The job has been cancelled."),
             (job.page_only, "Its job is not stored, so a crash would lose track of its calls."),
             (len(job.retries) >= MAX_WAITING, f"{MAX_WAITING:,} retries of the job are waiting."),
@@ -145,7 +146,10 @@ def _reopen(job: LiveJob, run: LiveRun) -> None:
         job.unsuccessful = max(job.unsuccessful - 1, 0)
     run.apply(RunEvent.RETRY)
     run.round += 1
-    run.started = run.ended = run.stopped = run.tally = None
+    run.started = run.ended = run.stopped = run.tally = run.value = None
+    # One that has done something must go on, though that may well have made its condition false.
+    is_untouched = all(call.had_no_effect for call in run.calls) and not run.made
+    run.unchecked = job.definition.only_if is not None and is_untouched
     run.code = run.resumes = 0
 
 

@@ -13,10 +13,11 @@ from starwheel.errors import CallFailed, Refused
 from starwheel.model.checks import without_secrets
 from starwheel.model.life import RunEvent
 from starwheel.model.policy import MISSED_AFTER_MS
-from starwheel.model.reasons import MAX_TEXT_LENGTH, Reason, Why, reason_of
+from starwheel.model.reasons import MAX_TEXT_LENGTH, Keeping, Reason, Why, reason_of
 from starwheel.model.settings import Payer
 from starwheel.scheduler.breadcrumb import Breadcrumb, traced
 from starwheel.scheduler.live import LiveJob, LiveRun
+from starwheel.scheduler.returned import shown_result
 from starwheel.scheduler.slices import Slices
 from starwheel.scheduler.state import SchedulerState
 from starwheel.timing.timers import Timers
@@ -40,9 +41,14 @@ class Runner:
         spawn: Spawn,
         state: SchedulerState,
         breadcrumb: Breadcrumb,
+        clear: Callable[[LiveJob, LiveRun], Awaitable[None]],
         changed: Callable[[LiveJob], None],
     ) -> None:
-        """`changed` is called in a slice: after a run has started, after its action ends, and at its end."""
+        """`clear` returns once a run's condition holds, and leaves it ready to start.
+
+        `changed` is called in a slice: after a run has started, after its action ends, and at its end.
+        """
+        self._clear = clear
         self._timers = timers
         self._clock = timers.clock
         self._slices = slices
@@ -56,13 +62,16 @@ class Runner:
     def start(self, jobs: Sequence[LiveJob]) -> None:
         """The hot path: 1,000 handlers may be waiting, so everything else is left to the slices."""
         calls: Counter[Payer] = Counter()
-        queued = []
+        queued, unchecked = [], []
         for job in jobs:
-            if job.definition.action.always_calls and self._must_queue(job.definition.payer, calls):
+            if job.run and job.run.unchecked:
+                unchecked.append(job)
+            elif job.definition.action.always_calls and self._must_queue(job.definition.payer, calls):
                 queued.append(job)
             else:
                 # What one handler sets, such as the precision of decimals, must reach no other.
                 Context().run(self._enter, job)
+        self._slices.each(self._check_first, unchecked)
         self._slices.each(self._tidy, jobs)
         self._slices.each(lambda job: self.start([job]), queued)
 
@@ -84,6 +93,25 @@ class Runner:
         calls[payer] += 1
         return calls[payer] > self._state.settings.accounts_of(payer)
 
+    def _check_first(self, job: LiveJob) -> None:
+        run = job.run
+        assert run
+        if self._clock() - run.at < MISSED_AFTER_MS or not _calls_off(job, run):
+            self._tasks[run] = self._spawn(self._start_if_needed(job, run))
+        self._changed(job)
+
+    async def _start_if_needed(self, job: LiveJob, run: LiveRun) -> None:
+        try:
+            await self._clear(job, run)
+        except Exception as error:
+            _fail(run, error)
+        self._tasks.pop(run, None)
+        if not (run.stopped or run.state == "missed"):
+            run.started = run.checked_at
+        if run.state == "running":
+            Context().run(self._enter, job)
+        self._slices.each(self._tidy, [job])
+
     def _enter(self, job: LiveJob) -> None:
         run, now = job.run, self._clock()
         assert run and run.entry
@@ -97,6 +125,8 @@ class Runner:
             if result is not None and inspect.isawaitable(result):
                 self.follow(job, run, result)
             else:
+                if result is not None:
+                    run.value = shown_result(result)
                 run.apply(_RETURN)
         except BaseException as error:  # Even `sys.exit()` in a handler affects only its job.
             _fail(run, error)
@@ -123,12 +153,14 @@ class Runner:
         run.overtime = False
         if run.state != "running":
             self._tasks.pop(run, None)
-        elif timeout_ms and not job.definition.action.always_calls:
+        elif timeout_ms and job.definition.action.runs_code:
             self._timeouts[run] = self._timers.schedule(self._clock() + timeout_ms, self._time_out, job)
 
     async def _await(self, job: LiveJob, run: LiveRun, work: Awaitable[Any]) -> None:
         try:
-            await traced(work, self._breadcrumb, job.id)
+            result = await traced(work, self._breadcrumb, job.id)
+            if result is not None and not job.definition.action.always_calls:  # Its calls show theirs.
+                run.value = shown_result(result)
             _end(run, _RETURN)
         except GeneratorExit:
             raise
@@ -138,7 +170,9 @@ class Runner:
             self._slices.each(self._tidy, [job])
 
     def _time_out(self, job: LiveJob) -> None:
-        if run := job.run:
+        if (run := job.run) and run.waits_for and not run.open_calls:  # That is not the handler's own work.
+            self._restart_timeout(job, run)
+        elif run:
             run.overtime = True
             if not run.open_calls:
                 self._give_up(job, run)
@@ -167,7 +201,9 @@ def _fail(run: LiveRun, error: BaseException) -> None:
     if run.state != "running":
         return
     if isinstance(error, CallFailed) and error.status == "withdrawn":
-        run.apply(RunEvent.SKIP if run.stopped else RunEvent.MISS, run.stopped or reason_of(error))
+        cause = run.stopped or reason_of(error)
+        passed_over = RunEvent.FIND_NEEDLESS if cause.code is Keeping.NOT_NEEDED else RunEvent.MISS
+        run.apply(RunEvent.SKIP if run.stopped else passed_over, cause)
         return
     run.code = error.code if isinstance(error, CallFailed) else 1
     if isinstance(error, CallFailed | Refused):

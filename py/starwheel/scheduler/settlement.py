@@ -7,6 +7,7 @@ from starwheel.model.reasons import Why
 from starwheel.model.run import Run
 from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.actions import Performers
+from starwheel.scheduler.events.book import EventBook
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.outcomes import OUTCOMES, Effect
@@ -21,12 +22,14 @@ class Settlement:
         self,
         registry: JobRegistry,
         accounting: Accounting,
+        events: EventBook,
         loose_ends: LooseEnds,
         invoker: Invoker,
         performers: Performers,
     ) -> None:
         self._registry = registry
         self._accounting = accounting
+        self._events = events
         self._loose_ends = loose_ends
         self._invoker = invoker
         self._performers = performers
@@ -35,7 +38,7 @@ class Settlement:
         job.run = run.entry = run.waits_for = None
         job.kept_back = run.waited or job.kept_back
         job.advance()
-        run.cut_short = run.state != "succeeded" and not job.definition.action.always_calls
+        run.cut_short = run.state != "succeeded" and job.definition.action.runs_code and not run.unchecked
         judge(run)
         if run.state == "succeeded":
             run.cause = run.cause or self._performers.of(job.definition).caveat(job, run)
@@ -47,12 +50,15 @@ class Settlement:
         record = run.as_record()
         self._count(job, run)
         self._set_next_time(job, run, record)
-        self._accounting.record(job, record)
+        row = self._accounting.record(job, record)
         self._loose_ends.keep(run, record)
         self._invoker.finish(job, run)
         self._catch_up_only_once(job, run)
         if self._goes_on_after_pause(job, record):
             job.retries.insert(0, run.id)
+        elif run.state == "not_needed":
+            if not run.by_hand:  # Or it would finish a job that has failed.
+                self.conclude(job, row)
         elif run.state not in _CALLED_OFF:
             self.conclude(job, record)
             self._count_failures(job, run)
@@ -60,7 +66,7 @@ class Settlement:
     def conclude(self, job: LiveJob, run: Run) -> None:
         """An earlier run that is mended leaves the latest one's error as it is."""
         if job.last_run is run:
-            error = None if run.state == "succeeded" else Result(run.code or 1, run.cause)
+            error = None if run.state in ("succeeded", "not_needed") else Result(run.code or 1, run.cause)
         else:
             stands = job.result and job.result.cause and job.result.cause.code is not Why.SHORTFALL
             error = job.result if stands else None
@@ -80,7 +86,12 @@ class Settlement:
             return False
         if run.stopped and run.stopped.code is Why.STOPPED_BY_HAND:
             return False
-        if run.stopped and not job.ended and run.at not in job.backlog and not (run.cut_short and run.calls):
+        can_wait = run.stopped and not job.ended and not (run.cut_short and run.calls)
+        if run.event:
+            if can_wait:
+                self._events.give_back(job, run.event)
+            return bool(can_wait)
+        if can_wait and run.at not in job.backlog:
             job.backlog.insert(0, run.at)
             job.catch_up_until = max(job.catch_up_until, run.at)
             return True
@@ -99,7 +110,7 @@ class Settlement:
     def _count(self, job: LiveJob, run: LiveRun) -> None:
         if run.by_hand:
             return
-        if run.state in _CALLED_OFF:
+        if run.state in (*_CALLED_OFF, "not_needed"):
             self._accounting.uncount(job)
         elif run.state != "succeeded":
             job.unsuccessful += 1

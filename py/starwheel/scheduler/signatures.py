@@ -23,14 +23,17 @@ class _Arity(NamedTuple):
 _known: WeakKeyDictionary[Callable[..., Any], _Arity] = WeakKeyDictionary()
 
 
-def checked(closure: Callable[..., Any], args: object, stored: bool) -> list[Any]:
+def checked(closure: Callable[..., Any], args: object, stored: bool, after_event: bool = False) -> list[Any]:
     if not isinstance(args, list | tuple):
         raise Refused(f"Arguments must be a list or a tuple, not {type(args).__name__}.", "args")
     most, name = _arity(closure).most, name_of(closure)
     if most == 0:
         raise Refused(f"{name} must take the job as its first argument.", "function")
-    if most is not None and len(args) >= most:
-        raise Refused(f"{name} takes {most - 1} argument(s) after the job, but got {len(args)}.", "args")
+    if most == 1 and after_event:
+        raise Refused(f"{name} must take the event as its second argument.", "function")
+    if most is not None and len(args) > (room := most - 1 - after_event):
+        last = "event" if after_event else "job"
+        raise Refused(f"{name} takes {room} argument(s) after the {last}, but got {len(args)}.", "args")
     return checked_args(list(args)) if stored else list(args)
 
 

@@ -5,7 +5,7 @@ from starwheel.errors import Refused
 from starwheel.model.foresight import doubt_about_running
 from starwheel.model.life import JobEvent
 from starwheel.model.policy import MISSED_AFTER_MS
-from starwheel.model.reasons import Done, Reason, Why
+from starwheel.model.reasons import Done, Keeping, Reason, Why
 from starwheel.monitoring.preflight import Preflight
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.live import LiveJob
@@ -65,6 +65,9 @@ class Acts:
 
     def _skip_next(self, job: LiveJob, request: ActOnJobs) -> Reason:
         _require(job, not job.ended)
+        if job.listening:
+            self._control.skip_events(job)
+            return Keeping.SKIPPED(name=job.definition.name)
         _refuse_if_run_since(job, request)
         return Done.SKIPPED(name=job.definition.name, at=self._control.skip_next(job))
 

@@ -149,8 +149,8 @@ class JobRequests:
         return (code if runs else Done.DECLINED)(name=job.definition.name, runs=runs, missed=missed)
 
     def foresee(self, request: queries.Foresee) -> list[Prospect]:
-        prospects = (Prospect(job.id, self._released_times(job, request)) for job in self._state.live())
-        return [prospect for prospect in prospects if prospect.times]
+        prospects = (self._prospect(job, request) for job in self._state.live())
+        return [prospect for prospect in prospects if prospect.times or prospect.events_since is not None]
 
     def resolve(self, request: commands.Resolve) -> None:
         self._control.resolve(request.call_id, request.landed)
@@ -195,6 +195,10 @@ class JobRequests:
             for app in self._apps.by_name.values()
             for name, function in app.handlers.items()
         ]
+
+    def _prospect(self, job: LiveJob, request: queries.Foresee) -> Prospect:
+        since = job.events_owed_since if job.listening and self._is_released(job, request) else None
+        return Prospect(job.id, self._released_times(job, request), since)
 
     def _released_times(self, job: LiveJob, request: queries.Foresee) -> list[int]:
         retries, was_paused = (

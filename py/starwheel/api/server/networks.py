@@ -25,7 +25,9 @@ class NetworkRequests:
         tokens: Tokens,
         clock: Clock,
         funded: Callable[[], None],
+        was_reset: Callable[[str], None],
     ) -> None:
+        self._was_reset = was_reset
         self._funded = funded
         self._tokens = tokens
         self._clock = clock
@@ -49,6 +51,7 @@ class NetworkRequests:
 
     async def accept_reset(self, request: commands.AcceptReset) -> None:
         await self._inspector.accept_reset(self._state.endpoint(request.network))
+        self._was_reset(request.network)
 
     async def describe(self, request: queries.DescribeContract) -> dict[str, Any]:
         network = self._state.endpoint(request.network)

@@ -27,7 +27,9 @@ async def run(args: argparse.Namespace) -> None:
             job.name,
             job.app,
             job.state,
-            job.schedule if job.timezone == "UTC" else f"{job.schedule} ({job.timezone})",
+            f"on {job.on['event']}"
+            if job.on
+            else job.schedule + f" ({job.timezone})" * (job.timezone != "UTC"),
             terminal.when(job.next_at),
             "running" if job.running else (job.last_run.paid or job.last_run.state) if job.last_run else "-",
             job.amount or "-",

@@ -83,6 +83,10 @@ async def _say_first(service: Connection, question: Foresee, yes: bool) -> None:
     for each in prospects:
         times = [*map(terminal.when, each.times[:_TIMES_SHOWN]), *["…"] * (len(each.times) > _TIMES_SHOWN)]
         runs = counted(len(each.times), "run")
-        terminal.say(f"{runs} of “{names.get(each.job, each.job)}” will go at once, for {', '.join(times)}.")
+        name = names.get(each.job, each.job)
+        if times:
+            terminal.say(f"{runs} of “{name}” will go at once, for {', '.join(times)}.")
+        if each.events_since is not None:
+            terminal.say(f"“{name}” will run for each event since {terminal.when(each.events_since)}.")
     if not yes:
         terminal.ask_if_attended("Resume?")

@@ -8,7 +8,6 @@ class Keeping(Code):
     """What comes of a job's condition, and of listening for its events."""
 
     # A condition.
-    READING = "reading its condition"
     NOT_NEEDED = "Its condition was false: {value} is not {test}."
     UNREADABLE = "Its condition could not be read. {because}"
     NO_SUCH_PATH = "There is nothing at {path!r} in the result, {result}."
@@ -39,6 +38,7 @@ class Keeping(Code):
         "Narrow its filter, or skip the events that are waiting, before you resume it."
     )
     LEFT_OUT = "Any events from {since:iso} to {until:iso} did not run. {because}"
-    OTHER_EVENT = "The job was changed to wait for another event."
-    RESET = "The network was reset."
+    OTHER_EVENT = "The job was changed to wait for other events."
+    COPY = "The job came from a file or a backup, and they may have run where that was made."
+    HAD_ENDED = "The job had ended."
     SKIPPED = "“{name}” skips the events that were waiting."

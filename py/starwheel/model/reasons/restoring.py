@@ -36,3 +36,4 @@ class Restoring(Code):
     NO_TIME_LEFT = "“{name}” has no time left, since its last is taken to have run."
     WAITS = "“{name}” will wait. {because}"
     GOES = "“{name}” makes {runs:count run} at once."
+    EVENTS_GO = "“{name}” will run for each event since {since:iso}."

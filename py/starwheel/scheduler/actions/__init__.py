@@ -12,6 +12,7 @@ from starwheel.scheduler.actions.handler import HandlerPerformer
 from starwheel.scheduler.actions.keep_alive import KeepAlivePerformer
 from starwheel.scheduler.actions.payout import PayoutPerformer
 from starwheel.scheduler.actions.performer import Means, Performer
+from starwheel.scheduler.actions.read import ReadPerformer
 from starwheel.scheduler.live import LiveJob
 
 PERFORMERS: tuple[type[Performer[Any]], ...] = (
@@ -21,6 +22,7 @@ PERFORMERS: tuple[type[Performer[Any]], ...] = (
     HandlerPerformer,
     KeepAlivePerformer,
     PayoutPerformer,
+    ReadPerformer,
 )
 
 
@@ -49,7 +51,7 @@ class Performers:
         network = definition.payer.network
         # Code may never call. But a network that was set up, and has lost its URL, was set up for it.
         is_set_up = definition.action.signs and network != "sandbox" and network in settings.passphrases
-        needs_url = is_set_up or (definition.action.always_calls and network in settings.networks)
+        needs_url = is_set_up or (definition.uses_network and network in settings.networks)
         if needs_url and not self._state.urls.of(network):
             return Why.NO_URL(network=network)
         return None

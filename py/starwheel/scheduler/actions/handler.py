@@ -24,14 +24,17 @@ class HandlerPerformer(Performer[Handler]):
         code = self._means.code
         closure = closure_of(job, code)
         assert closure is not None
-        return code.apart(partial(closure, code.handle(job), *padded(closure, args_of(job, run))))
+        args = [deepcopy(run.event), *args_of(job, run)] if run.event else args_of(job, run)
+        return code.apart(partial(closure, code.handle(job), *padded(closure, args)))
 
     def checked(self, definition: Definition) -> Definition:
         action = self._action(definition)
         closure = self._means.code.handler(definition.app, action.name)
         if closure is None:
             raise Refused(f"The app {definition.app!r} has no handler {action.name!r}.", "function")
-        return replace(definition, action=replace(action, args=checked(closure, action.args, stored=True)))
+        self.check_settings(definition)
+        args = checked(closure, action.args, stored=True, after_event=definition.trigger.on is not None)
+        return replace(definition, action=replace(action, args=args))
 
     def replays(self, job: LiveJob) -> bool:
         return self._means.code.resumes(job.definition.app, action_of(job).name)

@@ -63,6 +63,7 @@ class PayoutPerformer(Performer[Payout]):
         return True
 
     def check_settings(self, definition: Definition) -> None:
+        super().check_settings(definition)
         resolver_for(self._means.state, definition.payer)(self._action(definition).token)
 
     def checked(self, definition: Definition) -> Definition:
@@ -126,6 +127,9 @@ class PayoutPerformer(Performer[Payout]):
         token = await self._means.tokens.require(definition.payer.network, action.token)
         payments = await self._means.assessor.payments(definition, token, [row for row, _ in mending.unpaid])
         found = await self._clear(definition, run, payments)
+        has_waited = (run.waited or run.resumes) and all(call.had_no_effect for call in run.calls)
+        if has_waited and not isinstance(found, Reason):
+            await self._means.reader.require_condition(job, run)
         if job.definition is not definition:  # It was mended meanwhile.
             return await self._clear_list(job, run)
         return found if isinstance(found, Reason) else _Cleared(definition, mending, payments, found)

@@ -9,15 +9,17 @@ from starwheel.errors import Refused
 from starwheel.model.actions import Action
 from starwheel.model.call import Order
 from starwheel.model.definition import Definition
+from starwheel.model.events import Event
 from starwheel.model.ids import RunId
 from starwheel.model.life import JobEvent
-from starwheel.model.reasons import Doubt, Reason
+from starwheel.model.reasons import Doubt, Reason, reason_of
 from starwheel.ports import Clock
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import Closure, LiveJob, LiveRun
+from starwheel.scheduler.patience import Patience
 from starwheel.scheduler.payouts.assessor import Assessor
-from starwheel.scheduler.payouts.patience import Patience
 from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.reader import Reader
 from starwheel.scheduler.replay import perhaps_made_up_for, shown
 from starwheel.scheduler.state import SchedulerState
 from starwheel.scheduler.tokens import Tokens
@@ -55,6 +57,7 @@ class Means:
     tokens: Tokens
     assessor: Assessor
     patience: Patience
+    reader: Reader
 
 
 class Performer(ABC, Generic[A]):
@@ -71,6 +74,14 @@ class Performer(ABC, Generic[A]):
 
     def check_settings(self, definition: Definition) -> None:
         """Refuse a job that needs a network, a key or an alias that is not there."""
+        state, only_if = self._means.state, definition.only_if
+        for name, part in (("on", definition.trigger.on), ("only_if", only_if and only_if.call)):
+            if part:
+                state.endpoint(definition.payer.network)
+                try:
+                    state.settings.contract(definition.payer.network, part.contract)
+                except Refused as refusal:
+                    raise Refused(reason_of(refusal), name) from None
 
     def checked(self, definition: Definition) -> Definition:
         """Refuse now what would fail at the due time."""
@@ -99,7 +110,7 @@ class Performer(ABC, Generic[A]):
         """Whether such a run is begun again instead, with its recorded calls handed back to it."""
         return False
 
-    def order(self, definition: Definition, run_id: RunId) -> Order:
+    def order(self, definition: Definition, run_id: RunId, event: Event | None = None) -> Order:
         """The call that a run would make at its time."""
         raise Refused("This job's calls are not known until it runs.", "kind")
 

@@ -11,8 +11,8 @@ from starwheel.model.reasons import Reason
 from starwheel.scheduler.background import Background
 from starwheel.scheduler.invoker import Invoker, Receipt
 from starwheel.scheduler.live import LiveJob, LiveRun
+from starwheel.scheduler.patience import Patience
 from starwheel.scheduler.payouts.assessor import Assessor
-from starwheel.scheduler.payouts.patience import Patience
 from starwheel.scheduler.replay import claim_step, is_made_again
 from starwheel.scheduler.state import SchedulerState
 from starwheel.scheduler.tokens import Tokens

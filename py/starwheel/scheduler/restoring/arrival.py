@@ -16,9 +16,10 @@ from starwheel.model.fields import FIELDS, amended, flattened
 from starwheel.model.foresight import Span, is_retimed
 from starwheel.model.job import FILE_AT_SOURCE, JobRecord
 from starwheel.model.life import JobEvent, RunEvent
-from starwheel.model.reasons import Reason, Restoring, Why
+from starwheel.model.reasons import Keeping, Reason, Restoring, Why
 from starwheel.scheduler.accounting import unrun
 from starwheel.scheduler.backups import remainder
+from starwheel.scheduler.events.book import stretch
 from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.restoring.records import with_calls
 from starwheel.scheduler.results import judge
@@ -82,6 +83,8 @@ class Arrival:
             return is_later or theirs.last_due > here.last_due
         if theirs.last_due != here.last_due:
             return theirs.last_due > here.last_due
+        if theirs.listening and here.listening and not _is_untouched(here):  # Events can share an instant.
+            return theirs.listening.cursor > here.listening.cursor and self._around.source != "running"
         if self._around.source != "running":
             return _is_untouched(here)
         # Neither has run. Unless one was made afresh and the other has moved on, there is nothing to join.
@@ -98,7 +101,7 @@ class Arrival:
         if run.state == "running":
             run.apply(RunEvent.CUT_OFF, Why.UNDER_WAY_IN_BACKUP())
             run.code = 1
-        run.cut_short = run.state != "succeeded" and not job.definition.action.always_calls
+        run.cut_short = run.state != "succeeded" and job.definition.action.runs_code
         run.waits_for = None
         judge(run)
         job.unsuccessful += run.state != "succeeded" and not run.by_hand
@@ -120,7 +123,7 @@ class Arrival:
             job.restored_at = around.now
         if around.source != "stopped":
             self._give_up_owed(job)
-            job.retries = []
+            job.retries, job.listening = [], job.listening and replace(job.listening, is_a_copy=True)
             self._pass_times(job, around.now)
         if here:
             self._pass_times(job, here.last_due)
@@ -158,6 +161,8 @@ class Arrival:
             is_owed = not job.is_task or job.next_at is not None
             after = max(job.last_due, self._around.since)
             job.steps, job.next_at = None, definition.trigger.times.next_after(after) if is_owed else None
+        if definition.event_source != job.definition.event_source:
+            job.listening = here.listening
         job.definition = definition
         if here.source != FILE_AT_SOURCE:
             job.source = here.source
@@ -181,6 +186,9 @@ class Arrival:
         theirs.questions = [each for each in theirs.questions if each.at < began]
         self._give_up_owed(theirs)
         self._pass_times(theirs, min(began - 1, self._around.now))
+        if theirs.listening and theirs.listens and theirs.listening.since < began:
+            cause = Keeping.LEFT_OUT(Keeping.COPY(), since=theirs.listening.since, until=began)
+            self._record(theirs, LiveRun.of(stretch(theirs, began, RunEvent.MISS, cause)))
         job.runs, job.first_at = _runs_of_both(theirs, here), theirs.first_at
         job.missed += theirs.missed
         job.unsuccessful += theirs.unsuccessful

@@ -230,6 +230,8 @@ class Restorer:
                 yield Restoring.WAITS(obstacle, name=name)
             if runs := len(job.retries) + len(due_at_once(job, plan.around.now, was_paused=False)):
                 yield Restoring.GOES(name=name, runs=runs)
+            if (since := job.events_owed_since) is not None:
+                yield Restoring.EVENTS_GO(name=name, since=since)
 
     # Doing
 
@@ -283,6 +285,7 @@ def _renumbered(job: JobRecord, ids: dict[JobId, JobId]) -> JobRecord:
         id=new,
         source="",
         held=None,
+        listening=job.listening and replace(job.listening, echoes={}, trouble=None),
         questions=[renumbered(each, new, ids) for each in job.questions],
         retries=[RunId(new, each.occasion) for each in job.retries],
         run=job.run and renumbered(job.run, new, ids),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from starwheel.model.fields import Fields
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobState, RunState
@@ -31,6 +32,8 @@ class ListedJob:
     kind: str
     amount: str | None  # Of each run, in whole tokens with the symbol.
     schedule: str
+    on: Fields | None
+    only_if: Fields | None
     timezone: str
     network: str
     owner: str
@@ -58,6 +61,8 @@ def _listed(job: JobRecord, state: State) -> ListedJob:
         kind=definition.action.kind,
         amount=comes_to(definition.action, token_of(definition, state.settings)) or None,
         schedule=definition.trigger.schedule,
+        on=definition.trigger.on.write() if definition.trigger.on else None,
+        only_if=definition.only_if.write() if definition.only_if else None,
         timezone=definition.trigger.timezone,
         network=definition.payer.network,
         owner=definition.payer.key,

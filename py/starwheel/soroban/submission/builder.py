@@ -17,6 +17,7 @@ from starwheel.soroban.submission.caps import within_caps
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.submission.last_word import still_in_doubt
+from starwheel.soroban.submission.proviso import READING_KEEPS_MS, require_condition
 from starwheel.soroban.transactions import authorization, envelopes, fees, nonce
 from starwheel.soroban.transactions.due_ledger import plan_as_of
 from starwheel.soroban.transactions.envelopes import Contents
@@ -41,10 +42,16 @@ class TransactionBuilder:
         self.lanes = self.planner.lanes(entry.order.channels)
         self.reached_server = False  # In the latest build.
         self._context = context
+        self._read_at = 0
         self._named_bid = 0  # What the network wanted of the last transaction.
         self._nonce = nonce.nonce_of(entry.order)
         # As of the latest build. After a reload, the network is left to say what the key can pay.
         self._funds, self._later_fee = fees.LARGEST_FEE, 0
+
+    @property
+    def is_outdated(self) -> bool:
+        """The call's condition was read too long ago, or by another process."""
+        return bool(self.entry.order.only_if) and self._context.clock() - self._read_at > READING_KEEPS_MS
 
     async def build(self, lane: int) -> Plan:
         """Plan the call's next transaction and, if there is one, sign it and commit it as `entry.attempt`."""
@@ -53,13 +60,14 @@ class TransactionBuilder:
         self.reached_server = False
         await node.check()
         self.reached_server = True
-        node.note_settled(entry.ledger)
+        node.note_settled(max(entry.ledger, order.since))
         self.planner.overruns = entry.overruns
-        plan, (source, sequence, spendable), going_bid, unused_in = await asyncio.gather(
+        plan, (source, sequence, spendable), going_bid, unused_in, _ = await asyncio.gather(
             context.tasks.start(self._plan(node)),
             context.tasks.start(self._read_accounts(node, lane)),
             context.tasks.start(node.going_bid(self.planner.uses_soroban)),
             context.tasks.start(self._look_for_nonce(node)),
+            context.tasks.start(self._require_condition(node)),
         )
         if plan.contents is None:
             return plan
@@ -137,7 +145,12 @@ class TransactionBuilder:
             return await plan_as_of(self.entry.order.due, self.planner, node, self._context.clock)
         except ContractRefused:
             await self._look_for_nonce(node)  # It may refuse because the call has just been made elsewhere.
+            await self._require_condition(node)  # Or because it is no longer needed.
             raise
+
+    async def _require_condition(self, node: Node) -> None:
+        await require_condition(self.entry.order, node, self._context.specs)
+        self._read_at = self._context.clock()
 
     async def _look_for_nonce(self, node: Node) -> int:
         """Returns the ledger in which it was still unused."""

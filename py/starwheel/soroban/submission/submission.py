@@ -20,6 +20,7 @@ from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.submission.last_word import outlast
 from starwheel.soroban.submission.life import State
 from starwheel.soroban.submission.preparation import Preparation, same_call
+from starwheel.soroban.submission.proviso import NotNeeded
 from starwheel.soroban.submission.standing import Standing
 from starwheel.soroban.submission.tracker import TransactionTracker
 from starwheel.soroban.submission.waiting_room import WaitingRoom
@@ -270,6 +271,8 @@ class Submission:
             return outcomes.unknown(entry, attempt, tracker.wrong_network)
         if landed is None and discarded:
             self._got_through()
+            if self._is_wanted():  # Only its condition must be read again.
+                return None
             return outcomes.withdrawn(entry) if self._withdrawn else self._too_late()
         if landed is None:
             return self._after_miss(tracker)
@@ -287,6 +290,9 @@ class Submission:
         return outcome
 
     def _may_send(self) -> bool:
+        return self._is_wanted() and not self._builder.is_outdated
+
+    def _is_wanted(self) -> bool:
         return not (self._withdrawn or self._edited or self._is_past_start() or self._is_stale())
 
     def _is_past_start(self) -> bool:
@@ -327,6 +333,8 @@ class Submission:
             return outcomes.unknown(self.entry, attempt, error)
         if isinstance(error, NonceUsed | NonceForgotten):
             return outcomes.by_nonce(self.entry, error)
+        if isinstance(error, NotNeeded):
+            return outcomes.withdrawn(self.entry, outcomes.cause_of(error))
         if isinstance(error, ContractRefused) and self._is_stale():
             return self._too_late()
         return outcomes.failed(self.entry, error)

@@ -1,0 +1,177 @@
+"""Polls each network for the events of its jobs: once for all of them, and not at all without one."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from starwheel.errors import Refused
+from starwheel.model.call import Call, is_wrong_network
+from starwheel.model.events import Ledgers, ledger_of
+from starwheel.model.reasons import Keeping, Reason, Why, reason_of
+from starwheel.model.reasons.forecasts import is_outage
+from starwheel.scheduler.background import Background
+from starwheel.scheduler.events.book import EventBook
+from starwheel.scheduler.events.inbox import Inbox
+from starwheel.scheduler.events.pace import Pace
+from starwheel.scheduler.live import LiveJob
+from starwheel.scheduler.orders import filter_of
+from starwheel.scheduler.ports import Surveying
+from starwheel.scheduler.slices import Slices
+from starwheel.scheduler.state import SchedulerState
+
+_NEAR = 100  # Ledgers. A job that is further behind has a request of its own, so as to delay no other.
+_FIRST_REST_MS, _LONGEST_REST_MS = 500, 30_000
+_BLIP_MS = 10_000  # Shorter trouble is not worth telling.
+_IDLE_MS = 1_000
+_NOT_LISTENING = (Why.ALL_PAUSED, Why.LEAVING, Why.HANDED_OVER, Why.NO_URL)
+
+
+@dataclass(slots=True)
+class _Network:
+    name: str
+    jobs: dict[LiveJob, int] = field(default_factory=dict)  # With when a faulty filter is looked at again.
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+    pace: Pace = field(default_factory=Pace)
+    failing_since: int | None = None
+
+
+class Watcher:
+    def __init__(
+        self,
+        state: SchedulerState,
+        slices: Slices,
+        background: Background,
+        inspector: Surveying,
+        book: EventBook,
+        plan: Callable[[LiveJob], None],
+        wrong_network: Callable[[str, Reason], None],
+    ) -> None:
+        self._state = state
+        self._slices = slices
+        self._background = background
+        self._clock = background.clock
+        self._inspector = inspector
+        self._book = book
+        self._plan = plan
+        self._wrong_network = wrong_network
+        self._networks: dict[str, _Network] = {}
+
+    def follow(self, job: LiveJob) -> None:
+        """The job may have begun to listen."""
+        name = job.definition.payer.network
+        if not _listens_on(job, name):
+            return
+        if name not in self._networks:
+            self._networks[name] = _Network(name)
+            self._background.spawn(self._watch(self._networks[name]))
+        network, heard = self._networks[name], job.listening
+        if job not in network.jobs or (heard and not heard.trouble and not job.inbox.wanted):
+            network.jobs[job] = 0
+            if network.failing_since is None:
+                network.woken.set()
+
+    def notice_call(self, job: LiveJob, call: Call) -> None:
+        """Keeps track of which runs set off which, so that a loop is found through any number of jobs."""
+        network, event = self._networks.get(call.payer.network), job.run and job.run.event
+        if not (network and event and job.listening and call.outcome):
+            return
+        lineage = [*job.listening.echoes.get(event.hash, ()), job.id]
+        for listener in network.jobs:
+            if (wanted := listener.inbox.wanted) and any(map(wanted.matches, call.outcome.events)):
+                self._book.note_echo(listener, call.outcome.hash, lineage)
+
+    def accept_reset(self, network: str) -> None:
+        for job in self._state.live():
+            if job.listening and job.definition.payer.network == network and job.state != "active":
+                self._book.relocate(job)
+
+    async def _watch(self, network: _Network) -> None:
+        while True:
+            network.jobs = {job: at for job, at in network.jobs.items() if _listens_on(job, network.name)}
+            if not network.jobs:
+                del self._networks[network.name]
+                return
+            network.woken = woken = asyncio.Event()
+            try:
+                rest = await self._poll(network)
+                network.failing_since = None
+            except Refused as refusal:
+                rest = self._fail(network, reason_of(refusal))
+            if rest:
+                self._background.after(rest, woken.set)
+                await woken.wait()
+
+    async def _poll(self, network: _Network) -> int:
+        """Returns how long to rest."""
+        ready = [job async for job in self._slices.paced(list(network.jobs)) if await self._vet(network, job)]
+        if unplaced := {job: job.inbox for job in ready if not _is_placed(job)}:
+            held = await self._inspector.ledgers(self._state.endpoint(network.name))
+            for job in _unchanged(unplaced):
+                self._book.place(job, held)
+        wanting = [job for job in ready if _is_placed(job) and not job.inbox.is_full]
+        front = max((ledger_of(job.read_to) for job in wanting), default=0)
+        near = {job: job.inbox for job in wanting if ledger_of(job.read_to) >= front - _NEAR}
+        behind = {job: job.inbox for job in wanting if job not in near}
+        asked_at, ends = self._clock(), [await self._read(network, each) for each in (near, behind) if each]
+        if not ends:
+            return _IDLE_MS
+        return network.pace.rest_ms(ends[0], asked_at, self._clock()) if ends[0] and all(ends) else 0
+
+    async def _vet(self, network: _Network, job: LiveJob) -> bool:
+        """A filter that could never match must not pass for a quiet contract."""
+        if self._clock() < network.jobs[job] or not _listens_on(job, network.name):
+            return False
+        definition, inbox = job.definition, job.inbox
+        try:
+            wanted = filter_of(self._state, definition)
+            if inbox.wanted != wanted:  # It is new, or an alias or a key stands for another address now.
+                inbox = job.inbox = Inbox()
+                endpoint = self._state.endpoint(network.name)
+                await self._inspector.check_events(endpoint, wanted, definition.event_fields)
+                inbox.wanted = wanted
+        except Refused as refusal:
+            if is_outage(cause := reason_of(refusal)) or is_wrong_network(cause):
+                raise
+            if job.inbox is inbox:
+                network.jobs[job] = self._clock() + _LONGEST_REST_MS
+                self._book.note_trouble(job, Keeping.DEAF(cause))
+            return False
+        return job.inbox is inbox
+
+    async def _read(self, network: _Network, inboxes: dict[LiveJob, Inbox]) -> Ledgers | None:
+        """One page. Returns the server's ledgers, unless there is more to read."""
+        if not (inboxes := {job: job.inbox for job in _unchanged(inboxes)}):
+            return None
+        wanted = [inbox.wanted for inbox in inboxes.values() if inbox.wanted]
+        after = min(job.read_to for job in inboxes)
+        page = await self._inspector.events(self._state.endpoint(network.name), wanted, after)
+        async for job in self._slices.paced(list(inboxes)):
+            if job.inbox is inboxes[job] and _listens_on(job, network.name):
+                self._book.note_trouble(job, None)
+                self._book.receive(job, page)
+                self._plan(job)
+        return None if page.has_more and page.through > after else page.held
+
+    def _fail(self, network: _Network, cause: Reason) -> int:
+        now = self._clock()
+        network.failing_since = since = min(network.failing_since or now, now)
+        if is_wrong_network(cause):
+            self._wrong_network(network.name, cause)
+        elif now - since >= _BLIP_MS:
+            for job in network.jobs:
+                self._book.note_trouble(job, Keeping.DEAF(cause))
+        return min(max(now - since, 2 * _FIRST_REST_MS) // 2, _LONGEST_REST_MS)
+
+
+def _listens_on(job: LiveJob, network: str) -> bool:
+    is_free = job.state == "active" and not (job.held and job.held.code in _NOT_LISTENING)
+    return is_free and job.listens and job.definition.payer.network == network
+
+
+def _is_placed(job: LiveJob) -> bool:
+    return bool(job.listening and job.listening.began_in)
+
+
+def _unchanged(inboxes: dict[LiveJob, Inbox]) -> list[LiveJob]:
+    """Whatever moves a job's place, or changes what it listens for, gives it a new inbox."""
+    return [job for job, inbox in inboxes.items() if job.inbox is inbox and inbox.wanted]

@@ -1,0 +1,30 @@
+"""A call's condition, which is read again for each of its transactions."""
+
+from starwheel.errors import Refused
+from starwheel.model.call import Lookup, Order
+from starwheel.model.reasons import Keeping, reason_of
+from starwheel.soroban.errors import TransientError, WrongNetwork
+from starwheel.soroban.reading import read
+from starwheel.soroban.rpc.node import Node
+from starwheel.soroban.transactions.contracts import Specs
+
+#: A transaction is not sent, or sent again, on an older reading. It expires, and the next has a new one.
+READING_KEEPS_MS = 15_000
+
+
+class NotNeeded(Refused):
+    """The condition has become false."""
+
+
+async def require_condition(order: Order, node: Node, specs: Specs) -> None:
+    if (condition := order.only_if) is None:
+        return
+    try:
+        answer = await read(node, specs, Lookup(order.network, condition.call, condition.names, order.since))
+        why_not = condition.why_not(answer.value)
+    except (TransientError, WrongNetwork):
+        raise
+    except Refused as refusal:
+        raise Refused(Keeping.UNREADABLE(reason_of(refusal))) from None
+    if why_not:
+        raise NotNeeded(why_not)
