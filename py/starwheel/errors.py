@@ -20,6 +20,10 @@ class StorageFailed(Exception):
     """A write did not commit, or a read could not be made."""
 
 
+class FetchFailed(OSError):
+    """Raised by `starwheel.fetch`. The server may have had the request. The message never holds the URL."""
+
+
 class CallFailed(Exception):
     """Raised by `job.invoke`. Unless `status` is "unknown", the call is proven to have had no effect."""
 

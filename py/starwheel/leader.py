@@ -20,6 +20,8 @@ from starwheel.api.server.settings import SettingsRequests
 from starwheel.apps.link import Connection, Threads
 from starwheel.apps.registry import Apps
 from starwheel.apps.startup import StartUp
+from starwheel.apps.waiting import Waiting
+from starwheel.apps.web import Web
 from starwheel.errors import StorageFailed
 from starwheel.model.call import Call
 from starwheel.model.definition import MAX_JOBS
@@ -89,6 +91,7 @@ class Adapters:
     submitter: Submitting
     inspector: Inspecting
     messenger: Messenger
+    web: Web
     broadcast: Callable[[Message], object]  # To every client outside this thread.
     threads: Threads = field(default_factory=Threads)
     capacity: int = MAX_JOBS
@@ -219,7 +222,12 @@ class Leader:
         state, control, link = self.state, self._control, self._apps.link
         state.unlocked, link.threads = unlocked, self._adapters.threads
         link.connection = Connection(
-            control, self._invoker, self._payments, self._apps, lambda: self._adapters.timing().drift
+            control,
+            self._invoker,
+            self._payments,
+            Waiting(self._background, self._adapters.web),
+            self._apps,
+            lambda: self._adapters.timing().drift,
         )
         self._planner.start()
         self._heartbeat.start()

@@ -151,6 +151,7 @@ class Page:
             submitter=self.submitter,
             inspector=world.outside,
             messenger=world.outside,
+            web=world.outside,
             broadcast=self.broadcast,
         )
         self.leader = await Leader.open(adapters, self.state, self.apps)

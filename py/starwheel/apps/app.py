@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, NamedTuple, TypeVar, overload
 
 from starwheel.apps.cron import Cron
 from starwheel.apps.job import Job, handle_on
 from starwheel.apps.link import Link, thread_safe
+from starwheel.apps.options import OPTIONS, as_fields
 from starwheel.apps.startup import starting
 from starwheel.errors import Refused
 from starwheel.model.actions import Handler
@@ -19,14 +20,19 @@ from starwheel.model.policy import MISSED_AFTER_MS
 from starwheel.scheduler.control import NOW_MS
 from starwheel.scheduler.live import Closure, LiveJob
 from starwheel.scheduler.signatures import checked, name_of, shown
-from starwheel.schedules import to_datetime, to_instant, to_iso, zone_name
+from starwheel.schedules import (
+    checked_zone,
+    parse_instant,
+    parse_schedule,
+    to_datetime,
+    to_instant,
+    to_iso,
+    zone_name,
+)
 
 F = TypeVar("F", bound=Closure)
 
-_OPTIONS = {
-    *("timezone", "network", "owner", "end", "max_runs", "missed", "overlap"),
-    *("timeout_ms", "max_failures", "max_fee", "approved"),
-}
+_DECLARED = ("function", "args", *sorted(OPTIONS - {"timezone"}))
 
 
 class Status:
@@ -76,8 +82,7 @@ class App:
 
         With `resume`, a run that a crash cut off is replayed by itself, as Retry would.
         """
-        if not isinstance(resume, bool):
-            raise Refused(f"resume must be True or False, not {resume!r}.")
+        _check_resume(resume)
         if function is None:
             return partial(self._register, resume=resume)
         return self._register(function, resume=resume)
@@ -94,11 +99,21 @@ class App:
         self._link.handlers_changed()
         return function
 
+    @overload
+    def on_cron(self, function: F) -> F: ...
+    @overload
+    def on_cron(self, *, resume: bool) -> Callable[[F], F]: ...
+    def on_cron(self, function: Closure | None = None, *, resume: bool = False) -> Closure:
+        _check_resume(resume)
+        if function is None:
+            return partial(self._register_cron, resume=resume)
+        return self._register_cron(function, resume=resume)
+
     @thread_safe
-    def on_cron(self, function: F) -> F:
+    def _register_cron(self, function: Closure, *, resume: bool) -> Closure:
         if self.cron.handler:
             raise Refused(f"The app {self.name!r} has an on_cron handler already.")
-        self.cron.handler = function
+        self.cron.handler, self.cron.resumes = function, resume
         self._link.handlers_changed()
         return function
 
@@ -108,9 +123,17 @@ class App:
 
     @thread_safe
     def schedule(
-        self, /, callback: Closure, fire_at: datetime | float, interval_ms: int | None = None, **options: Any
+        self,
+        /,
+        callback: Closure,
+        fire_at: datetime | float | str,
+        interval_ms: int | None = None,
+        *,
+        args: Sequence[Any] = (),
+        **options: Any,
     ) -> Job:
-        return self._handle(self._create(fire_at, callback, (), interval_ms, options))
+        """`fire_at` is a time, or any text that a job file takes as a schedule."""
+        return self._handle(self._create(fire_at, callback, args, interval_ms, options))
 
     @thread_safe
     def cancel(self, job_id: int) -> None:
@@ -162,7 +185,7 @@ class App:
     @thread_safe
     def _create(
         self,
-        start: datetime | float,
+        when: datetime | float | str,
         closure: Closure,
         args: Sequence[Any],
         interval_ms: int | None,
@@ -172,39 +195,52 @@ class App:
         if not callable(closure):
             raise Refused(f"A job needs something to call, not {type(closure).__name__}.")
         control, function, name = self._link.control, name_of(closure), options.pop("name", None)
-        if unknown := options.keys() - _OPTIONS:
-            raise Refused(f"Unknown option {min(unknown)!r}. The options are {', '.join(sorted(_OPTIONS))}.")
+        options = as_fields(options)
         stored = not page_only and self.handlers.get(function) == closure
-        values, at = checked(closure, args, stored), to_instant(start)
-        if options.get("end") is not None:
-            options["end"] = to_instant(options["end"])
-        action = Handler(function, values if stored else shown(values))
-        fields = {
-            "name": name or control.registry.free_name(self.name, function, at, interval_ms, action.args),
-            "app": self.name,
-            "kind": Handler.kind,
-            "function": function,
-            "schedule": to_iso(at) if interval_ms is None else _every(interval_ms),
-            "start": None if interval_ms is None else at,
-            "timezone": zone_name(start.tzinfo) if isinstance(start, datetime) and start.tzinfo else "UTC",
-        }
-        definition = replace(read_definition(fields | options), action=action)
+        values, timing = checked(closure, args, stored), _timing(when, interval_ms, options.get("timezone"))
+        action, at = Handler(function, values if stored else shown(values)), timing.first
+        traits = timing.fields["schedule"] if at is None else at, interval_ms, action.args
+        fields = self._fields(name or control.registry.free_name(self.name, function, *traits), function)
+        definition = replace(read_definition(fields | timing.fields | options), action=action)
 
         def create() -> LiveJob:
-            if at < control.clock() - NOW_MS:
+            if at is not None and at < control.clock() - NOW_MS:
                 raise Refused(f"The start, {to_iso(at)}, has passed. It must be now or later.", "start")
             return control.create(definition) if stored else control.create(definition, closure, values)
 
         if stored and (startup := starting()):
-            # The zone is left out: `datetime.now().astimezone()` changes it twice a year.
-            declared = [
-                "function",
-                "args",
-                *sorted(_OPTIONS - {"timezone"}),
-                *["schedule"] * bool(interval_ms),
-            ]
-            return startup.declare(definition, name is not None, declared, create)
+            return startup.declare(definition, name is not None, [*_DECLARED, *timing.declared], create)
         return create() if page_only else control.create_once(definition, name, create)
+
+    def _fields(self, name: str, function: str) -> dict[str, Any]:
+        return {"name": name, "app": self.name, "kind": Handler.kind, "function": function}
+
+
+class _Timing(NamedTuple):
+    fields: dict[str, Any]
+    first: int | None  # If the code names it.
+    declared: list[str]  # The fields that a stored job follows. Not those that may come from the clock.
+
+
+def _timing(when: datetime | float | str, interval_ms: int | None, timezone: str | None) -> _Timing:
+    if isinstance(when, str):
+        times = parse_schedule(when, checked_zone(timezone or "UTC"))
+        if times.recurring and interval_ms is not None:
+            raise Refused("That schedule repeats by itself, so leave out interval_ms.", "interval_ms")
+        if times.recurring:
+            return _Timing({"schedule": when}, None, ["schedule", "timezone"])
+        when = parse_instant(when.strip(), timezone or "UTC")
+    at = to_instant(when)
+    # The zone of `datetime.now().astimezone()` changes twice a year.
+    zone = zone_name(when.tzinfo) if isinstance(when, datetime) and when.tzinfo else "UTC"
+    if interval_ms is None:
+        return _Timing({"schedule": to_iso(at), "timezone": zone}, at, [])
+    return _Timing({"schedule": _every(interval_ms), "start": at, "timezone": zone}, at, ["schedule"])
+
+
+def _check_resume(resume: object) -> None:
+    if not isinstance(resume, bool):
+        raise Refused(f"resume must be True or False, not {resume!r}.")
 
 
 def _every(interval_ms: float) -> str:

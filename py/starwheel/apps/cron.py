@@ -6,18 +6,29 @@ from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
+from starwheel.apps.caller import Caller
 from starwheel.apps.link import Link, thread_safe
+from starwheel.apps.options import OPTIONS, as_fields
 from starwheel.apps.startup import starting
 from starwheel.errors import Refused
 from starwheel.model.actions import CronEvent
-from starwheel.model.fields import amended, read_definition
+from starwheel.model.definition import Definition
+from starwheel.model.fields import amended, flattened, read_definition
 from starwheel.scheduler.live import LiveJob
 from starwheel.schedules import checked_zone, mkcron, to_datetime, to_iso
 
+_OPTIONS = OPTIONS - {"timezone", "max_runs"}  # An entry has its own ways to say these.
 
-class Event(NamedTuple):
+
+class _Occasion(NamedTuple):
     when: str
     tag: str
+
+
+class Event(_Occasion):
+    """It unpacks and compares as the pair alone."""
+
+    job: Caller
 
 
 class Entry(NamedTuple):
@@ -32,20 +43,28 @@ class Cron:
 
     def __init__(self, app: str, link: Link) -> None:
         self.handler: Callable[[Event, bool], Any] | None = None
+        self.resumes = False
         self._app = app
         self._link = link
 
     @thread_safe
-    def add(self, when: str, tag: str, retrigger: bool = True, timezone: str = "UTC") -> None:
+    def add(
+        self, /, when: str, tag: str, retrigger: bool = True, timezone: str = "UTC", **options: Any
+    ) -> None:
         """Adding an entry again updates it, and keeps its next time."""
         control, when, timezone = self._link.control, _tidy(when), checked_zone(timezone)
-        name = f"{tag} at {when}"
+        name, options = f"{tag} at {when}", as_fields(options, _OPTIONS)
+        definition = self._define(
+            name, when, tag, timezone=timezone, max_runs=None if retrigger else 1, **options
+        )
         job = control.registry.named(self._app, name)
         if job and job.ended and not starting():
             control.delete(job)
             job = None
         if job is None or starting():
-            job = self._create(name, when, tag, timezone=timezone, max_runs=None if retrigger else 1)
+            job = self._create(definition, name)
+        elif changed := {key: flattened(definition)[key] for key in options}:
+            control.edit(job, amended(job.definition, **changed))
         if job is None or job.ended:
             return
         spent = not job.runs_left and not starting()  # It is being added again from its own last event.
@@ -54,11 +73,13 @@ class Cron:
             control.edit(job, amended(job.definition, max_runs=max_runs, timezone=timezone))
 
     @thread_safe
-    def delay(self, ms: int, tag: str) -> None:
+    def delay(self, /, ms: int, tag: str, **options: Any) -> None:
         """Send one event after this many milliseconds."""
         if isinstance(ms, bool) or not isinstance(ms, int) or ms < 0:
             raise Refused(f"A delay is a whole number of milliseconds, zero or more, not {ms!r}.")
-        self._create(None, to_iso(self._link.control.clock() + ms), tag, max_runs=1)
+        when = to_iso(self._link.control.clock() + ms)
+        name = self._link.control.registry.free_name(self._app, tag, when)
+        self._create(self._define(name, when, tag, max_runs=1, **as_fields(options, _OPTIONS)), None)
 
     @thread_safe
     def rm(self, when: str, tag: str) -> bool:
@@ -77,14 +98,16 @@ class Cron:
             startup.has_listed = True
         coming = [(at, job.id, job) for job in self._jobs(tag) if (at := job.coming) is not None]
         return [
-            Entry(*_event(job), _retriggers(job), to_datetime(at, job.definition.trigger.timezone))
+            Entry(*_occasion(job), _retriggers(job), to_datetime(at, job.definition.trigger.timezone))
             for at, _, job in sorted(coming)
         ]
 
     def deliver(self, job: LiveJob) -> Awaitable[None] | None:
         assert self.handler
         last = job.coming is None and not job.backlog
-        answer = self._link.threads.apart(partial(self.handler, _event(job), last))()
+        event = Event(*_occasion(job))
+        event.job = Caller(job, self._link)
+        answer = self._link.threads.apart(partial(self.handler, event, last))()
         if inspect.isawaitable(answer):
             return self._heed_later(job, answer)
         self._heed(job, answer)
@@ -105,15 +128,15 @@ class Cron:
             if isinstance(action := job.definition.action, CronEvent) and tag in (None, action.tag)
         ]
 
-    def _create(self, name: str | None, when: str, tag: str, **options: Any) -> LiveJob | None:
+    def _define(self, name: str, when: str, tag: str, **options: Any) -> Definition:
+        fields = {"name": name, "app": self._app, "kind": CronEvent.kind, "schedule": when, "function": tag}
+        return read_definition(fields | options)
+
+    def _create(self, definition: Definition, name: str | None) -> LiveJob | None:
         control = self._link.control
-        fields = {"app": self._app, "kind": CronEvent.kind, "schedule": when, "function": tag}
-        definition = read_definition(
-            fields | options | {"name": name or control.registry.free_name(self._app, tag, when)}
-        )
         create = partial(control.create, definition)
         if startup := starting():
-            return startup.declare(definition, name is not None, (), create)
+            return startup.declare(definition, name is not None, sorted(_OPTIONS), create)
         return control.create_once(definition, name, create)
 
 
@@ -121,8 +144,8 @@ def _tidy(when: str) -> str:
     return " ".join(str(when).split())
 
 
-def _event(job: LiveJob) -> Event:
-    return Event(job.definition.trigger.schedule, job.definition.action.columns().function)
+def _occasion(job: LiveJob) -> _Occasion:
+    return _Occasion(job.definition.trigger.schedule, job.definition.action.columns().function)
 
 
 def _retriggers(job: LiveJob) -> bool:

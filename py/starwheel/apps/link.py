@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
 
+from starwheel.apps.waiting import Waiting
 from starwheel.errors import Refused
 from starwheel.scheduler.actions.performer import AppCode
 from starwheel.scheduler.control import Control
@@ -36,6 +37,7 @@ class Connection:
     control: Control
     invoker: Invoker
     payments: SinglePayments
+    waiting: Waiting
     code: AppCode
     drift: Callable[[], int]
 

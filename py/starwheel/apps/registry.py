@@ -6,6 +6,7 @@ from typing import Any
 from starwheel.apps.app import App
 from starwheel.apps.job import Job, handle_on
 from starwheel.apps.link import Link
+from starwheel.apps.web import Request, Response
 from starwheel.errors import Refused
 from starwheel.scheduler.live import Closure, LiveJob
 
@@ -19,6 +20,12 @@ class Apps:
         if not isinstance(name, str) or not name.strip():
             raise Refused("An app needs a name.", "app")
         return self.link.threads.back(lambda: self.by_name.setdefault(name, App(name, self.link)))
+
+    async def sleep(self, seconds: float) -> None:
+        await self.link.threads.awaitable(self.link.connected().waiting.sleep(seconds))
+
+    async def fetch(self, request: Request, timeout: float) -> Response:
+        return await self.link.threads.awaitable(self.link.connected().waiting.fetch(request, timeout))
 
     def start_functions(self) -> list[tuple[str, Closure]]:
         return [
@@ -40,6 +47,9 @@ class Apps:
 
     def handle(self, job: LiveJob) -> Job:
         return handle_on(job, self.link)
+
+    def cron_resumes(self, app: str) -> bool:
+        return app in self.by_name and self.by_name[app].cron.resumes
 
     def cron_handler(self, app: str) -> Callable[[LiveJob], Any] | None:
         found = self.by_name.get(app)

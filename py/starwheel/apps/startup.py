@@ -14,8 +14,9 @@ from typing import Any
 
 from starwheel.model.checks import without_secrets
 from starwheel.model.definition import Definition
-from starwheel.model.fields import amended, flattened
+from starwheel.model.fields import Fields, amended, flattened
 from starwheel.model.reasons import Problem, Why
+from starwheel.model.trigger import Trigger
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.live import LiveJob
 from starwheel.scheduler.runner import activity
@@ -63,11 +64,8 @@ class StartUp:
             job = create()
             self._new_families.add(_family(job))
         as_stored = json.loads(json.dumps(declaration))
-        changed = {
-            name: declaration[name]
-            for name in declared
-            if job.declared.get(name, as_stored[name]) != as_stored[name]
-        }
+        before = _last_declared(job) if job.startup_key else as_stored
+        changed = {name: declaration[name] for name in declared if before[name] != as_stored[name]}
         if changed and not job.ended:
             self._control.edit(job, amended(job.definition, **changed))
         registry.know_by(job, key, as_stored)
@@ -101,6 +99,14 @@ def starting() -> StartUp | None:
     """The start-up on whose behalf the current code runs."""
     current = activity.get()
     return current if isinstance(current, StartUp) else None
+
+
+def _last_declared(job: LiveJob) -> Fields:
+    """What the code did not say then counts as the default, so that an option which it adds is followed."""
+    stored = job.definition
+    unsaid = Definition(stored.name, Trigger("", stored.trigger.timezone), stored.action)
+    declared: Fields = json.loads(json.dumps(flattened(unsaid)))
+    return declared | job.declared
 
 
 def _family(job: LiveJob) -> tuple[str, str, str]:

@@ -19,6 +19,7 @@ from starwheel.apps.registry import APPS
 from starwheel.browser.aftermath import Aftermath
 from starwheel.browser.console import log_to_console
 from starwheel.browser.database import Database
+from starwheel.browser.fetching import PageWeb
 from starwheel.browser.key_requests import KeyRequests
 from starwheel.browser.keyring import Keyring
 from starwheel.browser.leaving import Leaving
@@ -147,6 +148,7 @@ class BrowserApp:
             submitter=self._soroban,
             inspector=self._soroban,
             messenger=self._messenger,
+            web=PageWeb(),
             broadcast=self._tabs.send,
             breadcrumb=self._aftermath.breadcrumb,
         )

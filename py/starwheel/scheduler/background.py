@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
+from starwheel.ports import new_future
 from starwheel.timing.timers import Timers
 
 T = TypeVar("T")
@@ -32,6 +33,15 @@ class Background:
 
         if not self._stopped:
             self._tokens.add(token := self._timers.after(delay_ms, fire))
+
+    async def sleep(self, delay_ms: int) -> None:
+        woken = new_future()
+        token = self._timers.after(delay_ms, lambda: None if woken.cancelled() else woken.set_result(None))
+        try:
+            await woken
+        except asyncio.CancelledError:
+            self._timers.cancel(token)
+            raise
 
     def when_clock_goes_back(self, callback: Callable[[], object]) -> None:
         self._timers.on_set_back.append(lambda: self._stopped or callback())

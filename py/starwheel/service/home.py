@@ -22,6 +22,7 @@ from starwheel.model.words import counted
 from starwheel.ports import Clock, Storage
 from starwheel.scheduler.state import SchedulerState
 from starwheel.service.config import Config
+from starwheel.service.fetching import ServiceWeb
 from starwheel.service.keys import MemoryKeys
 from starwheel.service.logs import log_problems
 from starwheel.service.messenger import ServiceMessenger
@@ -118,6 +119,7 @@ class Service:
             submitter=Submitter(*ports),
             inspector=Inspector(*ports),
             messenger=ServiceMessenger(around.outbound, around.config.apprise),
+            web=ServiceWeb(),
             broadcast=self._broadcast,
             threads=around.threads,
             capacity=MAX_SERVICE_JOBS,

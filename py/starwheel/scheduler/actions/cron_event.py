@@ -20,6 +20,9 @@ class CronEventPerformer(Performer[CronEvent]):
         assert deliver
         return partial(deliver, job)
 
+    def replays(self, job: LiveJob) -> bool:
+        return self._means.code.cron_resumes(job.definition.app)
+
     def obstacle(self, job: LiveJob) -> Reason | None:
         app = job.definition.app
         return None if self._means.code.cron_handler(app) else Why.NO_HANDLER(app=app, handler="on_cron")

@@ -41,6 +41,8 @@ class AppCode(Protocol):
     def handle(self, job: LiveJob) -> object:
         """What a handler gets as its job."""
 
+    def cron_resumes(self, app: str) -> bool: ...
+
     def cron_handler(self, app: str) -> Callable[[LiveJob], Any] | None:
         """Sends a job's event to the app."""
 

@@ -1,0 +1,20 @@
+"""The options with which code makes a job. They are fields of a job file."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from starwheel.errors import Refused
+from starwheel.schedules import to_instant
+
+OPTIONS = frozenset(
+    {
+        *("timezone", "network", "owner", "end", "max_runs", "missed", "overlap"),
+        *("timeout_ms", "max_failures", "max_fee", "approved", "only_if"),
+    }
+)
+
+
+def as_fields(options: Mapping[str, Any], known: Collection[str] = OPTIONS) -> dict[str, Any]:
+    if unknown := options.keys() - known:
+        raise Refused(f"Unknown option {min(unknown)!r}. The options are {', '.join(sorted(known))}.")
+    return {**options} if options.get("end") is None else {**options, "end": to_instant(options["end"])}

@@ -1,0 +1,24 @@
+"""`Web` in a service."""
+
+import aiohttp
+
+from starwheel.apps.web import Request, Response, gathered
+from starwheel.errors import FetchFailed
+
+
+class ServiceWeb:
+    async def send(self, request: Request) -> Response:
+        """Each has a session of its own, so that no handler can use up the connections that calls need."""
+        try:
+            async with (
+                aiohttp.ClientSession(
+                    timeout=aiohttp.ClientTimeout(), cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
+                ) as session,
+                session.request(
+                    request.method, request.url, headers=request.headers, data=request.body
+                ) as reply,
+            ):
+                headers = {name.lower(): ", ".join(reply.headers.getall(name)) for name in reply.headers}
+                return Response(reply.status, headers, await gathered(reply.content.iter_any()))
+        except (aiohttp.ClientError, ValueError) as error:  # Its message can hold the URL.
+            raise FetchFailed(f"The request failed with {type(error).__name__}.") from None
