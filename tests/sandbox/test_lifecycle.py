@@ -96,7 +96,9 @@ async def test_the_first_format_still_opens(tmp_path):
     async with stepped(tmp_path) as net:
         assert await net.units(OPERATOR.public_key) == 100_000_000 * XLM
         assert return_value(await net.server.get_transaction(old_hash.hex())) == 1
-        assert return_value(await net.land(await net.snapshot())) == 2
+        landed = await net.land(await net.snapshot())
+        assert return_value(landed) == 2
+        assert (await net.server.get_events(landed.ledger)).events
 
 
 async def test_the_first_formats_entries_get_a_full_life_once(tmp_path):
@@ -113,7 +115,7 @@ async def test_the_first_formats_entries_get_a_full_life_once(tmp_path):
 async def test_newer_or_damaged_state_is_left_untouched(tmp_path):
     state = tmp_path / STATE_FILE
     with contextlib.closing(sqlite3.connect(state)) as db:
-        db.execute("PRAGMA user_version = 3")
+        db.execute("PRAGMA user_version = 4")
     for content, message in [(state.read_bytes(), "newer Starwheel"), (b"text" * 99, "not a database")]:
         state.write_bytes(content)
         assert message in await failure(tmp_path)

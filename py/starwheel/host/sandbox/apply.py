@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from stellar_sdk import xdr
 
-from starwheel.host.sandbox import checks, classic
+from starwheel.host.sandbox import checks, classic, events
 from starwheel.host.sandbox.draft import Draft, load_account
 from starwheel.host.sandbox.engine import Engine, Json
 from starwheel.host.sandbox.resources import non_refundable_fee, priced
@@ -29,7 +29,7 @@ class Application:
         self._refund = 0
         if transaction.soroban:
             self._refund = transaction.resource_fee - non_refundable_fee(transaction, settings)
-        self._meta = xdr.TransactionMetaV4(
+        self.meta = xdr.TransactionMetaV4(
             ext=xdr.ExtensionPoint(0),
             tx_changes_before=xdr.LedgerEntryChanges([]),
             operations=[],
@@ -49,7 +49,9 @@ class Application:
         if self._refund:
             refund = self._draft.nested()
             classic.credit(refund, transaction.payer, self._refund)
-            self._meta.tx_changes_after = self._draft.adopt(refund)
+            self.meta.tx_changes_after = self._draft.adopt(refund)
+        charged = transaction.upfront_fee(self._prices)
+        self.meta.events = events.charged(transaction.payer, charged, self._refund)
         return Landed(
             hash=transaction.hash,
             inner_hash=transaction.inner_hash,
@@ -61,10 +63,8 @@ class Application:
             inclusion_fee=transaction.inclusion_fee(self._prices)
             // (1 if transaction.soroban else transaction.billed_operations),
             envelope=transaction.envelope,
-            result=transaction_result(
-                transaction, verdict._replace(fee=transaction.upfront_fee(self._prices) - self._refund)
-            ),
-            meta=xdr.TransactionMeta(4, v4=self._meta).to_xdr_bytes(),
+            result=transaction_result(transaction, verdict._replace(fee=charged - self._refund)),
+            meta=xdr.TransactionMeta(4, v4=self.meta).to_xdr_bytes(),
         )
 
     def _spend_sequence(self) -> None:
@@ -73,19 +73,23 @@ class Application:
         assert account
         account.seq_num = self._transaction.body.seq_num
         step.save(account)
-        self._meta.tx_changes_before = self._draft.adopt(step)
+        self.meta.tx_changes_before = self._draft.adopt(step)
 
     def _run_classic(self) -> Verdict:
         together = self._draft.nested()
         outcomes, metas = [], []
         for operation in self._transaction.operations:
-            step = together.nested()
-            outcomes.append(classic.apply(operation.body, self._transaction.source_of(operation), step))
+            step, source = together.nested(), self._transaction.source_of(operation)
+            outcomes.append(classic.apply(operation.body, source, step))
             metas.append(xdr.OperationMetaV2(xdr.ExtensionPoint(0), together.adopt(step), []))
+            if outcomes[-1].code == "SUCCESS":
+                metas[-1].events = events.moved(
+                    operation.body, source, self._transaction.body.memo, outcomes[-1]
+                )
         if any(outcome.code != "SUCCESS" for outcome in outcomes):
             return Verdict(Code.txFAILED, outcomes)
         self._draft.adopt(together)
-        self._meta.operations = metas
+        self.meta.operations = metas
         return Verdict(Code.txSUCCESS, outcomes)
 
     async def _run_soroban(self, engine: Engine) -> Verdict:
@@ -103,15 +107,15 @@ class Application:
         }
         reply = await engine.run(request, self._ledger, self._draft)
         if "error" in reply:
-            self._meta.diagnostic_events = [diagnostic(reply["error"])]
+            self.meta.diagnostic_events = [diagnostic(reply["error"])]
             return Verdict(Code.txINTERNAL_ERROR)
         if "failure" in reply:
-            self._meta.diagnostic_events = [xdr.DiagnosticEvent.from_xdr(e) for e in reply["diagnostics"]]
+            self.meta.diagnostic_events = [xdr.DiagnosticEvent.from_xdr(e) for e in reply["diagnostics"]]
             return Verdict(Code.txFAILED, [Outcome(reply["failure"])])
         refundable = reply["rent_fee"] + priced(reply.get("event_bytes", 0), self._settings.fee_per_event_kb)
         if refundable > self._refund:
             shortfall = f"rent and events cost {refundable}, and only {self._refund} was left for them"
-            self._meta.diagnostic_events = [diagnostic(shortfall)]
+            self.meta.diagnostic_events = [diagnostic(shortfall)]
             return Verdict(Code.txFAILED, [Outcome("INSUFFICIENT_REFUNDABLE_FEE")])
         return Verdict(Code.txSUCCESS, [self._accept(reply, refundable)])
 
@@ -124,13 +128,13 @@ class Application:
                 step.put(b64decode(key), b64decode(data))
         for key, live_until in reply["lifetimes"]:
             step.keep_until(b64decode(key), live_until)
-        events = [xdr.ContractEvent.from_xdr(event) for event in reply.get("events", [])]
+        emitted = [xdr.ContractEvent.from_xdr(event) for event in reply.get("events", [])]
         value = xdr.SCVal.from_xdr(reply["value"]) if "value" in reply else None
-        self._meta.operations = [xdr.OperationMetaV2(xdr.ExtensionPoint(0), self._draft.adopt(step), events)]
+        self.meta.operations = [xdr.OperationMetaV2(xdr.ExtensionPoint(0), self._draft.adopt(step), emitted)]
         self._record_fees(refundable, reply["rent_fee"], value)
         if value is None:
             return SUCCESS
-        digest = sha256(xdr.InvokeHostFunctionSuccessPreImage(value, events).to_xdr_bytes()).digest()
+        digest = sha256(xdr.InvokeHostFunctionSuccessPreImage(value, emitted).to_xdr_bytes()).digest()
         return Outcome("SUCCESS", xdr.Hash(digest))
 
     def _record_fees(self, refundable: int, rent: int, value: xdr.SCVal | None) -> None:
@@ -139,4 +143,4 @@ class Application:
         fees = xdr.SorobanTransactionMetaExtV1(
             xdr.ExtensionPoint(0), xdr.Int64(non_refundable), xdr.Int64(refundable), xdr.Int64(rent)
         )
-        self._meta.soroban_meta = xdr.SorobanTransactionMetaV2(xdr.SorobanTransactionMetaExt(1, fees), value)
+        self.meta.soroban_meta = xdr.SorobanTransactionMetaV2(xdr.SorobanTransactionMetaExt(1, fees), value)

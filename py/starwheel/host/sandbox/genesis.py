@@ -10,9 +10,9 @@ from starwheel.host.paths import SOURCES
 from starwheel.host.sandbox import classic, config_entries, subentries
 from starwheel.host.sandbox.draft import Draft, load_account, new_account
 from starwheel.host.sandbox.network import Network
-from starwheel.host.sandbox.settings import BASE_FEE, NETWORK_ID, PASSPHRASE, TOTAL_COINS, XLM
+from starwheel.host.sandbox.settings import BASE_FEE, PASSPHRASE, TOTAL_COINS, XLM
 from starwheel.host.sandbox.store import Store
-from starwheel.host.sandbox.transaction import Transaction
+from starwheel.host.sandbox.transaction import Transaction, contract_hash
 from starwheel.model.example_payees import EXAMPLE_PAYEES
 
 # Anyone can derive these keys, so they must never hold real money.
@@ -34,11 +34,7 @@ def _contract_id(deployer: Keypair, salt: bytes) -> str:
             Address(deployer.public_key).to_xdr_sc_address(), xdr.Uint256(salt)
         ),
     )
-    preimage = xdr.HashIDPreimage(
-        xdr.EnvelopeType.ENVELOPE_TYPE_CONTRACT_ID,
-        contract_id=xdr.HashIDPreimageContractID(xdr.Hash(NETWORK_ID), origin),
-    )
-    return StrKey.encode_contract(sha256(preimage.to_xdr_bytes()).digest())
+    return StrKey.encode_contract(contract_hash(origin))
 
 
 METER = _contract_id(TREASURY, _METER_SALT)

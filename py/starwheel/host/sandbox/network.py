@@ -7,7 +7,7 @@ from typing import Literal
 
 from stellar_sdk import xdr
 
-from starwheel.host.sandbox import checks, classic
+from starwheel.host.sandbox import checks, classic, events
 from starwheel.host.sandbox.apply import Application
 from starwheel.host.sandbox.draft import Draft
 from starwheel.host.sandbox.engine import Engine, Json
@@ -83,12 +83,15 @@ class Network:
             draft = Draft(self.store, self.store.latest.sequence + 1)
             ledger = self.next_ledger()
             included = await self._take_fees(candidates, ledger, draft, prices)
-            landed = []
+            landed, metas = [], []
             for position, transaction in enumerate(included, 1):
                 application = Application(transaction, ledger, draft, self.settings, prices)
                 landed.append(await application.run(self._engine, position))
+                metas.append(application.meta)
                 await asyncio.sleep(0)
-            self.store.commit(ledger, draft.changes, landed)
+            self.store.commit(
+                ledger, draft.changes, landed, events.of_ledger(zip(landed, metas, strict=True))
+            )
             self._retire(candidates + self._give_up_on(outbid), included)
 
     def next_ledger(self) -> Ledger:

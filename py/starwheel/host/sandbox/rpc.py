@@ -3,39 +3,35 @@
 import json
 import logging
 import re
-from base64 import b64decode
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
 
 from stellar_sdk import xdr
 
 from starwheel.host import __version__
 from starwheel.host.sandbox.engine import Json, base64
+from starwheel.host.sandbox.event_search import search
 from starwheel.host.sandbox.headers import close_meta, ledger_hash, ledger_header
 from starwheel.host.sandbox.network import Network
+from starwheel.host.sandbox.params import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    METHOD_NOT_FOUND,
+    PARSE_ERROR,
+    RpcError,
+    decoded,
+    param,
+)
 from starwheel.host.sandbox.results import Verdict, diagnostic, transaction_result
 from starwheel.host.sandbox.settings import BASE_FEE, PASSPHRASE, PROTOCOL
 from starwheel.host.sandbox.store import Landed
 from starwheel.host.sandbox.transaction import SOROBAN_OPERATIONS, Transaction
 
-PARSE_ERROR = -32700
-INVALID_REQUEST = -32600
-METHOD_NOT_FOUND = -32601
-INVALID_PARAMS = -32602
-INTERNAL_ERROR = -32603
-
 MAX_BODY_BYTES = 512 * 1024
 MAX_KEYS = 200
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
-
-
-class RpcError(Exception):
-    def __init__(self, code: int, message: str) -> None:
-        super().__init__(message)
-        self.code = code
 
 
 async def respond(body: bytes, call: Callable[[str, Json], Awaitable[Json]]) -> Json:
@@ -82,6 +78,7 @@ class Methods:
             "getLedgerEntries": self._entries,
             "getFeeStats": self._fee_stats,
             "getTransaction": self._transaction,
+            "getEvents": self._events,
             "sendTransaction": self._send,
         }
 
@@ -136,13 +133,13 @@ class Methods:
         }
 
     def _entries(self, params: Json) -> Json:
-        keys = _param(params, "keys", list)
+        keys = param(params, "keys", list)
         if len(keys) > MAX_KEYS:
             raise RpcError(INVALID_PARAMS, f"key count ({len(keys)}) exceeds maximum supported ({MAX_KEYS})")
         sequence = self._store.latest.sequence
         entries = []
         for index, text in enumerate(keys):
-            key = _decode(xdr.LedgerKey.from_xdr_bytes, text, f"cannot unmarshal key value at index {index}")
+            key = decoded(xdr.LedgerKey.from_xdr_bytes, text, f"cannot unmarshal key value at index {index}")
             if key.ttl:
                 raise RpcError(INVALID_PARAMS, "ledger ttl entries cannot be queried directly")
             if entry := self._store.get(key.to_xdr_bytes()):
@@ -169,14 +166,17 @@ class Methods:
         return {name: str(figure) for name, figure in figures.items()} | {"ledgerCount": ledgers}
 
     def _transaction(self, params: Json) -> Json:
-        text = _param(params, "hash", str)
+        text = param(params, "hash", str)
         if not re.fullmatch("[0-9a-fA-F]{64}", text):
             raise RpcError(INVALID_PARAMS, "incorrect hash: it must be 64 hexadecimal digits")
         landed = self._store.transaction(bytes.fromhex(text))
         return self._range() | {"txHash": text} | (_details(landed) if landed else {"status": "NOT_FOUND"})
 
+    def _events(self, params: Json) -> Json:
+        return search(self._store, params) | self._range()
+
     def _send(self, params: Json) -> Json:
-        transaction = _decode(_read_transaction, _param(params, "transaction", str), "invalid_xdr")
+        transaction = decoded(_read_transaction, param(params, "transaction", str), "invalid_xdr")
         answer = self._network.submit(transaction)
         result = {"hash": transaction.hash.hex(), **self._latest()}
         if not isinstance(answer, Verdict):
@@ -186,15 +186,15 @@ class Methods:
         return result | {"status": "ERROR", "errorResultXdr": base64(transaction_result(transaction, answer))}
 
     async def _simulate(self, params: Json) -> Json:
-        text = _param(params, "transaction", str)
-        leeway = _param(_param(params, "resourceConfig", dict, {}), "instructionLeeway", int, 0)
+        text = param(params, "transaction", str)
+        leeway = param(param(params, "resourceConfig", dict, {}), "instructionLeeway", int, 0)
         options = {
             "instruction_leeway": leeway,
-            "upgraded_auth": _param(params, "useUpgradedAuth", bool, False),
+            "upgraded_auth": param(params, "useUpgradedAuth", bool, False),
         }
-        auth_mode = _param(params, "authMode", str, "")
+        auth_mode = param(params, "authMode", str, "")
         try:
-            transaction = _decode(_read_transaction, text, "Could not unmarshal transaction")
+            transaction = decoded(_read_transaction, text, "Could not unmarshal transaction")
             request = _simulation_request(transaction, auth_mode)
         except RpcError as error:
             # stellar-rpc reports these as a failed simulation.
@@ -251,22 +251,8 @@ def _details(landed: Landed) -> Json:
     return details
 
 
-def _param(params: Json, name: str, kind: type[T], default: T | None = None) -> T:
-    value = default if params.get(name) is None else params[name]
-    if not isinstance(value, kind):
-        raise RpcError(INVALID_PARAMS, f"{name} is missing or has the wrong type")
-    return value
-
-
 def _read_transaction(data: bytes) -> Transaction:
     envelope = xdr.TransactionEnvelope.from_xdr_bytes(data)
     if envelope.to_xdr_bytes() != data:  # the library overlooks bad padding and flags, as a network does not
         raise ValueError("not canonical XDR")
     return Transaction(envelope)
-
-
-def _decode(read: Callable[[bytes], T], text: Any, message: str) -> T:
-    try:
-        return read(b64decode(text, validate=True))
-    except Exception:  # the XDR library raises many kinds
-        raise RpcError(INVALID_PARAMS, message) from None

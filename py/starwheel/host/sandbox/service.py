@@ -13,6 +13,7 @@ from starwheel.host.sandbox.build import ensure_engine
 from starwheel.host.sandbox.engine import Engine, Json
 from starwheel.host.sandbox.friendbot import Friendbot
 from starwheel.host.sandbox.network import Network
+from starwheel.host.sandbox.params import INTERNAL_ERROR, RpcError
 from starwheel.host.sandbox.settings import BASE_FEE, PASSPHRASE, Prices, Settings
 from starwheel.host.sandbox.store import Store
 
@@ -95,7 +96,7 @@ class Sandbox:
 
     async def _call(self, method: str, params: Json) -> Json:
         if self._state != "ready":
-            raise rpc.RpcError(rpc.INTERNAL_ERROR, self._detail)
+            raise RpcError(INTERNAL_ERROR, self._detail)
         return await self._methods.call(method, params)
 
     def _report(self, state: State, detail: str) -> None:

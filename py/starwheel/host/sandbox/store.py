@@ -1,7 +1,7 @@
 """The state file: ledger entries, and the history within the retention window."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -9,10 +9,20 @@ from stellar_sdk import xdr
 
 from starwheel.errors import Refused
 
-FORMAT = 2
+FORMAT = 3
+
+_EVENTS = """
+CREATE TABLE events (
+    id TEXT PRIMARY KEY, ledger INTEGER NOT NULL, close_time INTEGER NOT NULL, hash BLOB NOT NULL,
+    succeeded INTEGER NOT NULL, type TEXT NOT NULL, contract TEXT NOT NULL, topics TEXT NOT NULL,
+    value TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX events_by_ledger ON events (ledger);
+"""
 
 _SCHEMA = f"""
 BEGIN;
+{_EVENTS}
 CREATE TABLE entries (
     key BLOB PRIMARY KEY, data BLOB NOT NULL, modified INTEGER NOT NULL, live_until INTEGER,
     temporary INTEGER NOT NULL
@@ -40,6 +50,8 @@ WHERE live_until IS NOT NULL AND NOT temporary;
 PRAGMA user_version = 2;
 COMMIT;
 """
+
+_FROM_FORMAT_2 = f"BEGIN; {_EVENTS} PRAGMA user_version = 3; COMMIT;"
 
 
 class Entry(NamedTuple):
@@ -71,6 +83,18 @@ class Landed(NamedTuple):
     envelope: bytes
     result: bytes
     meta: bytes
+
+
+class StoredEvent(NamedTuple):
+    id: str
+    ledger: int
+    close_time: int
+    hash: bytes
+    succeeded: bool  # Its transaction.
+    type: str
+    contract: str
+    topics: str  # Each in base64, with spaces between them.
+    value: str
 
 
 class Entries(Protocol):
@@ -107,18 +131,30 @@ class Store:
         query = "SELECT inclusion_fee FROM transactions WHERE ledger > ? AND soroban = ? ORDER BY 1"
         return [fee for (fee,) in self._db.execute(query, [self.latest.sequence - ledgers, soroban])]
 
-    def commit(self, ledger: Ledger, entries: Mapping[bytes, Entry | None], landed: Sequence[Landed]) -> None:
+    def events(self, first: str, before: str) -> Iterator[StoredEvent]:
+        query = "SELECT * FROM events WHERE id >= ? AND id < ? ORDER BY id"
+        return map(StoredEvent._make, self._db.execute(query, [first, before]))
+
+    def commit(
+        self,
+        ledger: Ledger,
+        entries: Mapping[bytes, Entry | None],
+        landed: Sequence[Landed],
+        events: Iterable[StoredEvent] = (),
+    ) -> None:
         written = [(key, *entry, _is_temporary(key)) for key, entry in entries.items() if entry]
         removed = [(key,) for key, entry in entries.items() if not entry]
         forgotten = max(ledger.sequence - self._retention, 0)
         with self._db as db:
             db.execute("INSERT INTO ledgers VALUES (?, ?, ?)", ledger)
             db.executemany("INSERT INTO transactions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", landed)
+            db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", events)
             db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", written)
             db.executemany("DELETE FROM entries WHERE key = ?", removed)
             db.execute("DELETE FROM entries WHERE temporary AND live_until < ?", [ledger.sequence])
             db.execute("DELETE FROM ledgers WHERE sequence <= ?", [forgotten])
             db.execute("DELETE FROM transactions WHERE ledger <= ?", [forgotten])
+            db.execute("DELETE FROM events WHERE ledger <= ?", [forgotten])
         self.oldest, self.latest = self._ledger_range()
 
     def _ledger_range(self) -> tuple[Ledger, Ledger]:
@@ -157,5 +193,6 @@ def _prepare(db: sqlite3.Connection, file: Path) -> None:
     db.execute("PRAGMA synchronous = NORMAL")
     if version == 0:
         db.executescript(_SCHEMA)
-    elif version == 1:
-        db.executescript(_FROM_FORMAT_1)
+    else:
+        for step in (_FROM_FORMAT_1, _FROM_FORMAT_2)[version - 1 :]:
+            db.executescript(step)

@@ -79,6 +79,14 @@ def account_of(muxed: xdr.MuxedAccount) -> xdr.AccountID:
     return xdr.AccountID(xdr.PublicKey(xdr.PublicKeyType.PUBLIC_KEY_TYPE_ED25519, key))
 
 
+def contract_hash(origin: xdr.ContractIDPreimage) -> bytes:
+    preimage = xdr.HashIDPreimage(
+        xdr.EnvelopeType.ENVELOPE_TYPE_CONTRACT_ID,
+        contract_id=xdr.HashIDPreimageContractID(xdr.Hash(NETWORK_ID), origin),
+    )
+    return sha256(preimage.to_xdr_bytes()).digest()
+
+
 def _hash(kind: xdr.EnvelopeType, body: xdr.Transaction | xdr.FeeBumpTransaction) -> bytes:
     return sha256(NETWORK_ID + kind.to_xdr_bytes() + body.to_xdr_bytes()).digest()
 
