@@ -179,7 +179,7 @@ class Leader:
             performers,
             invoker,
         )
-        self._watcher = watcher = Watcher(
+        self._watcher = Watcher(
             state, slices, background, inspector, events, planner.plan, self._wrong_network
         )
         self._retries = retries = Retries(state, writer, history, background, performers, planner)
@@ -206,7 +206,7 @@ class Leader:
             **SettingsRequests(self.configuration, state.settings, tokens).routes(),
             **PayoutRequests(state, history, tokens, self._lookahead).routes(),
             **NetworkRequests(
-                state, inspector, tokens, clock, self._lookahead.reconsider, watcher.accept_reset
+                state, inspector, tokens, clock, self._lookahead.reconsider, control.accept_reset
             ).routes(),
             **ReportRequests(history, self.audit, preflight, funds, health, alerts, adapters.timing).routes(),
         }

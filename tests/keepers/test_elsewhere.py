@@ -54,16 +54,16 @@ async def test_a_restored_or_imported_copy_runs_no_event_that_its_original_may_h
     await old.on_deposit()
     keeping_accounts(monkeypatch, old)
     await pay(old, 1)
-    backup, export = await backup_of(old), await old.command("export")
+    backup, [export] = await backup_of(old), await old.command("export")
     await pay(old, 2)
     restored, imported = await second_home(old), await second_home(old)
     await restore(restored, backup)
-    await imported.command("import", jobs=[job | {"args": {"meter": "copy", "at": 1}} for job in export])
+    await imported.command("import", jobs=[export | {"name": "copy", "args": {"meter": "copy", "at": 1}}])
     await pay(old, 3)
     old.crash()
-    await restored.run(48 * HOUR)  # The ledger has forgotten the calls' nonces.
-    for world in (restored, imported):
-        await world.act("resume", named(world, "job").id)
+    old.model.nonce_life = 1  # As after a day, the ledger would not refuse them a second time.
+    await restored.act("resume", named(restored, "job").id)
+    await imported.act("resume", named(imported, "copy").id)
     await pay(restored, 4)
     assert (restored.swept(), restored.swept("copy")) == ([1, 2, 3, 4], [1])
     assert [run.cause.because.code for run in restored.runs() if not run.event] == [Keeping.COPY]

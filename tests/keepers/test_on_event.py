@@ -146,7 +146,7 @@ async def test_a_quiet_job_keeps_its_place_within_what_the_server_holds():
     await world.on_deposit(**HANDLER)
     writes = world.writes
     await world.run(HOUR)
-    assert world.writes - writes < 20
+    assert world.writes - writes < 100  # Of 720 polls. The heartbeat makes 60.
     await world.load()
     await world.run(MINUTE)
     assert world.rows() == []
@@ -238,12 +238,12 @@ async def test_a_flood_is_held_and_a_resume_runs_all_of_it():
     world = KeeperWorld(hear)
     job = await world.on_deposit(**HANDLER)
     world.deposit(*range(3 * MAX_WAITING))
-    await world.run(HOUR)
+    await world.run(5 * MINUTE)
     assert (heard, code_of(world.job(job).obstacle)) in [(list(range(n)), Keeping.FLOOD) for n in (0, 1)]
     assert "Over 1,000 events" in world.told
     await world.load()
     await world.act("resume", job)
-    await world.run(HOUR)
+    await world.run(10 * MINUTE)
     assert heard == list(range(3 * MAX_WAITING))
 
 
@@ -251,7 +251,6 @@ async def test_a_flood_is_held_and_a_resume_runs_all_of_it():
 async def test_events_wait_through_a_pause_and_a_locked_key_and_the_resume_says_so(home):
     world = home()
     job = await world.on_deposit()
-    world.set_outage(False)
     await world.act("pause", job)
     world.deposit(1)
     await world.run(HOUR)
@@ -272,7 +271,7 @@ async def test_a_run_that_a_pause_calls_back_comes_first_afterwards():
     world = KeeperWorld()
     job = await world.on_deposit(max_fee=1)
     world.deposit(1, 2)
-    await world.run(DAY)
+    await world.run(20 * MINUTE)
     await world.act("pause", job)
     await world.run(MINUTE)
     await world.load()

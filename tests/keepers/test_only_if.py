@@ -275,8 +275,13 @@ async def test_an_alias_that_is_not_there_is_refused_at_once():
 @virtual
 async def test_a_reset_that_a_condition_meets_pauses_the_job():
     world = KeeperWorld()
-    job = await world.upkeep(times=0)
-    await world.run(90 * SECOND)
+    job = await world.upkeep(times=1)
+    await world.run(150 * SECOND)
     world.model.reset()
-    await world.run(2 * MINUTE)
+    world.model.create_account(world.operator)
+    await world.run(MINUTE)
     assert (world.job(job).state, code_of(world.job(job).note)) == ("paused", Fault.NETWORK_RESET)
+    await world.command("accept_reset", network="sandbox")
+    await world.act("resume", job)
+    await world.run(MINUTE)
+    assert world.swept("m") == [1]

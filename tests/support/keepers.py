@@ -61,7 +61,7 @@ class Keeping:
     """Mixed into a networked world."""
 
     def __init__(self, *handlers, model=None, **options):
-        super().__init__(*handlers, **options)
+        super().__init__(*handlers, beats=True, **options)
         self.model = model or ReadableNetwork(self.now, ledger_s=options.get("ledger_s", 5))
         self.model.create_account(self.operator)
         self.aliases["native"] = TOKEN

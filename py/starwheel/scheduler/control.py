@@ -11,6 +11,7 @@ from starwheel.model.ids import ByHand, CallId
 from starwheel.model.life import JobEvent, RunEvent
 from starwheel.model.reasons import Reason, Why
 from starwheel.model.run import MadeJob
+from starwheel.model.seen import NOTHING_SEEN
 from starwheel.ports import Clock
 from starwheel.scheduler import replay
 from starwheel.scheduler.accounting import Accounting
@@ -237,6 +238,15 @@ class Control:
             calls = job.definition.uses_network or (job.run and job.run.calls)
             if calls and job.definition.payer.network == network:
                 self.pause(job, cause)
+
+    def accept_reset(self, network: str) -> None:
+        """Its ledgers are counted afresh. A reset has paused whatever listens there."""
+        for job in self.state.live():
+            if job.definition.payer.network == network and job.seen.ledger:
+                job.seen = NOTHING_SEEN
+                self._writer.save(job)
+            if job.definition.payer.network == network and job.listening and job.state != "active":
+                self._events.relocate(job)
 
     def check_can_run_now(self, job: LiveJob) -> None:
         obstacle: object

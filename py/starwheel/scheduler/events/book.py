@@ -14,6 +14,7 @@ from starwheel.model.life import JobEvent, RunEvent
 from starwheel.model.policy import MISSED_AFTER_MS
 from starwheel.model.reasons import Keeping, Reason
 from starwheel.model.run import Run
+from starwheel.model.seen import NOTHING_SEEN
 from starwheel.ports import Clock
 from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.events.inbox import MAX_WAITING, Inbox
@@ -75,7 +76,7 @@ class EventBook:
 
     def relocate(self, job: LiveJob) -> None:
         """Its network was reset, so only the time still says how far it had come."""
-        job.inbox = Inbox()
+        job.inbox, job.seen = Inbox(), NOTHING_SEEN
         self._change(job, since=_heard(job).since + 1, cursor="", began_in=0)
 
     def note_trouble(self, job: LiveJob, trouble: Reason | None) -> None:

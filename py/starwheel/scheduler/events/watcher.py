@@ -80,11 +80,6 @@ class Watcher:
             if (wanted := listener.inbox.wanted) and any(map(wanted.matches, call.outcome.events)):
                 self._book.note_echo(listener, call.outcome.hash, lineage)
 
-    def accept_reset(self, network: str) -> None:
-        for job in self._state.live():
-            if job.listening and job.definition.payer.network == network and job.state != "active":
-                self._book.relocate(job)
-
     async def _watch(self, network: _Network) -> None:
         while True:
             network.jobs = {job: at for job, at in network.jobs.items() if _listens_on(job, network.name)}

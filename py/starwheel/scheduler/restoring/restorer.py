@@ -14,6 +14,7 @@ from starwheel.model.foresight import due_at_once
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.job import FILE_AT_SOURCE, JobRecord
 from starwheel.model.reasons import Reason, Restoring, Why
+from starwheel.model.seen import NOTHING_SEEN
 from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.control import Control
@@ -285,6 +286,7 @@ def _renumbered(job: JobRecord, ids: dict[JobId, JobId]) -> JobRecord:
         id=new,
         source="",
         held=None,
+        seen=NOTHING_SEEN,
         listening=job.listening and replace(job.listening, echoes={}, trouble=None),
         questions=[renumbered(each, new, ids) for each in job.questions],
         retries=[RunId(new, each.occasion) for each in job.retries],
