@@ -6,7 +6,7 @@ from starwheel import Refused
 from starwheel.model.reasons import Declared, Keeping, Restoring
 from support.backups import backup_of, codes, move_out, named, restore
 from support.keepers import DEPOSITS, KeeperService, KeeperWorld, fewer_than
-from support.world import HOUR, MINUTE, virtual
+from support.world import MINUTE, virtual
 
 ON_DEPOSIT = {
     "name": "job",
@@ -61,7 +61,7 @@ async def test_a_restored_or_imported_copy_runs_no_event_that_its_original_may_h
     await imported.command("import", jobs=[export | {"name": "copy", "args": {"meter": "copy", "at": 1}}])
     await pay(old, 3)
     old.crash()
-    old.model.nonce_life = 1  # As after a day, the ledger would not refuse them a second time.
+    old.model._nonces.clear()  # As after a day, the ledger would not refuse them a second time.
     await restored.act("resume", named(restored, "job").id)
     await imported.act("resume", named(imported, "copy").id)
     await pay(restored, 4)

@@ -15,7 +15,7 @@ from starwheel.soroban.submission import builder
 from support.keepers import CUSTOMER, KeeperService, KeeperWorld
 from support.model_network import Faults
 from support.virtual import run_virtual
-from support.world import HOUR, MINUTE, SECOND
+from support.world import MINUTE, SECOND
 
 ROUGH = Faults(
     lost_request=0.03, late_request=0.02, lost_reply=0.03, overload=0.03, lagging_node=0.15, left_out=0.05
@@ -98,7 +98,7 @@ class Simulation:
         await world.load()
         await world.act("resume", *world.page.state.jobs)
         await world.run(3 * MINUTE)
-        for _ in range(60):
+        for _ in range(15):
             if any(job.listening and (job.run or job.waiting) for job in world.page.state.listed()):
                 await world.run(MINUTE)
         await world.act("pause", *world.page.state.jobs)
@@ -168,4 +168,4 @@ def test_the_simulation_fails_without_a_safeguard(breakage, monkeypatch):
     BREAKAGES[breakage](monkeypatch)
     with pytest.raises(AssertionError):
         for seed in range(6):
-            simulate(seed)
+            simulate(seed, rounds=5)

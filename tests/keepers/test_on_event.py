@@ -10,7 +10,7 @@ from starwheel.model.reasons import Fault, Keeping
 from starwheel.scheduler.events.inbox import MAX_WAITING
 from support.keepers import CUSTOMER, DEPOSITS, SHOP, KeeperWorld, code_of, fewer_than
 from support.model_network import TOKEN
-from support.world import DAY, HOUR, MINUTE, SECOND, START, virtual
+from support.world import HOUR, MINUTE, SECOND, START, virtual
 
 HANDLER = {"kind": "handler", "app": "test", "function": "hear", "contract": "", "args": []}
 

@@ -17,7 +17,10 @@ ENDLESS.append(ENDLESS)
     ("value", "shown"),
     [
         (0, 0),
-        ({"price": Decimal("1.50"), "units": 10**30, "id": b"\x01"}, {"price": "1.50", "units": 10**30, "id": "01"}),
+        (
+            {"price": Decimal("1.50"), "units": 10**30, "id": b"\x01"},
+            {"price": "1.50", "units": 10**30, "id": "01"},
+        ),
         ("x" * 5_000, '"' + "x" * 1_999 + "…"),
         (f"https://rpc.invalid/key {strkeys.encode('S', bytes(32))}", "(a URL) (a secret key)"),
         (ENDLESS, "<list>"),

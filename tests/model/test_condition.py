@@ -118,7 +118,9 @@ def test_any_test_is_refused_or_is_read_back_the_same():
     chance, accepted = random.Random(1), 0
     pieces = [*'<>=!"[]{}:,.- 019ae_\\', "==", "true", "null", "{{at-1h}}", "{{event.n}}", "\ud800", "é"]
     for _ in range(6_000):
-        test = chance.choice(["== ", "< ", "!=", ""]) + "".join(chance.choices(pieces, k=chance.randint(1, 4)))
+        test = chance.choice(["== ", "< ", "!=", ""]) + "".join(
+            chance.choices(pieces, k=chance.randint(1, 4))
+        )
         try:
             job = read_definition(JOB | {"on": ON, "only_if": READ | {"test": test}})
         except Refused as refusal:
@@ -132,8 +134,8 @@ def test_any_test_is_refused_or_is_read_back_the_same():
 def test_a_table_can_hold_both():
     table = (
         "name,on,only if,contract,function\n"
-        'x,"{""contract"": ""native"", ""event"": ""transfer""}","{""contract"": ""pool"", ""function"": ""get""}",'
-        "meter,snapshot\n"
+        'x,"{""contract"": ""native"", ""event"": ""transfer""}",'
+        '"{""contract"": ""pool"", ""function"": ""get""}",meter,snapshot\n'
     )
     assert read_jobs(table.encode()) == [read_definition(JOB | {"on": ON, "only_if": READ})]
 
