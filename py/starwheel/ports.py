@@ -23,6 +23,7 @@ Table = Literal[
     "alerts",
     "journal",
     "accounts",
+    "footprints",
     "history",
 ]
 

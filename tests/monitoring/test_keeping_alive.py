@@ -8,15 +8,17 @@ import pytest
 from starwheel.api.commands import CreateJob
 from starwheel.errors import Refused
 from starwheel.jobfiles import read_jobs
+from starwheel.model.actions import Invoke
 from starwheel.model.amount import STROOPS_PER_XLM as XLM
 from starwheel.model.call import Outcome
 from starwheel.model.fields import amended, read_definition, write_definition
 from starwheel.model.lifetimes import days_between_runs, days_for
 from starwheel.model.reasons import Upkeep
 from starwheel.model.trigger import Trigger
-from starwheel.model.upkeep import Finding, Limits
+from starwheel.model.upkeep import Finding, Lifetime, Limits
 from starwheel.schedules.instants import DAY
 from starwheel.ui.model.attention import needs_attention
+from starwheel.ui.model.lifetimes import as_lines, entries_in, name_of
 from starwheel.ui.model.status import job_status, run_status
 from support.world import HOUR, World, virtual
 
@@ -110,9 +112,11 @@ async def test_a_ceiling_that_will_block_is_told_weekly_and_shown_until_it_is_ra
     ("changes", "fee", "code"),
     [
         ({"extension_fee": 900 * XLM}, 0, Upkeep.OVER_BUDGET),
-        ({"seconds_left": 3_600}, 0, Upkeep.WILL_LAPSE),
+        ({"own_seconds_left": 3_600}, 0, Upkeep.WILL_LAPSE),
         ({"restored": True, "extended": True}, 9, Upkeep.WAS_ARCHIVED),
-        ({}, 9, Upkeep.WAS_ARCHIVED),  # Restored before a reload.
+        ({"entries": [Lifetime("persistent", "Total", restored=True)]}, 9, Upkeep.DATA_WAS_ARCHIVED),
+        ({"entries": [Lifetime("missing", "Totl", named=True)]}, 0, Upkeep.ENTRIES_MISSING),
+        ({"entries": [Lifetime("persistent", unpaid=True)], "short_of": "funds"}, 0, Upkeep.DATA_OVER_FUNDS),
     ],
 )
 @virtual
@@ -121,3 +125,59 @@ async def test_a_danger_is_no_plain_success(changes, fee, code):
     await world.run(DAY + HOUR)
     assert (job.last_run.cause.code, run_status(job.last_run)[0]) == (code, "Warning")
     assert world.outside.notifications[0][2].startswith(f"rent: {str(job.last_run.cause)[:40]}")
+
+
+@pytest.mark.parametrize(
+    ("args", "complaint"),
+    [
+        ({"entries": "Total"}, "must be a list"),
+        ({"entries": list(range(501))}, "can name 500 entries, not 501"),
+        ({"entries": ["Total", None]}, "Entry 2 is no storage key"),
+        ({"entires": []}, "Did you mean entries"),
+        ({"touched": "no"}, "true or false"),
+    ],
+)
+def test_a_mistake_in_what_to_cover_is_named(args, complaint):
+    with pytest.raises(Refused, match=complaint):
+        read_definition(JOB | {"args": args})
+
+
+def test_entries_go_through_the_form_unchanged():
+    entries = [
+        "Total",
+        "7",
+        7,
+        -(2**100),
+        True,
+        "true",
+        " a\nb",
+        "AAAAAwAAAAE=",
+        {"Balance": "payer"},
+        ["a", 1],
+    ]
+    assert json.dumps(entries_in(as_lines(entries) + "\n\n")) == json.dumps(entries)
+    with pytest.raises(Refused, match="line 3: This is not valid JSON"):
+        entries_in('Total\n\n{"Balance": G}')
+
+
+def test_a_key_reads_with_the_names_of_its_addresses():
+    keys = {"Allowance": ["G" * 56, "C" * 56]}, {"meter": "m1", "at": 7}
+    names = [name_of(Lifetime("persistent", key), {"G" * 56: "payer"}) for key in keys]
+    assert names == ["Allowance(payer, CCCCCC…CCCC)", "{meter: m1, at: 7}"]
+
+
+@virtual
+async def test_a_call_is_told_what_other_jobs_ask_of_its_contract_and_its_run_keeps_no_entries():
+    world, job, orders = await finding(replace(SAFE, entries=[Lifetime("instance")]))
+    meter = world.page.state.settings.contract(job.definition.payer.network, "meter")
+    yearly = {"schedule": "0 9 1 6 *", "contract": "meter"}
+    count = {"contract": meter, "function": "count", "args": {"meter": "if", "at": 1}}
+    for name in ("one", "its twin"):
+        await world.create(name=name, **yearly, function="snapshot", args={"at": "{{at}}"}, only_if=count)
+    await world.run(DAY + HOUR)
+    [order] = orders
+    assert [each.call for each in order.neighbours] == [
+        Invoke(meter, "snapshot", {"at": str(order.due // 1000)}),
+        Invoke(meter, "count", count["args"]),
+    ]
+    assert job.last_run.tally.value.keys() == asdict(SAFE).keys() - {"entries"}

@@ -8,7 +8,7 @@ from support.model_network import NETWORK, PASSPHRASE
 
 ATTEMPT_FIELDS = {
     *("envelope", "hashes", "lane", "source", "sequence", "max_time"),
-    *("signed_ledger", "signed_time", "fee", "final", "value", "signature"),
+    *("signed_ledger", "signed_time", "fee", "final", "value", "signature", "memo"),
 }
 
 
@@ -32,6 +32,7 @@ async def test_a_journal_entry_before_and_after_its_call(rig):
         "failures": 0,
         "misses": 0,
         "overruns": 0,
+        "memo": None,
         "shown": None,
         "verdict": None,
         "spends": {},

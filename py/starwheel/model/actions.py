@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from starwheel.errors import Refused
 from starwheel.model.checks import check_contract
-from starwheel.model.lifetimes import check_days, check_days_outlast_gaps, days_between_runs, days_for
+from starwheel.model.coverage import check_args, days_in
+from starwheel.model.lifetimes import check_days_outlast_gaps, days_between_runs, days_for
 from starwheel.model.payees import Payee, from_lines, total_of_lines
 from starwheel.model.placeholders import Moment, event_fields_in, fill
 from starwheel.model.trigger import Trigger
@@ -153,11 +154,11 @@ class KeepAlive(Operation):
     pays_each_run = False  # Only the few runs that extend something do.
     checks: ClassVar[Checks] = {
         "contract": check_contract,
-        "args": lambda args: check_days(_named_args(args)),
+        "args": lambda args: check_args(_named_args(args)),
     }
 
     contract: str
-    days: dict[str, Any] = field(default_factory=dict)  # `threshold_days` and `extend_to_days`, if given.
+    args: dict[str, Any] = field(default_factory=dict)  # Those that are given: see `coverage.check_args`.
     gap_days: float = 0.0  # In a call: the longest time between two runs of its job.
 
     @classmethod
@@ -165,7 +166,19 @@ class KeepAlive(Operation):
         return cls(check_contract(columns.contract), _named_args(columns.args))
 
     def columns(self) -> Columns:
-        return Columns(self.contract, "", self.days)
+        return Columns(self.contract, "", self.args)
+
+    @property
+    def days(self) -> dict[str, Any]:
+        return days_in(self.args)
+
+    @property
+    def entries(self) -> list[Any]:
+        return list(self.args.get("entries", ()))
+
+    @property
+    def covers_touched(self) -> bool:
+        return self.args.get("touched") is not False
 
     def bound(self, resolve: Resolver, moment: Moment) -> Self:
         return replace(self, contract=resolve(self.contract))

@@ -52,6 +52,7 @@ class Lookup:
     names: dict[str, str] = field(default_factory=dict)  # As in `Order`.
     since: int = 0  # A server that has not reached this ledger is lagging.
     closed_after: int = 0  # It waits a little for a ledger that closed at this time or later.
+    of_run: bool = False  # Keep-alive jobs pay for what it touches. They do not for a dry run.
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,7 @@ class Order:
     daily_caps: dict[str, str] = field(default_factory=dict)  # The key's, in whole tokens by contract.
     only_if: Condition | None = None  # Once it is false, the call ends as withdrawn.
     since: int = 0  # The ledger of its event or its condition. It is not simulated on an older one.
+    neighbours: tuple[Lookup, ...] = ()  # For a keep-alive: what other jobs ask of its contract.
 
     def with_limits(self, of: "Order") -> "Order":
         """These are all that can change once a call has been submitted."""

@@ -9,7 +9,6 @@ from starwheel.model.trigger import Trigger
 from starwheel.schedules import parse_schedule
 from starwheel.schedules.gaps import longest_gap
 from starwheel.schedules.instants import DAY
-from starwheel.schedules.wording import quoted, suggestion
 
 _LEAST_THRESHOLD = 14
 _LEAST_MARGIN = 7  # Days for which a run may be late.
@@ -33,9 +32,6 @@ def days_between_runs(trigger: Trigger, stride_days: float = _LEAST_MARGIN) -> f
 
 def check_days(given: dict[str, Any]) -> None:
     for name, value in given.items():
-        if name not in Days._fields:
-            message = f"A keep-alive job takes threshold_days and extend_to_days, not {quoted(name)}."
-            raise Refused(message + suggestion(name, Days._fields), "args")
         if type(value) not in (int, float) or not 0 < value <= 36_500:
             raise Refused(f"{name} must be a number of days above zero, and at most 36,500.", name)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from starwheel.model.actions import KeepAlive
 from starwheel.model.call import Call
 from starwheel.model.events import Event
 from starwheel.model.ids import ByHand, JobId, OnEvent, RunId
@@ -57,6 +58,8 @@ class Tally:
         last, fee = calls[-1], sum(call.fee for call in calls)
         contract, function, _ = last.operation.columns()
         unresolved, value = sum(call.unresolved for call in calls), last.outcome and last.outcome.value
+        if isinstance(last.operation, KeepAlive) and isinstance(value, dict):
+            value = {name: value[name] for name in value if name != "entries"}  # There may be hundreds.
         landed = sum(call.status == "succeeded" for call in calls)
         return cls(
             len(calls),

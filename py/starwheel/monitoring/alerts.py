@@ -11,6 +11,7 @@ from starwheel.model.codec import decode, encode
 from starwheel.model.ids import JobId
 from starwheel.model.life import TROUBLE
 from starwheel.model.reasons import Code, Problem, Reason, Upkeep
+from starwheel.model.reasons.upkeep import LAPSES
 from starwheel.model.run import Run
 from starwheel.monitoring.answers import has_failed, worded
 from starwheel.monitoring.destinations import Destinations
@@ -29,7 +30,7 @@ REMINDER_MS = 7 * DAY
 
 #: When nobody can know whether an alert arrived, it goes again after so many minutes, and then no more.
 _RESTS = (10, 60)
-_STANDING = (Upkeep.WILL_LAPSE, Upkeep.OVER_CEILING, Upkeep.OVER_BUDGET)
+_STANDING = set(Upkeep) - set(LAPSES)
 _TEST = "Starwheel: this is a test alert"
 
 

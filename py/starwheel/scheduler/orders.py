@@ -14,6 +14,7 @@ from starwheel.model.ids import CallId, RunId
 from starwheel.model.placeholders import Moment
 from starwheel.model.policy import Policy
 from starwheel.model.settings import Key, Payer, Settings
+from starwheel.scheduler.neighbours import neighbours_of
 from starwheel.scheduler.state import SchedulerState
 
 
@@ -55,6 +56,7 @@ def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
         job=call.job,
         only_if=call.only_if,
         since=call.since,
+        neighbours=tuple(lookup_for(state, network.name, each) for each in neighbours_of(state, call)),
         names=names_in(call.operation.columns().args, state.settings, network.name),
     )
 

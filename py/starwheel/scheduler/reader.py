@@ -74,7 +74,9 @@ class Reader:
 
     async def _ask(self, job: LiveJob, lookup: Lookup) -> Answer:
         try:
-            answer = await self._inspector.read(replace(lookup, since=job.seen.ledger_at(self._clock())))
+            answer = await self._inspector.read(
+                replace(lookup, since=job.seen.ledger_at(self._clock()), of_run=True)
+            )
         except Refused as refusal:
             if is_wrong_network(cause := reason_of(refusal)):
                 self._wrong_network(lookup.network.name, cause)

@@ -36,6 +36,7 @@ from starwheel.soroban.transactions import fees, nonce
 from starwheel.soroban.transactions.channels import ChannelKeys
 from starwheel.soroban.transactions.contracts import Specs
 from starwheel.soroban.transactions.due_ledger import LedgerTooOld, newer_ledger, plan_as_of
+from starwheel.soroban.transactions.footprints import Footprints
 from starwheel.soroban.transactions.planners import Plan, Planner, planner_for
 
 
@@ -54,11 +55,12 @@ class Inspector:
         self._chains: dict[tuple[str, str], Chain] = {}
         self._listeners: dict[Endpoint, Listener] = {}
         self._channel_keys = ChannelKeys(keys, self._tasks)
+        self._footprints = Footprints(storage, clock, self._tasks, "read")
 
     async def dry_run(self, order: Order) -> Simulation:
         node = await self._identified(order.network)
         await node.read_tip()
-        planner = planner_for(order, self._specs, self._channel_keys)
+        planner = planner_for(order, self._specs, self._channel_keys, self._footprints)
         try:
             plan = await self._plan(order.due, planner, node)
         except KeyUnavailable:
@@ -66,7 +68,8 @@ class Inspector:
         fee = 0
         if plan.contents:
             bid = fees.wanted_bid(await node.going_bid(planner.uses_soroban), misses=0)
-            fee = plan.contents.fee(bid, bumped=0 not in planner.lanes(order.channels)) + plan.later_fee
+            fee = plan.contents.fee(bid, bumped=0 not in planner.lanes(order.channels))
+            fee += plan.later_fee + plan.optional_fee
         value = planner.result(plan.value, plan.returned).value
         simulation = Simulation(value, fee, [grant.describe() for grant in plan.grants], plan.restores)
         if plan.simulated:
@@ -80,7 +83,7 @@ class Inspector:
         )
 
     async def read(self, lookup: Lookup) -> Answer:
-        return await reading.read(self._watching(lookup.network), self._specs, lookup)
+        return await reading.read(self._watching(lookup.network), self._specs, self._footprints, lookup)
 
     async def describe(self, network: Endpoint, contract: str) -> dict[str, Any]:
         return (await self._specs.of(await self._identified(network), contract)).describe()

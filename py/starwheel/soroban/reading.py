@@ -3,24 +3,20 @@
 import asyncio
 from contextlib import suppress
 
-from stellar_sdk import xdr
-
 from starwheel.model.call import Lookup
 from starwheel.model.readings import Answer
 from starwheel.model.reasons import Fault
 from starwheel.soroban.errors import ContractRefused, TransientError
-from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
-from starwheel.soroban.transactions import envelopes
 from starwheel.soroban.transactions.contracts import Specs
-from starwheel.soroban.transactions.envelopes import Contents
-from starwheel.soroban.transactions.planners.simulation import BYSTANDER, Simulator
+from starwheel.soroban.transactions.footprints import Footprints
+from starwheel.soroban.transactions.planners.simulation import simulate_unsigned
 
 LEDGER_WAIT_S = 15.0  # For a ledger to close.
 LAG_WAIT_S = 3.0  # For a server to catch up with one that has.
 
 
-async def read(node: Node, specs: Specs, lookup: Lookup) -> Answer:
+async def read(node: Node, specs: Specs, footprints: Footprints, lookup: Lookup) -> Answer:
     """Raises `TransientError` or `WrongNetwork` for the server's faults. Any other refusal is the call's."""
     await node.check()
     if node.tip.time * 1000 < lookup.closed_after:
@@ -31,24 +27,20 @@ async def read(node: Node, specs: Specs, lookup: Lookup) -> Answer:
     oldest = max(lookup.since, node.tip.ledger if lookup.closed_after else 0)
     clock = asyncio.get_running_loop().time
     deadline = clock() + LAG_WAIT_S
-    while (answer := await _simulate(node, specs, lookup, oldest)) is None:
+    while (answer := await _simulate(node, specs, footprints, lookup, oldest)) is None:
         if clock() >= deadline:
             raise TransientError(Fault.RPC_LAGGING())
         await asyncio.sleep(LAG_WAIT_S / 6)
     return answer
 
 
-async def _simulate(node: Node, specs: Specs, lookup: Lookup, oldest: int) -> Answer | None:
+async def _simulate(
+    node: Node, specs: Specs, footprints: Footprints, lookup: Lookup, oldest: int
+) -> Answer | None:
     """None if the server answers from before the `oldest` ledger. A refusal says nothing then either."""
     call = lookup.call
-    spec = await specs.of(node, call.contract)
-    function = spec.function_named(call.function)
-    args = spec.encode_args(function, call.args, lookup.names)
-    name = xdr.SCSymbol(function.encode())
-    invocation = xdr.InvokeContractArgs(ledger.contract_address(call.contract), name, args)
-    simulator = Simulator(node, specs, BYSTANDER, call.contract, spec)
     try:
-        simulated = await simulator.simulate(Contents([envelopes.invoke(BYSTANDER, invocation, [])]))
+        spec, simulated = await simulate_unsigned(node, specs, call, lookup.names)
     except ContractRefused as refusal:
         if refusal.ledger < oldest:
             return None
@@ -57,4 +49,6 @@ async def _simulate(node: Node, specs: Specs, lookup: Lookup, oldest: int) -> An
         return None
     if simulated.value is None:
         raise TransientError(Fault.RPC_UNREADABLE_ANSWER(method="simulateTransaction"))
-    return Answer(spec.decode_result(function, simulated.value), simulated.ledger)
+    if lookup.of_run:
+        footprints.note(lookup.network, call.function, simulated.data)
+    return Answer(spec.decode_result(call.function, simulated.value), simulated.ledger)

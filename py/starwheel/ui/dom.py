@@ -107,11 +107,14 @@ class Part:
         self.set(textContent=text, hidden=not text)
 
     async def fill(self, content: object, build: Callable[[], Iterable[Element]]) -> None:
-        """Rebuild the children if `content` has changed. The focus stays on the button that had it."""
+        """Rebuild the children if `content` has changed. The focus stays on the button that had it.
+
+        A long child can yield None while it is built, to give way.
+        """
         if content == self._content:
             return
         self._content = content
-        children = [child async for child in paced(build())]
+        children = [child async for child in paced(build()) if child is not None]
         if self._content is not content:
             return
         focused = document.activeElement

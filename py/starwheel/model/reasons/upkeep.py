@@ -2,6 +2,11 @@ from enum import unique
 
 from starwheel.model.reasons.reason import Code
 
+_UNPAID = (
+    "{count:,} of the contract's data entries could not be paid for, the shortest with {days:g} days left. "
+    "They need about {fee:lumens}, which "
+)
+
 
 @unique
 class Upkeep(Code):
@@ -18,5 +23,23 @@ class Upkeep(Code):
     )
     OVER_BUDGET = (
         "The next extension will cost about {fee:lumens}, above the key's daily budget of {limit:lumens}. "
-        "Raise that, or the contract will be archived at about {at:iso}."
+        "Raise that, or the contract will be archived at about {at:iso}. {because}"
     )
+    DATA_WAS_ARCHIVED = (
+        "This run restored {count:,} of the contract's data entries from the archive. {because}"
+    )
+    DATA_OVER_CEILING = (
+        _UNPAID + "this job's fee ceiling has no room for. Raise that, and run the job again. {because}"
+    )
+    DATA_OVER_BUDGET = (
+        _UNPAID + "the key's budget for the day has no room for. Raise that, and run the job again. {because}"
+    )
+    DATA_OVER_FUNDS = _UNPAID + "the key does not have. Fund it, and run the job again. {because}"
+    ENTRIES_MISSING = (
+        "The ledger does not have {count:,} of the entries that this job names. The first is {first}. "
+        "Check its spelling: it may also never have been written, or have expired if it was temporary."
+    )
+
+
+#: These tell of what is over. The others stand until something is changed.
+LAPSES = (Upkeep.WAS_ARCHIVED, Upkeep.DATA_WAS_ARCHIVED)

@@ -1,7 +1,7 @@
 """Keeping a contract alive. A run can succeed, and still have found the contract in danger."""
 
 from starwheel.model.actions import KeepAlive
-from starwheel.model.reasons import Reason, Upkeep
+from starwheel.model.reasons import Reason
 from starwheel.model.upkeep import Finding, Limits
 from starwheel.scheduler.actions.call import CallPerformer
 from starwheel.scheduler.live import LiveJob, LiveRun
@@ -18,6 +18,4 @@ class KeepAlivePerformer(CallPerformer):
         if key := self._means.state.settings.keys.get(job.definition.payer.key):
             limits = Limits(job.definition.policy.max_fee, key.daily_budget)
             warning = finding.warning(limits, outcome.sent_at or run.started or run.at, job.coming)
-        # A call that goes on after a reload no longer knows of its restore, but has paid for it.
-        restored = finding.restored or (outcome.fee > 0 and not finding.extended)
-        return Upkeep.WAS_ARCHIVED(warning) if restored else warning
+        return finding.lapse(warning)

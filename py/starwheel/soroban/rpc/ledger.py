@@ -73,8 +73,12 @@ def account_data_key(address: str, name: bytes) -> str:
     return xdr.LedgerKey(xdr.LedgerEntryType.DATA, data=data).to_xdr()
 
 
-def data_key(contract: xdr.SCAddress, key: xdr.SCVal) -> str:
-    data = xdr.LedgerKeyContractData(contract, key, xdr.ContractDataDurability.PERSISTENT)
+def data_key(
+    contract: xdr.SCAddress,
+    key: xdr.SCVal,
+    durability: xdr.ContractDataDurability = xdr.ContractDataDurability.PERSISTENT,
+) -> str:
+    data = xdr.LedgerKeyContractData(contract, key, durability)
     return xdr.LedgerKey(xdr.LedgerEntryType.CONTRACT_DATA, contract_data=data).to_xdr()
 
 

@@ -20,6 +20,7 @@ from starwheel.soroban.spec.listed_events import check_filter
 from starwheel.soroban.spec.model import Function, Scalar
 from starwheel.soroban.spec.place import listed, shown
 from starwheel.soroban.spec.spelling import meant
+from starwheel.soroban.spec.storage_keys import meanings
 from starwheel.soroban.spec.untyped import decode_untyped
 
 #: SEP-41 fixes the order of these arguments, and leaves their names to each token.
@@ -63,6 +64,10 @@ class ContractSpec:
         """
         described = self._interface.functions[self.function_named(function)]
         return Encoder(self._interface, names or {}).arguments(described, _as_named_by(described, args))
+
+    def storage_keys(self, written: Any, names: Mapping[str, str]) -> list[xdr.SCVal]:
+        """Each key that it may stand for."""
+        return meanings(written, self._interface, names)
 
     def takes_muxed(self, function: str, position: int) -> bool:
         described = self._interface.functions.get(function)

@@ -9,6 +9,7 @@ from math import ceil
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.actions import MAX_CHANNELS
 from starwheel.model.reasons import Fault
+from starwheel.model.upkeep import Limits
 from starwheel.soroban.errors import ContractRefused
 from starwheel.soroban.ports import KeyUnavailable
 from starwheel.soroban.rpc import ledger
@@ -38,7 +39,7 @@ class TransactionBuilder:
 
     def __init__(self, context: Context, entry: Entry) -> None:
         self.entry = entry
-        self.planner = planner_for(entry.order, context.specs, context.channel_keys)
+        self.planner = planner_for(entry.order, context.specs, context.channel_keys, context.footprints)
         self.lanes = self.planner.lanes(entry.order.channels)
         self.reached_server = False  # In the latest build.
         self._context = context
@@ -61,7 +62,8 @@ class TransactionBuilder:
         await node.check()
         self.reached_server = True
         node.note_settled(max(entry.ledger, order.since))
-        self.planner.overruns = entry.overruns
+        self.planner.overruns, self.planner.memo = entry.overruns, entry.memo
+        self.planner.room = Limits(order.max_fee - entry.fee, context.spending.room(order))
         plan, (source, sequence, spendable), going_bid, unused_in, _ = await asyncio.gather(
             context.tasks.start(self._plan(node)),
             context.tasks.start(self._read_accounts(node, lane)),
@@ -103,6 +105,7 @@ class TransactionBuilder:
             final=plan.final,
             value=plan.value,
             signature=signature,
+            memo=plan.memo,
         )
         await context.save(replace(entry, attempt=attempt))
         entry.attempt = attempt
@@ -149,7 +152,7 @@ class TransactionBuilder:
             raise
 
     async def _require_condition(self, node: Node) -> None:
-        await require_condition(self.entry.order, node, self._context.specs)
+        await require_condition(self.entry.order, node, self._context.specs, self._context.footprints)
         self._read_at = self._context.clock()
 
     async def _look_for_nonce(self, node: Node) -> int:

@@ -18,6 +18,7 @@ from starwheel.soroban.submission.waiting_room import WaitingRoom
 from starwheel.soroban.tasks import Tasks
 from starwheel.soroban.transactions.channels import ChannelKeys
 from starwheel.soroban.transactions.contracts import Specs
+from starwheel.soroban.transactions.footprints import Footprints
 
 READ_RETRIES = 2  # The inspector makes none: an operator who is waiting is told at once instead.
 
@@ -32,6 +33,7 @@ class Context:
         self.spending = spending
         self.journal = Journal(storage)
         self.specs = Specs(tasks)
+        self.footprints = Footprints(storage, clock, tasks, "call")
         self.tokens = Shared(tasks)
         self.channel_keys = ChannelKeys(keys, tasks)
         self._servers = RpcServers(http, clock)

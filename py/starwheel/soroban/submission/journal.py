@@ -31,6 +31,7 @@ class Attempt:
     final: bool  # Its success is the call's.
     value: Any  # The call's result, unless a contract returns it.
     signature: Signature | None = None
+    memo: Any = None  # Its plan's.
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Entry:
     failures: int = 0  # that landed and failed,
     misses: int = 0  # and that never landed.
     overruns: int = 0  # Of the failures, those for want of resources.
+    memo: Any = None  # Of the last of the steps.
     shown: Signature | None = None  # Spans those that have left this process, and may have been used.
     verdict: Outcome | None = None  # The outcome, if they expire unused.
     spends: dict[str, int] = field(default_factory=dict)  # Units by token, while its signature could be used.

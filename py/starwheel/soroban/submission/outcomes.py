@@ -16,7 +16,6 @@ from starwheel.soroban.transactions.planners import Result
 
 MAX_FAILURES = 3  # Transactions that land and fail. Each costs a fee.
 MAX_MISSES = 5  # Transactions that never land, before the call waits or fails.
-MAX_STEPS = 8  # Restores, or batches of merges.
 
 _OVERRUN = ("_RESOURCE_LIMIT_EXCEEDED", "_INSUFFICIENT_REFUNDABLE_FEE")
 #: The state moved between simulation and ledger. A contract's own refusal also lands as TRAPPED, and the
@@ -41,12 +40,13 @@ def is_passing_limit(entry: Entry, cause: Reason) -> bool:
     return cause.code in _PASSING_LIMITS or (cause.code is Fault.FEE_OVER_CEILING and not entry.failures)
 
 
-def after_step(entry: Entry) -> Outcome | None:
+def after_step(entry: Entry, attempt: Attempt, max_steps: int) -> Outcome | None:
     """A transaction succeeded that only prepares for the call's last."""
     entry.steps += 1
-    if entry.steps < MAX_STEPS:
+    entry.memo = attempt.memo
+    if entry.steps < max_steps:
         return None
-    return _outcome(entry, "failed", Fault.TOO_MANY_STEPS(count=MAX_STEPS))
+    return _outcome(entry, "failed", Fault.TOO_MANY_STEPS(count=max_steps))
 
 
 def after_failure(entry: Entry, landed: Landed, withdrawn: bool) -> Outcome | None:

@@ -7,6 +7,7 @@ from starwheel.soroban.errors import TransientError, WrongNetwork
 from starwheel.soroban.reading import read
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.transactions.contracts import Specs
+from starwheel.soroban.transactions.footprints import Footprints
 
 #: A transaction is not sent, or sent again, on an older reading. It expires, and the next has a new one.
 READING_KEEPS_MS = 15_000
@@ -16,11 +17,13 @@ class NotNeeded(Refused):
     """The condition has become false."""
 
 
-async def require_condition(order: Order, node: Node, specs: Specs) -> None:
+async def require_condition(order: Order, node: Node, specs: Specs, footprints: Footprints) -> None:
     if (condition := order.only_if) is None:
         return
     try:
-        answer = await read(node, specs, Lookup(order.network, condition.call, condition.names, order.since))
+        answer = await read(
+            node, specs, footprints, Lookup(order.network, condition.call, condition.names, order.since)
+        )
         why_not = condition.why_not(answer.value)
     except (TransientError, WrongNetwork):
         raise

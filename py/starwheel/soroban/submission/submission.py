@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from starwheel.errors import Refused, StorageFailed
+from starwheel.model.actions import Invoke
 from starwheel.model.call import Order, Outcome, Progress
 from starwheel.model.reasons import Fault, Reason, Stage
 from starwheel.soroban.backoff import Backoff
@@ -24,6 +25,7 @@ from starwheel.soroban.submission.proviso import NotNeeded
 from starwheel.soroban.submission.standing import Standing
 from starwheel.soroban.submission.tracker import TransactionTracker
 from starwheel.soroban.submission.waiting_room import WaitingRoom
+from starwheel.soroban.transactions import envelopes
 from starwheel.soroban.transactions.channels import ALL_LANES, OWN_LANE
 from starwheel.soroban.transactions.due_ledger import LedgerTooOld, newer_ledger
 from starwheel.soroban.transactions.nonce import NonceForgotten, NonceUsed, Signature
@@ -279,8 +281,14 @@ class Submission:
         if not landed.succeeded:
             return outcomes.after_failure(entry, landed, self._withdrawn)
         if not attempt.final:
-            return outcomes.after_step(entry)
+            return outcomes.after_step(entry, attempt, planner.max_steps)
+        self._note_footprint(attempt)
         return outcomes.succeeded(entry, planner.result(attempt.value, landed.value))
+
+    def _note_footprint(self, attempt: Attempt) -> None:
+        order = self.entry.order
+        if isinstance(order.operation, Invoke) and (resources := envelopes.opened(attempt.envelope)[1].data):
+            self._context.footprints.note(order.network, order.operation.function, resources)
 
     def _after_miss(self, tracker: TransactionTracker) -> Outcome | None:
         if not tracker.offered:  # An outage is no reason to bid more.

@@ -14,7 +14,7 @@ from starwheel.model.spending import GIVE_AMOUNTS, comes_to
 from starwheel.model.upkeep import Finding, Limits
 from starwheel.model.words import duration
 from starwheel.ui.dialogs.approvals import ApprovalsPanel
-from starwheel.ui.dialogs.upkeep import outlook
+from starwheel.ui.dialogs.upkeep import lifetimes, outlook
 from starwheel.ui.dom import Element, badge, el, facts
 from starwheel.ui.model import words
 from starwheel.ui.model.forecast import running_cost
@@ -76,6 +76,7 @@ class DryRunPanel:
         key = self._editor.state.settings.keys.get(draft.payer.key)
         if key and keeps_alive and (finding := Finding.read(simulation.value)):
             yield outlook(finding, Limits(draft.policy.max_fee, key.daily_budget))
+            yield from lifetimes(finding, self._editor.state.settings, draft.payer.network, foreseen=True)
         if trial.warning:
             yield el("p.callout.warn", badge(str(trial.warning), "warn"))
 

@@ -30,6 +30,7 @@ from starwheel.ui.dom import Element, copyable, set_options
 from starwheel.ui.forms import FORMS
 from starwheel.ui.forms.form import Form
 from starwheel.ui.model import draft, words
+from starwheel.ui.model.lifetimes import headline
 from starwheel.ui.pacing import give_way, load, paced
 from starwheel.ui.questions import confirm_release
 from starwheel.ui.screen import Page, Response
@@ -248,7 +249,9 @@ class Editor(SavingDialog):
             return await self.confirm("It would fail if it ran now.", str(refusal), "Save it anyway")
         if warning and isinstance(warning.code, Upkeep):
             await self._dry_run.show(trial, job, self._stored)
-            return await self.confirm("The contract would lapse.", words.said(warning), "Save it anyway")
+            return await self.confirm(
+                f"This job {headline(warning.code)}.", words.said(warning), "Save it anyway"
+            )
         if warning and warning.code is Forecast.FEE_OVER_CEILING:
             return await self.confirm("It would wait if it ran now.", str(warning), "Save it anyway")
         return True

@@ -9,9 +9,11 @@ from starwheel.model.amount import lumens
 from starwheel.model.call import Call
 from starwheel.model.ids import CallId, RunId
 from starwheel.model.run import Run
+from starwheel.model.upkeep import Finding
 from starwheel.model.words import counted, shortened
 from starwheel.ui.buttons import buttons_for
 from starwheel.ui.dialogs.payments import PaymentsPanel
+from starwheel.ui.dialogs.upkeep import lifetimes
 from starwheel.ui.dom import Element, badge, button, copyable, el, facts, network_chip
 from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model import words
@@ -118,6 +120,8 @@ class ShowsRun(Dialog):
         )
         for call in calls:
             yield self._call(run, call)
+            if finding := Finding.of(call):
+                yield from lifetimes(finding, self.state.settings, call.payer.network, foreseen=False)
         if run.tally and run.tally.calls > len(calls) >= self._calls_wanted:
             shown = el("p.muted", f"{len(calls):,} of its {run.tally.calls:,} calls are shown.")
             yield el("div.buttons", shown, button("Show more calls", "more_calls"))
@@ -136,7 +140,13 @@ class ShowsRun(Dialog):
             ("Stage", words.said(call.stage)),
             ("Outcome", outcome and outcome.status != run.state and badge(*RUN_STATUS[outcome.status][:2])),
             ("Cause", cause != words.said(run.cause) and cause),
-            ("Returned", outcome and outcome.has_value and el("pre", words.as_json(outcome.value))),
+            (
+                "Returned",
+                outcome
+                and outcome.has_value
+                and not Finding.of(call)
+                and el("pre", words.as_json(outcome.value)),
+            ),
             ("Hash", call.hash and copyable(call.hash, call.hash, "the hash", link)),
             ("Ledger", outcome and outcome.ledger is not None and f"{outcome.ledger:,}"),
             ("Fee", call.fee and lumens(call.fee)),

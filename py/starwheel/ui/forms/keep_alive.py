@@ -1,12 +1,14 @@
-"""Keeping a contract alive: which one, and for how many days."""
+"""Keeping a contract alive: which one, with which data, and for how many days."""
 
 import re
 
 from starwheel.errors import Refused
+from starwheel.model.actions import KeepAlive
 from starwheel.model.arguments import parse_args
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
 from starwheel.ui.forms.contract import ContractForm
+from starwheel.ui.model.lifetimes import as_lines, entries_in
 
 _DAYS = ("threshold_days", "extend_to_days")
 
@@ -16,14 +18,20 @@ class KeepAliveForm(ContractForm):
 
     async def prepare(self, original: Definition | None) -> None:
         await super().prepare(original)
-        if original:
+        if original and isinstance(action := original.action, KeepAlive):
             for name in _DAYS:
-                self._controls.namedItem(name).value = str(original.action.columns().args.get(name, ""))
+                self._controls.namedItem(name).value = str(action.days.get(name, ""))
+            self._controls.namedItem("entries").value = as_lines(action.entries)
+            self._controls.namedItem("touched").checked = action.covers_touched
 
     def fields(self) -> Fields:
         """An empty control leaves the default."""
-        days = {name: _days(text, name) for name in _DAYS if (text := self._editor.value(name))}
-        return {"contract": self._editor.value("contract"), "args": days}
+        args = {name: _days(text, name) for name in _DAYS if (text := self._editor.value(name))}
+        if entries := entries_in(self._editor.value("entries")):
+            args["entries"] = entries
+        if not self._controls.namedItem("touched").checked:
+            args["touched"] = False
+        return {"contract": self._editor.value("contract"), "args": args}
 
 
 def _days(text: str, field: str) -> object:

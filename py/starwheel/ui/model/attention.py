@@ -7,12 +7,13 @@ from typing import NamedTuple
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.readings import Funds
-from starwheel.model.reasons import Code, Fault, Paying, Problem, Reason, Upkeep, Why
+from starwheel.model.reasons import Code, Fault, Paying, Problem, Reason, Why
 from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.run import Run
 from starwheel.model.spending import account_of, payees_paid
 from starwheel.model.state import State
 from starwheel.model.words import counted, duration
+from starwheel.ui.model.lifetimes import headline
 from starwheel.ui.model.status import Tone, is_done_elsewhere, is_editable, may_retry, upkeep_warning
 from starwheel.ui.model.words import named, said, short_moment
 
@@ -191,12 +192,11 @@ def _at_risk(state: State, counted_already: set[JobId], zone: str) -> Iterator[N
             by_code[warning.code].append((job, warning))
     for code, found in by_code.items():
         jobs, (first, warning) = [job for job, _ in found], found[0]
-        what = "found a contract archived" if code is Upkeep.WAS_ARCHIVED else "will let a contract lapse"
         detail = (f"{named([first])}, for one: " if len(jobs) > 1 else "") + said(warning, zone)
         offer = (
             Offer(f"Edit {named([first])}", "edit", str(first.id)) if is_editable(first) else _show([first])
         )
-        yield Notice("warn", f"{named(jobs)} {what}.", detail, (offer,), len(jobs))
+        yield Notice("warn", f"{named(jobs)} {headline(code)}.", detail, (offer,), len(jobs))
 
 
 def _held_elsewhere(jobs: list[JobRecord]) -> Iterator[Notice]:

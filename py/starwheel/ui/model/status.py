@@ -6,6 +6,7 @@ from starwheel.model.actions import KeepAlive
 from starwheel.model.job import JobRecord
 from starwheel.model.payments import units_in
 from starwheel.model.reasons import Code, Fault, Reason, Upkeep, Why
+from starwheel.model.reasons.upkeep import LAPSES
 from starwheel.model.run import Run, Tally
 from starwheel.model.settings import Settings
 from starwheel.model.spending import GIVE_AMOUNTS, account_of, payees_paid
@@ -69,9 +70,7 @@ def job_status(job: JobRecord, state: State, zone: str = "") -> Status:
     if last in ("partial", "failed", "interrupted"):
         return Status("Failing", "bad", f"{job.failures} in a row" if job.failures > 1 else "")
     if warning := upkeep_warning(job, state):
-        return Status(
-            "Lapsed" if warning.code is Upkeep.WAS_ARCHIVED else "At risk", "warn", said(warning, zone)
-        )
+        return Status("Lapsed" if warning.code in LAPSES else "At risk", "warn", said(warning, zone))
     return Status("At risk", "warn", said(job.forewarning, zone)) if job.forewarning else _SCHEDULED
 
 

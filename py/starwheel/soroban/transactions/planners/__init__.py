@@ -6,6 +6,7 @@ from starwheel.model.actions import CloseChannels, Invoke, KeepAlive, OpenChanne
 from starwheel.model.call import Order
 from starwheel.soroban.transactions.channels import ChannelKeys
 from starwheel.soroban.transactions.contracts import Specs
+from starwheel.soroban.transactions.footprints import Footprints
 from starwheel.soroban.transactions.planners.channels import CloseChannelsPlanner, OpenChannelsPlanner
 from starwheel.soroban.transactions.planners.invoke import InvokePlanner
 from starwheel.soroban.transactions.planners.keep_alive import KeepAlivePlanner
@@ -21,5 +22,7 @@ _PLANNERS: dict[type[Operation], type[Planner[Any]]] = {
 }
 
 
-def planner_for(order: Order, specs: Specs, channel_keys: ChannelKeys) -> Planner[Any]:
-    return _PLANNERS[type(order.operation)](order.operation, order.address, order.names, specs, channel_keys)
+def planner_for(
+    order: Order, specs: Specs, channel_keys: ChannelKeys, footprints: Footprints
+) -> Planner[Any]:
+    return _PLANNERS[type(order.operation)](order.operation, order, specs, channel_keys, footprints)

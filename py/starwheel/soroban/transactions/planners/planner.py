@@ -1,19 +1,22 @@
 """The next transaction that a call needs, given the ledger as it is now. No planner signs one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from stellar_sdk import xdr
 
 from starwheel.model.actions import Operation
+from starwheel.model.call import Order
+from starwheel.model.upkeep import Limits
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.replies import Simulated
 from starwheel.soroban.transactions.authorization import Grant
 from starwheel.soroban.transactions.channels import ChannelKeys, channel_lanes
 from starwheel.soroban.transactions.contracts import Specs
 from starwheel.soroban.transactions.envelopes import Contents
+from starwheel.soroban.transactions.footprints import Footprints
 
 Kind = TypeVar("Kind", bound=Operation)
 
@@ -26,6 +29,8 @@ class Plan:
     final: bool = True  # If not, the call is planned again once this has landed.
     restores: bool = False
     later_fee: int = 0  # The resource fee of a transaction known to follow.
+    optional_fee: int = 0  # That of those which follow only while the limits allow.
+    memo: Any = None  # JSON for the next plan, which gets it even after a crash.
     outlay: int = 0  # Lumens that leave the account besides the fee.
     grants: Sequence[Grant] = ()
     simulated: Simulated | None = None  # If it invokes a contract.
@@ -41,14 +46,19 @@ class Planner(ABC, Generic[Kind]):
 
     uses_soroban: ClassVar[bool] = True  # Soroban and classic transactions bid in separate markets.
     prepares_ahead: ClassVar[bool] = False
+    max_steps: ClassVar[int] = 8  # Transactions before the last: restores, or batches of merges.
 
     def __init__(
-        self, operation: Kind, address: str, names: Mapping[str, str], specs: Specs, channel_keys: ChannelKeys
+        self, operation: Kind, order: Order, specs: Specs, channel_keys: ChannelKeys, footprints: Footprints
     ) -> None:
         self.overruns = 0  # Of the call's transactions, those that ran out of resources.
+        self.room = Limits(order.max_fee, order.daily_budget)  # What is left of each.
+        self.memo: Any = None  # Of the last plan that has landed.
         self._operation = operation
-        self._address = address
-        self._names = names
+        self._order = order
+        self._address = order.address
+        self._names = order.names
+        self._footprints = footprints
         self._specs = specs
         self._channel_keys = channel_keys
 

@@ -1,13 +1,17 @@
 """Simulating a transaction, and saying why the host refused it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
 
+from stellar_sdk import xdr
 from stellar_sdk.strkey import StrKey
 
 from starwheel.errors import Refused
+from starwheel.model.actions import Invoke
 from starwheel.model.reasons import Fault, Reason
 from starwheel.soroban.errors import ContractRefused
+from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.replies import Simulated, SimulationError
 from starwheel.soroban.spec import ContractSpec
@@ -51,3 +55,16 @@ class Simulator:
             if name := (await self._specs.of(self._node, contract)).error_name(number):
                 return Fault.SUB_CALL_REFUSED_BY_NAME(contract=contract, number=number, name=name)
         return Fault.SUB_CALL_REFUSED(contract=contract, number=number)
+
+
+async def simulate_unsigned(
+    node: Node, specs: Specs, call: Invoke, names: Mapping[str, str]
+) -> tuple[ContractSpec, Simulated]:
+    """As nobody in particular, for its result or its footprint."""
+    spec = await specs.of(node, call.contract)
+    function = spec.function_named(call.function)
+    args = spec.encode_args(function, call.args, names)
+    name = xdr.SCSymbol(function.encode())
+    invocation = xdr.InvokeContractArgs(ledger.contract_address(call.contract), name, args)
+    simulator = Simulator(node, specs, BYSTANDER, call.contract, spec)
+    return spec, await simulator.simulate(Contents([envelopes.invoke(BYSTANDER, invocation, [])]))
