@@ -1,12 +1,17 @@
 """Jobs that run on events, in files, exports, backups and moves."""
 
+import json
+import re
+from pathlib import Path
+
 import pytest
 
 from starwheel import Refused
-from starwheel.model.reasons import Declared, Keeping, Restoring
+from starwheel.model.reasons import Declared, Keeping, Restoring, Why
 from support.backups import backup_of, codes, move_out, named, restore
 from support.keepers import DEPOSITS, KeeperService, KeeperWorld, fewer_than
-from support.world import MINUTE, virtual
+from support.model_network import CONTRACT, TOKEN
+from support.world import HOUR, MINUTE, virtual
 
 ON_DEPOSIT = {
     "name": "job",
@@ -100,3 +105,34 @@ async def test_a_declared_job_keeps_its_place_through_starts_and_changes():
     assert world.swept() == [1, 2, 3, 5]
     with pytest.raises(Refused, match="between a schedule and an event"):
         await world.apply([ON_DEPOSIT | {"on": None, "schedule": "every 1m", "args": {}}])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"on": DEPOSITS | {"contract": "coin"}}, {"only_if": fewer_than(1) | {"contract": "coin"}}],
+    ids=["event", "condition"],
+)
+@virtual
+async def test_an_alias_that_is_only_watched_is_in_use_and_must_mean_the_same_after_a_move(fields):
+    old, new = KeeperWorld(), KeeperWorld()
+    for world, contract in ((old, TOKEN), (new, CONTRACT)):
+        await world.load()
+        await world.command("set_alias", network="sandbox", alias="coin", contract=contract)
+    await old.on_deposit(**fields)
+    with pytest.raises(Refused, match="uses 'coin'"):
+        await old.command("remove_alias", network="sandbox", alias="coin")
+    await restore(new, await move_out(old))
+    assert named(new, "job").note.because.code is Why.OTHER_MEANING
+
+
+@virtual
+async def test_the_manuals_jobs_run():
+    page = (Path(__file__).parents[2] / "docs/keepers.md").read_text("utf-8")
+    world = KeeperService()
+    files = re.findall(r"^```json\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    world.jobs = [job for text in files for job in json.loads(text)["jobs"]]
+    await world.load()
+    world.deposit(5, to=world.operator)
+    await world.run(HOUR + MINUTE)
+    assert [run.value for run in world.runs("Snapshots so far")] == [3]
+    assert (world.swept("m1"), world.swept()) == ([1, 1, 1], [5])

@@ -61,7 +61,11 @@ class World:
         self.faults = []  # Errors that the scheduler caught and only logged.
         handler = logging.Handler(logging.ERROR)
         handler.emit = lambda record: self.faults.append(handler.format(record))
-        for name in ("starwheel.scheduler.slices", "starwheel.timing.timers"):
+        for name in (
+            "starwheel.scheduler.slices",
+            "starwheel.timing.timers",
+            "starwheel.scheduler.events.watcher",
+        ):
             logging.getLogger(name).handlers = [handler]
         asyncio.get_running_loop().set_exception_handler(self._note_fault)
 

@@ -40,6 +40,12 @@ class Definition:
         return not self.action.runs_code or self.only_if is not None or self.trigger.on is not None
 
     @property
+    def watched(self) -> dict[str, str]:
+        """By field, the contracts of its event and its condition, as it names them."""
+        parts = {"on": self.trigger.on, "only_if": self.only_if and self.only_if.call}
+        return {name: part.contract for name, part in parts.items() if part}
+
+    @property
     def event_source(self) -> tuple[str, ...]:
         on = self.trigger.on
         return (self.payer.network, on.contract, on.event) if on else ()

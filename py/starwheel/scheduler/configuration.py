@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from starwheel.errors import Refused
-from starwheel.model.actions import Action
 from starwheel.model.call import Endpoint
 from starwheel.model.checks import check_name, check_url
 from starwheel.model.settings import Key, Payer, Scope
@@ -61,9 +60,7 @@ class Configuration:
         self._save()
 
     def remove_alias(self, network: str, alias: str) -> None:
-        self._refuse_if_used(
-            alias, lambda payer, action: (payer.network, action.columns().contract) == (network, alias)
-        )
+        self._refuse_if_used(alias, lambda payer, contract: (payer.network, contract) == (network, alias))
         self._settings.aliases.get(network, {}).pop(alias, None)
         self._save()
 
@@ -136,10 +133,13 @@ class Configuration:
         self._save()
         self._writer.save_setting("urls")
 
-    def _refuse_if_used(self, name: str, uses: Callable[[Payer, Action], bool]) -> None:
+    def _refuse_if_used(self, name: str, uses: Callable[[Payer, str], bool]) -> None:
+        """`uses` is given a payer and a contract, as a job or a call names it."""
         for job in self._state.jobs.values():
-            planned = (job.run or not job.ended) and uses(job.definition.payer, job.definition.action)
-            if planned or (job.run and any(uses(call.payer, call.operation) for call in job.run.calls)):
+            definition, calls = job.definition, job.run.calls if job.run else ()
+            contracts = definition.action.columns().contract, *definition.watched.values()
+            planned = (job.run or not job.ended) and any(uses(definition.payer, each) for each in contracts)
+            if planned or any(uses(call.payer, call.operation.columns().contract) for call in calls):
                 raise Refused(f"The job {job.definition.name!r} uses {name!r}. Change or cancel it first.")
 
     def _save(self) -> None:

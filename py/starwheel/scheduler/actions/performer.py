@@ -76,14 +76,13 @@ class Performer(ABC, Generic[A]):
 
     def check_settings(self, definition: Definition) -> None:
         """Refuse a job that needs a network, a key or an alias that is not there."""
-        state, only_if = self._means.state, definition.only_if
-        for name, part in (("on", definition.trigger.on), ("only_if", only_if and only_if.call)):
-            if part:
-                state.endpoint(definition.payer.network)
-                try:
-                    state.settings.contract(definition.payer.network, part.contract)
-                except Refused as refusal:
-                    raise Refused(reason_of(refusal), name) from None
+        state, network = self._means.state, definition.payer.network
+        for name, contract in definition.watched.items():
+            state.endpoint(network)
+            try:
+                state.settings.contract(network, contract)
+            except Refused as refusal:
+                raise Refused(reason_of(refusal), name) from None
 
     def checked(self, definition: Definition) -> Definition:
         """Refuse now what would fail at the due time."""

@@ -1,13 +1,14 @@
 """Polls each network for the events of its jobs: once for all of them, and not at all without one."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from starwheel.errors import Refused
 from starwheel.model.call import Call, is_wrong_network
 from starwheel.model.events import Ledgers, ledger_of
-from starwheel.model.reasons import Keeping, Reason, Why, reason_of
+from starwheel.model.reasons import Fault, Keeping, Reason, Why, reason_of
 from starwheel.model.reasons.forecasts import is_outage
 from starwheel.scheduler.background import Background
 from starwheel.scheduler.events.book import EventBook
@@ -24,6 +25,8 @@ _FIRST_REST_MS, _LONGEST_REST_MS = 500, 30_000
 _BLIP_MS = 10_000  # Shorter trouble is not worth telling.
 _IDLE_MS = 1_000
 _NOT_LISTENING = (Why.ALL_PAUSED, Why.LEAVING, Why.HANDED_OVER, Why.NO_URL)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
@@ -92,6 +95,9 @@ class Watcher:
                 network.failing_since = None
             except Refused as refusal:
                 rest = self._fail(network, reason_of(refusal))
+            except Exception as error:  # Or its jobs would look as if nothing had happened.
+                log.exception("Polling %s for events failed", network.name)
+                rest = self._fail(network, Fault.UNEXPECTED(error=type(error).__name__))
             if rest:
                 self._background.after(rest, woken.set)
                 await woken.wait()

@@ -31,6 +31,8 @@ class JoinedSettings:
         if not self.notes:
             return False
         names = [job.payer.key, job.action.columns().contract, job.action.columns().args]
+        names += [*job.watched.values(), job.trigger.on and job.trigger.on.where]
+        names += job.only_if.template if job.only_if else []
         here, there = (names_in(names, each, job.payer.network) for each in (self.settings, self._there))
         disputed = {note.data.get("key") or note.data["alias"] for note in self.notes}
         return any(here.get(name) != there[name] for name in disputed & there.keys())
