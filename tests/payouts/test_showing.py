@@ -4,13 +4,11 @@ import csv
 import io
 import logging
 
-import pytest
-
 from starwheel.api.queries import ListRuns
 from starwheel.model.fields import read_definition
 from starwheel.model.history import RunFilter
 from starwheel.model.search import matches_job
-from starwheel.model.spending import amount_among, deed, token_of
+from starwheel.model.spending import deed, token_of
 from starwheel.model.words import shortened
 from starwheel.monitoring.digests import Digest
 from starwheel.service.logs import log_run
@@ -103,17 +101,3 @@ async def test_an_import_names_the_payees_that_differ():
         ("from", "none", address(9)),
         ("payees", f"3 payees, with 10 USD to {whom}", f"3 payees, with 100 USD to {whom}"),
     ]
-
-
-@pytest.mark.parametrize(
-    ("function", "args", "units"),
-    [
-        ("transfer", ["G", "G", "5"], 5),
-        ("approve", ["G", "G", "5", 900], 5),
-        ("burn_from", ["G", "G", "5"], 5),
-        ("swap", ["G", "5"], None),
-        ("mint", [], None),
-    ],
-)
-def test_the_amount_of_a_sub_call(function, args, units):
-    assert amount_among(function, args) == units

@@ -1,10 +1,11 @@
 """Here the RPC server lies about what the call needs."""
 
+from hashlib import sha256
+
 import pytest
 from stellar_sdk import Address, StrKey, scval, xdr
 
 from soroban.rig import rigged
-from starwheel.model.readings import Authorization
 from starwheel.soroban.transactions.nonce import nonce_of
 from support import model_xdr as wire
 from support.model_network import CONTRACT
@@ -49,7 +50,7 @@ async def test_a_sub_call_is_signed_only_once_approved(rig):
     approved = await approval(rig)
     own, payment = (await rig.inspector.dry_run(rig.order())).authorizations
     assert (own.own, own.depth) == (True, 0)
-    assert payment == Authorization(approved[0], own=False, depth=1, contract=TOKEN, function="pay", args=[5])
+    assert (payment.text, payment.depth, payment.args) == (f"{TOKEN}.pay(u32:5)", 1, [5])
     assert f"{TOKEN}.pay, which is not approved" in str(
         (await rig.submitter.submit(rig.order(id="no"))).cause
     )
@@ -76,6 +77,86 @@ async def test_an_approval_cannot_be_widened(rig, entries):
     demand(rig, *(wire.authorization(*entry) for entry in entries))
     assert "not approved" in str((await rig.submitter.submit(rig.order(approved=approved))).cause)
     assert not rig.network.sends
+
+
+@rigged
+async def test_an_approval_by_digest_still_holds(rig):
+    digest = sha256(wire.invocation_tree(PAYMENT).function.to_xdr_bytes()).hexdigest()
+    demand(rig, wire.authorization(OWN, PAYMENT))
+    assert (await rig.submitter.submit(rig.order(approved=(f"{TOKEN}.pay:{digest}",)))).status == "succeeded"
+
+
+def pay(units, to=STRANGER, kind=scval.to_int128):
+    return invocation(TOKEN, "pay", scval.to_address(to), kind(units))
+
+
+@pytest.mark.parametrize(
+    ("entries", "is_covered"),
+    [
+        pytest.param([(OWN, pay(10))], True, id="at the bound"),
+        pytest.param([(OWN, pay(4), pay(0)), (pay(6),)], True, id="together at the bound"),
+        pytest.param([(OWN, pay(11))], False, id="over it"),
+        pytest.param([(OWN, pay(10), pay(10))], False, id="twice"),
+        pytest.param([(OWN, pay(5)), (pay(6),)], False, id="together in two entries"),
+        pytest.param([(OWN, pay(-1))], False, id="negative"),
+        pytest.param([(OWN, pay(15), pay(-5))], False, id="offset by a negative"),
+        pytest.param([(OWN, pay(2**64 + 1))], False, id="in the high word"),
+        pytest.param([(OWN, pay(1, kind=scval.to_uint128))], False, id="another integer"),
+        pytest.param([(OWN, pay("1", kind=scval.to_string))], False, id="text"),
+        pytest.param([(OWN, pay(1, to=CONTRACT))], False, id="another address"),
+        pytest.param([(OWN, invocation(TOKEN, "pay", *pay(1).args, scval.to_void()))], False, id="longer"),
+    ],
+)
+@rigged
+async def test_what_a_bound_covers(rig, entries, is_covered):
+    demand(rig, *(wire.authorization(*entry) for entry in entries))
+    outcome = await rig.submitter.submit(rig.order(approved=(f"{TOKEN}.pay({STRANGER}, up to i128:10)",)))
+    assert (outcome.status == "succeeded", bool(rig.network.sends), not outcome.asked) == (is_covered,) * 3
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("tokn.pay(u32:5)", "No alias on this network is named 'tokn'"),
+        (f"{TOKEN}.pay(payr)", "none has that name"),
+        (f"{TOKEN}.pay({{{{args.price}}}})", "no argument 'price'"),
+        (f"{TOKEN}.pay(up to u32:{2**32})", "outside the range"),
+    ],
+)
+@rigged
+async def test_an_approval_that_cannot_be_used_says_why(rig, entry, cause):
+    demand(rig, wire.authorization(OWN, PAYMENT))
+    assert cause in str((await rig.submitter.submit(rig.order(approved=(entry,)))).cause)
+
+
+@pytest.mark.parametrize(
+    ("value", "is_readable"),
+    [
+        (
+            scval.to_vec([scval.to_bool(False), scval.to_void(), scval.to_bytes(b""), scval.to_int256(-1)]),
+            True,
+        ),
+        (scval.to_struct({"note": scval.to_string(b'a", \xff\n'), "at": scval.to_timepoint(1)}), True),
+        (scval.to_symbol("void"), True),
+        (scval.to_bytes(bytes(600)), False),
+        (xdr.SCVal(xdr.SCValType.SCV_LEDGER_KEY_CONTRACT_INSTANCE), False),
+    ],
+)
+@rigged
+async def test_any_sub_call_can_be_approved_by_the_text_that_it_is_given(rig, value, is_readable):
+    demand(rig, wire.authorization(OWN, invocation(TOKEN, "pay", value)))
+    [asked] = (await rig.submitter.submit(rig.order(id="no"))).asked
+    assert asked.text.endswith(")") == is_readable
+    assert (await rig.submitter.submit(rig.order(approved=(asked.text,)))).status == "succeeded"
+
+
+@rigged
+async def test_the_hosts_message_is_given_whole(rig):
+    remark = f'{"A long cause. " * 25}It quotes "a name" and ends here.'
+    event = f'[Diagnostic Event] topics:[error, Error(Auth, InvalidAction)], data:["{remark}", {STRANGER}]'
+    error = f"HostError: Error(Auth, InvalidAction)\n\nEvent log (newest first):\n   0: {event}\n"
+    rig.answer("simulateTransaction", {"error": error, "latestLedger": 10**6})
+    assert str((await rig.submitter.submit(rig.order())).cause).endswith(remark)
 
 
 @pytest.mark.parametrize("kind", set(Kind) - {Kind.SOROBAN_CREDENTIALS_SOURCE_ACCOUNT})

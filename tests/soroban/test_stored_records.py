@@ -8,7 +8,7 @@ from support.model_network import NETWORK, PASSPHRASE
 
 ATTEMPT_FIELDS = {
     *("envelope", "hashes", "lane", "source", "sequence", "max_time"),
-    *("signed_ledger", "signed_time", "fee", "final", "value", "signature", "memo"),
+    *("signed_ledger", "signed_time", "fee", "final", "value", "signature", "memo", "spends"),
 }
 
 

@@ -8,6 +8,7 @@ from starwheel import strkeys
 from starwheel.api.requests import Command, LocalCommand, check_range
 from starwheel.errors import Refused
 from starwheel.model.actions import MAX_CHANNELS
+from starwheel.model.approvals import MAX_APPROVED
 from starwheel.model.backup import Restoration
 from starwheel.model.checks import check_contract_id
 from starwheel.model.codec import dumps
@@ -88,6 +89,17 @@ class Retry(Command[list[Report]], name="retry"):
 
     runs: list[RunId]
     confirmed: bool = False  # As in `ActOnJobs`.
+
+
+class Approve(Command[Reason], name="approve"):
+    """Adds to the approvals of a run's job, and retries the run: both, or neither."""
+
+    run: RunId
+    entries: list[str]  # As in a job file's `approved`.
+    confirmed: bool = False  # As in `Retry`.
+
+    def __post_init__(self) -> None:
+        check_range("The number of entries", len(self.entries), 1, MAX_APPROVED)
 
 
 class Decide(Command[Reason], name="decide"):

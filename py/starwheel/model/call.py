@@ -11,6 +11,7 @@ from starwheel.model.condition import Condition
 from starwheel.model.events import Emitted
 from starwheel.model.ids import CallId
 from starwheel.model.payments import Payment
+from starwheel.model.readings import Authorization
 from starwheel.model.reasons import Fault, Paying, Reason
 from starwheel.model.settings import Payer
 
@@ -66,11 +67,11 @@ class Order:
     due: int
     max_fee: int  # For the whole call, restores and failed attempts included.
     daily_budget: int  # For the key's fees on this network, per UTC day.
-    approved: tuple[str, ...] = ()  # Sub-calls that the operator approved, as the dry run spelled them.
+    approved: tuple[str, ...] = ()  # As in `Policy`.
     channels: int = 0  # How many channel accounts the key has on this network.
     start_by: int | None = None  # After this nothing is signed or sent, and the call ends as withdrawn.
     stale_at: int | None = None  # The same, from this instant on, but only for a call that has had to wait.
-    # What the keys and aliases in its arguments stand for.
+    # What the keys and aliases in its arguments and approvals stand for.
     names: dict[str, str] = field(default_factory=dict)
     job: tuple[str, ...] = ()  # Its app and name, by which another Starwheel knows it too.
     daily_caps: dict[str, str] = field(default_factory=dict)  # The key's, in whole tokens by contract.
@@ -109,6 +110,7 @@ class Outcome:
     cause: Reason | None = None
     code: int | None = None  # The contract's error number.
     events: list[Emitted] = field(default_factory=list)  # Of a call that has succeeded.
+    asked: list[Authorization] = field(default_factory=list)  # The sub-calls that were not approved.
 
     @property
     def done_elsewhere(self) -> bool:

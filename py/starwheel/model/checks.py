@@ -54,9 +54,13 @@ def object_with(
     return given
 
 
+def is_name(text: str) -> bool:
+    return bool(_SHORT_NAME.fullmatch(text)) and text == text.strip()
+
+
 def check_name(name: str, field: str = "name") -> str:
     """Of a key, a network or an alias."""
-    if not _SHORT_NAME.fullmatch(name) or name != name.strip():
+    if not is_name(name):
         raise Refused("A name is 1 to 40 letters, digits, spaces, dots, dashes or underscores.", field)
     return name
 

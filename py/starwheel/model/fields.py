@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from starwheel.errors import Refused
 from starwheel.model.actions import KINDS, Action, Columns, CronEvent, Invoke, Payout
+from starwheel.model.approvals import MAX_APPROVED, MAX_ENTRY_LENGTH, check_entries
 from starwheel.model.arguments import checked_args
 from starwheel.model.bookmark import Bookmark
 from starwheel.model.checks import NOT_ONE_LINE, refuse_secret
@@ -35,7 +36,6 @@ from starwheel.schedules.wording import listed, quoted, suggestion
 Fields = dict[str, Any]
 
 MAX_NAME_LENGTH = 200
-MAX_APPROVED = 100
 SHORTEST_CALL_INTERVAL_MS = 1_000
 
 _TRIGGER, _POLICY = ([field.name for field in fields_of(part)] for part in (Trigger, Policy))
@@ -104,6 +104,8 @@ class Reading:
             self._attempt("on", self._check_names_no_event)
         if not (self.refusals or exported or "bookmark" in given):
             self._attempt("args", self._check_fit)
+        if not exported:
+            self._attempt("approved", check_entries, self.values.get("approved", ()))
 
     def definition(self) -> Definition:
         """Raises the first refusal, if there is one."""
@@ -294,10 +296,10 @@ def _time(name: str, value: Any, timezone: str) -> int:
     return to_instant(value)
 
 
-def _approved(name: str, value: Any) -> tuple[str, ...]:
+def read_approved(name: str, value: Any) -> tuple[str, ...]:
     if not isinstance(value, list | tuple) or len(value) > MAX_APPROVED:
         raise Refused(f"{name} must be a list of at most {MAX_APPROVED} calls.")
-    return tuple(_text("approved call", call, longest=1_000) for call in value)
+    return tuple(_text("approved call", call, longest=MAX_ENTRY_LENGTH) for call in value)
 
 
 def _holder(name: str, value: Any) -> str:
@@ -324,7 +326,7 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "timeout_ms": partial(_whole_number, highest=2**31 - 1),
     "max_failures": _whole_number,
     "max_fee": _whole_number,
-    "approved": _approved,
+    "approved": read_approved,
     "payees": lambda _, value: as_lines(read_payees(value)),
     "from": _holder,
     "on": lambda _, value: EventFilter.read(value),

@@ -111,12 +111,15 @@ class Assessment:
 class Authorization:
     """One call that the key would authorize."""
 
-    text: str  # As a policy's `approved` spells it.
+    text: str  # The entry of a policy's `approved` that covers exactly this.
     own: bool  # It is the job's own call, which needs no approval.
     depth: int
     contract: str
     function: str
     args: list[Any]
+    refusal: Reason | None = None  # Why the job's approvals do not cover it.
+    token: Token | None = None  # If an argument is an amount of one.
+    same_as: list[list[str]] = field(default_factory=list)  # For each argument, the job's own that equal it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,6 +165,10 @@ class Trial:
     verdict: Verdict | None = None  # If it has a condition.
     event: Event | None = None  # If it waits for one: the latest, with which it was tried.
     answer: Answer | None = None  # If it only reads. It then has no simulation.
+
+    @property
+    def unapproved(self) -> list[Authorization]:
+        return [each for each in self.simulation.authorizations if each.refusal] if self.simulation else []
 
 
 @dataclass(frozen=True, slots=True)

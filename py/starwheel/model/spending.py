@@ -1,7 +1,6 @@
 """What a job, a call or a run comes to in whole tokens, for the page, the log and the command line."""
 
 from functools import lru_cache
-from typing import Any
 
 from starwheel.model.actions import Action, Invoke, Payout
 from starwheel.model.definition import Definition
@@ -18,12 +17,6 @@ GIVE_AMOUNTS = ("balance", "allowance", "total_supply")
 
 def takes_amount(function: str) -> bool:
     return function.replace("-", "_") in TAKE_AMOUNTS
-
-
-def amount_among(function: str, args: list[Any]) -> int | None:
-    """In units, of a call whose arguments have no names. It is the last, but for an approval's expiry."""
-    rest = args[:-1] if function == "approve" else args
-    return units_in(rest[-1]) if rest and takes_amount(function) else None
 
 
 def token_of(job: Definition, settings: Settings) -> Token | None:

@@ -11,7 +11,7 @@ from starwheel.model.words import counted
 from starwheel.schedules import to_iso
 
 _LISTED = 10
-_CAUSE_LENGTH = 300
+_CAUSE_LENGTH = 400  # The host's longest message fits.
 _URL = re.compile(r"\bhttps?://\S+", re.IGNORECASE)  # A handler's error may quote one with its API key.
 
 _WORDS = {

@@ -5,6 +5,7 @@ from decimal import Decimal
 from functools import partial
 
 from starwheel.model.actions import Invoke, Operation, Resolver
+from starwheel.model.approvals import named_in
 from starwheel.model.arguments import names_in
 from starwheel.model.call import Call, Lookup, Order
 from starwheel.model.condition import Condition
@@ -40,6 +41,7 @@ def only_call(
 def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
     """A call goes on as it began, whatever has been edited since. Only its limits follow."""
     network, key = state.endpoint(call.payer.network), state.settings.key_of(call.payer)
+    named = [call.operation.columns().args, named_in(policy.approved)]
     return Order(
         id=call.id,
         operation=call.operation,
@@ -57,7 +59,7 @@ def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
         only_if=call.only_if,
         since=call.since,
         neighbours=tuple(lookup_for(state, network.name, each) for each in neighbours_of(state, call)),
-        names=names_in(call.operation.columns().args, state.settings, network.name),
+        names=names_in(named, state.settings, network.name),
     )
 
 

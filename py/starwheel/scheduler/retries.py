@@ -1,5 +1,6 @@
 """Retry: a run that has ended goes on, under its own identity and time, with the calls that it had made."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from starwheel.errors import Refused, StorageFailed
@@ -40,7 +41,10 @@ class Retries:
         self._loading: set[JobId] = set()
         self._confirmed: set[RunId] = set()  # After a crash, the operator is asked again.
 
-    async def request(self, run_id: RunId, confirmed: bool) -> Reason:
+    async def request(
+        self, run_id: RunId, confirmed: bool, first: Callable[[], None] = lambda: None
+    ) -> Reason:
+        """`first` is done once nothing else can refuse the retry, and is stored together with it."""
         doubt = None if confirmed else await self._doubt_about_calls(run_id)
         run, version = None, None
         while version is not self._mark(run_id.job):  # It may end, or be split, while it is being read.
@@ -53,6 +57,7 @@ class Retries:
         other = None if confirmed else doubt_about_retry(job, run)
         if doubt := replace(doubt, because=other) if doubt else other:  # One answer waives both.
             raise Refused(doubt)
+        first()
         runs = self._split(job, run) if run.count > 1 else [run.id]
         job.holds_retries = False
         self._confirmed.update(runs if confirmed else ())

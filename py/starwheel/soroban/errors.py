@@ -1,6 +1,7 @@
 """The ways in which a step can go wrong, sorted by what to do next."""
 
 from starwheel.errors import Refused
+from starwheel.model.readings import Authorization
 from starwheel.model.reasons import Reason
 
 
@@ -10,6 +11,14 @@ class TransientError(Refused):
 
 class WrongNetwork(Refused):
     """The URL serves another network than the job's, or the network was reset."""
+
+
+class NotApproved(Refused):
+    """The key would have to authorize these sub-calls too."""
+
+    def __init__(self, asked: list[Authorization]) -> None:
+        super().__init__(asked[0].refusal)
+        self.asked = asked
 
 
 class ContractRefused(Refused):

@@ -16,6 +16,7 @@ from starwheel.model.reasons import Fault, Paying, Reason
 from starwheel.model.tokens import Token
 from starwheel.ports import Clock, Storage
 from starwheel.soroban import reading
+from starwheel.soroban.approvals import Review
 from starwheel.soroban.errors import ContractRefused
 from starwheel.soroban.events.chain import Chain
 from starwheel.soroban.events.decoding import spec_for_events
@@ -71,14 +72,16 @@ class Inspector:
             fee = plan.contents.fee(bid, bumped=0 not in planner.lanes(order.channels))
             fee += plan.later_fee + plan.optional_fee
         value = planner.result(plan.value, plan.returned).value
-        simulation = Simulation(value, fee, [grant.describe() for grant in plan.grants], plan.restores)
+        simulation = Simulation(
+            value, fee, await Review(node, self._specs, order, plan).describe(), plan.restores
+        )
         if plan.simulated:
             simulation = replace(simulation, only_reads=plan.simulated.only_reads)
         with suppress(ContractRefused):  # Things have changed since, which a second dry run will show.
             simulation = replace(simulation, refund=await planner.refund(node, plan))
         return (
             replace(simulation, has_nonce=True, nonce_life_ms=await nonce.life_ms(node))
-            if plan.grants
+            if any(grant.is_root for grant in plan.grants)
             else simulation
         )
 

@@ -29,11 +29,16 @@ _RUN_DIALOG = (
     "model.history",
     "payee_list",
     "dialogs.payments",
+    "model.approvals",
+    "dialogs.approval_terms",
+    "dialogs.approving",
     "dialogs.run",
 )
 _EDITOR = (
     "model.forecast",
     "model.draft",
+    "model.approvals",
+    "dialogs.approval_terms",
     "dialogs.approvals",
     "dialogs.dry_run",
     "dialogs.preview",

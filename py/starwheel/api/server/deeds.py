@@ -56,6 +56,7 @@ DEEDS: Mapping[type[Command[Any]], Deeds] = {
     commands.CreateJob: _new_job,
     commands.ResizeChannels: _new_job,
     commands.EditJob: _its_answer,
+    commands.Approve: _its_answer,
     commands.Decide: _its_answer,
     commands.MoveJobs: _its_answer,
     commands.ActOnJobs: _its_reports,

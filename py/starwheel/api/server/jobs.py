@@ -12,9 +12,10 @@ from starwheel.api.server.dispatcher import Routes
 from starwheel.apps.registry import Apps
 from starwheel.errors import Refused
 from starwheel.model.actions import CloseChannels, OpenChannels
+from starwheel.model.approvals import check_entries, extended
 from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
-from starwheel.model.fields import Fields, amended, read_definition, write_definition
+from starwheel.model.fields import Fields, amended, read_approved, read_definition, write_definition
 from starwheel.model.foresight import doubt_about_edit, due_at_once
 from starwheel.model.ids import JobId
 from starwheel.model.policy import MAX_BACKLOG
@@ -54,6 +55,7 @@ class JobRequests:
             commands.ApplyJobs: self.apply,
             commands.ActOnJobs: self.act,
             commands.Retry: self.retry,
+            commands.Approve: self.approve,
             commands.MoveJobs: self.move,
             queries.Foresee: self.foresee,
             commands.Decide: self.decide,
@@ -67,6 +69,7 @@ class JobRequests:
 
     def create(self, request: commands.CreateJob) -> JobId:
         request.job.action.check_against(request.job.trigger)
+        check_entries(request.job.policy.approved)
         return self._control.create(self._checked(request.job)).id
 
     def edit(self, request: commands.EditJob) -> Reason:
@@ -141,6 +144,18 @@ class JobRequests:
             except Refused as refusal:
                 reports.append(Report(run_id.job, False, reason_of(refusal)))
         return reports
+
+    async def approve(self, request: commands.Approve) -> Reason:
+        job, entries = self._job(request.run.job), read_approved("entries", request.entries)
+        refuse_if_declared(job)
+        check_entries(entries)
+
+        def add() -> None:
+            approved = read_approved("approved", extended(job.definition.policy.approved, entries))
+            self._control.change(job, amended(job.definition, approved=approved))
+
+        retrying = await self._retries.request(request.run, request.confirmed, first=add)
+        return Done.APPROVED(retrying, name=job.definition.name, entries=" and ".join(entries))
 
     def decide(self, request: commands.Decide) -> Reason:
         job = self._job(request.id)

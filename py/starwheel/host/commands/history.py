@@ -1,6 +1,7 @@
 """List a service's runs, newest first."""
 
 import argparse
+import json
 import sys
 from typing import get_args
 
@@ -20,10 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(args: argparse.Namespace) -> None:
-    from starwheel.api.queries import MAX_PAGE, ListRuns
+    from starwheel.api.queries import MAX_PAGE, ListCalls, ListRuns
     from starwheel.host import terminal
     from starwheel.host.connection import connect, job_named
     from starwheel.model.history import RunFilter
+    from starwheel.model.reasons import Fault
     from starwheel.model.spending import amount_paid
 
     if args.n < 1:
@@ -38,6 +40,17 @@ async def run(args: argparse.Namespace) -> None:
         while page.next and len(runs) < args.n:
             page = await service.send(ListRuns(wanted, page.next, min(args.n - len(runs), MAX_PAGE)))
             runs += page.runs
+        # Of each job, the newest run that was not approved.
+        refused = {
+            each.job: each for each in runs[::-1] if each.cause and each.cause.find(Fault.NOT_APPROVED)
+        }
+        asked = [
+            (each, grant)
+            for each in refused.values()
+            if each.tally and not args.json
+            for call in await service.send(ListCalls(each.id, max(each.tally.calls - MAX_PAGE, 0), MAX_PAGE))
+            for grant in (call.outcome.asked if call.outcome else ())
+        ]
     if args.json:
         terminal.print_json(runs)
         return
@@ -53,5 +66,7 @@ async def run(args: argparse.Namespace) -> None:
         for each in runs
     ]
     terminal.print_table(["RUN", "JOB", "TIME", "STATE", "PAID", "CAUSE OR TRANSACTION"], rows)
+    for each, grant in asked:
+        terminal.say(f"To allow what {each.id} asked, add to the job's approved: {json.dumps(grant.text)}")
     if page.next:
         print("There are older runs, which a larger -n shows.", file=sys.stderr)

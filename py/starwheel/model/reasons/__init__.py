@@ -4,6 +4,7 @@ Programs look at a reason's code and data, never at its sentence.
 """
 
 from starwheel.model.reasons.answers import Done, Doubt, Elsewhere
+from starwheel.model.reasons.approving import Approving
 from starwheel.model.reasons.deeds import Declared, Did
 from starwheel.model.reasons.faults import Fault
 from starwheel.model.reasons.forecasts import Forecast
@@ -18,6 +19,7 @@ from starwheel.model.reasons.why import Why
 
 __all__ = [
     "MAX_TEXT_LENGTH",
+    "Approving",
     "Code",
     "Declared",
     "Did",

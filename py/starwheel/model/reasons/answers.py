@@ -20,6 +20,7 @@ class Done(Code):
     CALL_IS_OUT = "{because} A call of it is on its way, and may still land."
     ACKNOWLEDGED = "“{name}” stays as it is, and no longer counts against Starwheel's health."
     RETRYING = "Retrying {runs:count run} of “{name}”."
+    APPROVED = "Approved {entries} for “{name}”. {because}"
     SAVED = "Saved “{name}”."
     SAVED_STOPPED = "Saved “{name}”. It is {state}, so no run is to come."
     DECIDED = "{runs:count run} of “{name}” will go now, and {missed:,} stay missed."

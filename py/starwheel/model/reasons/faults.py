@@ -81,8 +81,7 @@ class Fault(Code):
     # The call asks for more than the key may authorize.
     NEEDS_OTHER_SIGNATURE = "The call needs the signature of {needed}, and this job signs as {address}."
     NOT_APPROVED = (
-        "The call would also authorize {call}, which is not approved with these arguments. "
-        "Review it in a dry run."
+        "The call would also authorize {call}, which is not approved with these arguments. {because}"
     )
 
     # Transactions were sent, and never landed.

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 SILENT_AFTER_S = 5.0
 
-_LONGEST_QUOTE = 200
+_LONGEST_QUOTE = 1_000  # Several times the host's longest message.
 _NO_TRANSACTION = "0" * 64
 
 
@@ -55,8 +55,11 @@ class RpcClient:
     async def entries(self, keys: Sequence[str]) -> replies.Entries:
         return await self._ask("getLedgerEntries", replies.entries, keys=keys)
 
-    async def simulate(self, envelope: str, leeway: int) -> replies.Simulated | replies.SimulationError:
+    async def simulate(
+        self, envelope: str, leeway: int, auth_mode: str | None
+    ) -> replies.Simulated | replies.SimulationError:
         params = {"transaction": envelope, "resourceConfig": {"instructionLeeway": leeway}}
+        params |= {"authMode": auth_mode} if auth_mode else {}
         reply = await self._ask("simulateTransaction", replies.simulation, **params)
         if isinstance(reply, replies.SimulationError):
             reply = replace(reply, text=self._quote(reply.text))
@@ -130,4 +133,5 @@ class RpcClient:
         urls = [url for url in (*other_urls, network.url, network.fallback_url) if "://" in url]
         for secret in (*sorted(urls, key=len, reverse=True), *re.findall(r"[\w%~+-]{8,}", " ".join(urls))):
             text = text.replace(secret, "…")
-        return " ".join(text.split())[:_LONGEST_QUOTE]
+        text = " ".join(text.split())
+        return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"

@@ -130,9 +130,11 @@ class Node:
 
         return await self._shared.get((settled, *keys), read, self._pace_s / 4)
 
-    async def simulate(self, envelope: str, leeway: int) -> Simulated | SimulationError:
+    async def simulate(
+        self, envelope: str, leeway: int, auth_mode: str | None
+    ) -> Simulated | SimulationError:
         settled = self.settled
-        reply = await self.rpc.simulate(envelope, leeway)
+        reply = await self.rpc.simulate(envelope, leeway, auth_mode)
         if reply.ledger < settled:
             raise TransientError(Fault.RPC_LAGGING())
         return reply

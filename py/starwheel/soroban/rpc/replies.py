@@ -26,7 +26,7 @@ USUAL_LEDGER_S = 5.0
 _FASTEST_LEDGER_S = 0.1
 
 _HOST_ERROR = re.compile(r"HostError: (Error\(\w+, (?:#(\d+)|\w+)\))")
-_HOST_REMARK = re.compile(r'topics:\[error, [^\]]*\], data:\[?"([^"]+)"')
+_HOST_REMARK = re.compile(r'topics:\[error, [^\]]*\], data:\[?"(.+?)"(?:[,\]]|$)', re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)

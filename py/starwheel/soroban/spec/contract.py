@@ -69,6 +69,9 @@ class ContractSpec:
         """Each key that it may stand for."""
         return meanings(written, self._interface, names)
 
+    def input_names(self, function: str) -> list[str]:
+        return [each.name for each in self._interface.functions[self.function_named(function)].inputs]
+
     def takes_muxed(self, function: str, position: int) -> bool:
         described = self._interface.functions.get(function)
         inputs = described.inputs[position : position + 1] if described else ()

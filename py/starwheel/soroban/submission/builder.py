@@ -10,6 +10,7 @@ from starwheel.errors import Refused, StorageFailed
 from starwheel.model.actions import MAX_CHANNELS
 from starwheel.model.reasons import Fault
 from starwheel.model.upkeep import Limits
+from starwheel.soroban.approvals import Review
 from starwheel.soroban.errors import ContractRefused
 from starwheel.soroban.ports import KeyUnavailable
 from starwheel.soroban.rpc import ledger
@@ -19,7 +20,7 @@ from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.submission.last_word import still_in_doubt
 from starwheel.soroban.submission.proviso import READING_KEEPS_MS, require_condition
-from starwheel.soroban.transactions import authorization, envelopes, fees, nonce
+from starwheel.soroban.transactions import envelopes, fees, nonce
 from starwheel.soroban.transactions.due_ledger import plan_as_of
 from starwheel.soroban.transactions.envelopes import Contents
 from starwheel.soroban.transactions.planners import Plan, planner_for
@@ -73,7 +74,7 @@ class TransactionBuilder:
         )
         if plan.contents is None:
             return plan
-        authorization.require_approval(plan.grants, order.approved)
+        await Review(node, context.specs, order, plan).require_approval()
         spends = await within_caps(context, node, entry, plan.grants)
         if plan.outlay > spendable:
             raise Refused(Fault.FUNDS_SHORT(needed=plan.outlay, spendable=spendable))
@@ -106,6 +107,7 @@ class TransactionBuilder:
             value=plan.value,
             signature=signature,
             memo=plan.memo,
+            spends=spends,
         )
         await context.save(replace(entry, attempt=attempt))
         entry.attempt = attempt

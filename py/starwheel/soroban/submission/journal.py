@@ -32,6 +32,7 @@ class Attempt:
     value: Any  # The call's result, unless a contract returns it.
     signature: Signature | None = None
     memo: Any = None  # Its plan's.
+    spends: dict[str, int] = field(default_factory=dict)  # Units by token.
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dataclasses import replace
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.call import Outcome, Status
 from starwheel.model.reasons import Fault, Reason, reason_of
-from starwheel.soroban.errors import ContractRefused
+from starwheel.soroban.errors import ContractRefused, NotApproved
 from starwheel.soroban.rpc.replies import Landed
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.transactions.nonce import NonceForgotten, NonceUsed
@@ -106,7 +106,8 @@ def withdrawn(entry: Entry, cause: Reason | None = None) -> Outcome:
 def failed(entry: Entry, error: Exception) -> Outcome:
     """Only for a call with no transaction out."""
     code = error.code if isinstance(error, ContractRefused) else None
-    return replace(_outcome(entry, "failed", cause_of(error)), code=code)
+    asked = error.asked if isinstance(error, NotApproved) else []
+    return replace(_outcome(entry, "failed", cause_of(error)), code=code, asked=asked)
 
 
 def unknown(entry: Entry, attempt: Attempt, error: Exception | None) -> Outcome:

@@ -283,6 +283,7 @@ class Submission:
         if not attempt.final:
             return outcomes.after_step(entry, attempt, planner.max_steps)
         self._note_footprint(attempt)
+        entry.spends = attempt.spends  # An earlier signature, perhaps for more, can no longer be used.
         return outcomes.succeeded(entry, planner.result(attempt.value, landed.value))
 
     def _note_footprint(self, attempt: Attempt) -> None:

@@ -9,9 +9,7 @@ from stellar_sdk import xdr
 from stellar_sdk.address import Address
 
 from starwheel.errors import Refused
-from starwheel.model.readings import Authorization
 from starwheel.model.reasons import Fault
-from starwheel.soroban.spec import decode_untyped
 
 _BY_ENVELOPE = xdr.SorobanCredentials(xdr.SorobanCredentialsType.SOROBAN_CREDENTIALS_SOURCE_ACCOUNT)
 
@@ -23,6 +21,7 @@ class Grant:
     function: xdr.SorobanAuthorizedFunction
     depth: int
     own: bool  # It is the job's own call, argument for argument.
+    is_root: bool  # It is the job's own function, perhaps with other arguments.
     occurrence: int  # A payment approved once is not approved twice.
 
     @property
@@ -30,26 +29,22 @@ class Grant:
         return _contract(call) if (call := self.function.contract_fn) else ""
 
     @property
-    def name(self) -> str:
-        call = self.function.contract_fn
-        return f"{_contract(call)}.{_function(call)}" if call else "create_contract"
+    def called(self) -> str:
+        return _function(call) if (call := self.function.contract_fn) else "create_contract"
 
     @property
-    def text(self) -> str:
-        """As `Order.approved` spells it. The digest binds the contract, the function and every argument."""
+    def args(self) -> list[xdr.SCVal]:
+        return call.args if (call := self.function.contract_fn) else []
+
+    @property
+    def name(self) -> str:
+        return f"{self.contract}.{self.called}" if self.contract else self.called
+
+    @property
+    def digest(self) -> str:
+        """An entry of `Order.approved` that binds the contract, the function and every argument."""
         text = f"{self.name}:{sha256(self.function.to_xdr_bytes()).hexdigest()}"
         return text if self.occurrence == 1 else f"{text}#{self.occurrence}"
-
-    def describe(self) -> Authorization:
-        call = self.function.contract_fn
-        return Authorization(
-            text=self.text,
-            own=self.own,
-            depth=self.depth,
-            contract=self.contract,
-            function=_function(call) if call else self.name,
-            args=[decode_untyped(arg) for arg in call.args] if call else [self.function.to_json()],
-        )
 
 
 def covered_by_envelope(
@@ -76,17 +71,18 @@ def grants(entries: Sequence[xdr.SorobanAuthorizationEntry], own: xdr.InvokeCont
         function = invocation.function
         encoded = function.to_xdr_bytes()
         seen[encoded] += 1
-        yield Grant(function, depth, depth == 0 and function.contract_fn == own, seen[encoded])
+        is_root = depth == 0 and begins_at(invocation, own)
+        yield Grant(function, depth, is_root and function.contract_fn == own, is_root, seen[encoded])
         for inner in invocation.sub_invocations:
             yield from walk(inner, depth + 1)
 
     return [grant for entry in entries for grant in walk(entry.root_invocation, 0)]
 
 
-def require_approval(requested: Sequence[Grant], approved: Sequence[str]) -> None:
-    for grant in requested:
-        if not grant.own and grant.text not in approved:
-            raise Refused(Fault.NOT_APPROVED(call=grant.name))
+def begins_at(tree: xdr.SorobanAuthorizedInvocation, own: xdr.InvokeContractArgs) -> bool:
+    """Whether the tree can be used only by calling that function. Any other is what a sub-call asks for."""
+    call = tree.function.contract_fn
+    return call is not None and (_contract(call), call.function_name) == (_contract(own), own.function_name)
 
 
 def _contract(call: xdr.InvokeContractArgs) -> str:

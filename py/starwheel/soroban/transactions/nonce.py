@@ -17,6 +17,7 @@ from starwheel.soroban.ports import Keys
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.transactions import envelopes
+from starwheel.soroban.transactions.authorization import begins_at
 from starwheel.soroban.transactions.envelopes import Contents
 from starwheel.soroban.transactions.terms import ARCHIVAL, TIMING, terms_in
 
@@ -62,26 +63,31 @@ async def life_ms(node: Node) -> int | None:
 
 
 async def bind(keys: Keys, order: Order, contents: Contents, nonce: int, until: int) -> Contents | None:
-    """Sign the first authorization with the nonce. None if there is nothing to authorize.
+    """Sign the authorization of the call itself with the nonce. None if it asks for none.
 
-    One is enough, since a transaction is all or nothing. The others stay covered by the envelope.
+    One is enough, since a transaction is all or nothing. The others stay covered by the envelope. Signed
+    by itself, a sub-call's could be lifted: a stranger could make its payment without the call around it.
     """
     operation = contents.operations[0].body.invoke_host_function_op
-    if operation is None or not operation.auth:
+    if operation is None or (call := operation.host_function.invoke_contract) is None:
         return None
-    assert operation.host_function.invoke_contract and contents.data
-    first, *others = operation.auth
+    auth = list(operation.auth)
+    place = next((place for place, each in enumerate(auth) if begins_at(each.root_invocation, call)), None)
+    if place is None:
+        return None
+    assert contents.data
     named = xdr.SorobanAddressCredentials(
         _account(order.address), xdr.Int64(nonce), xdr.Uint32(until), scval.to_void()
     )
-    entry = xdr.SorobanAuthorizationEntry(xdr.SorobanCredentials(_BY_ADDRESS, named), first.root_invocation)
+    credentials = xdr.SorobanCredentials(_BY_ADDRESS, named)
+    entry = auth[place] = xdr.SorobanAuthorizationEntry(credentials, auth[place].root_invocation)
     preimage = build_authorization_preimage(entry, until, order.network.passphrase)
     signed = {
         "public_key": ledger.public_key(order.address).uint256,
         "signature": await keys.sign(order.address, authorization_payload_hash(preimage)),
     }
     named.signature = scval.to_vec([scval.to_struct({name: scval.to_bytes(signed[name]) for name in signed})])
-    invoke = envelopes.invoke(order.address, operation.host_function.invoke_contract, [entry, *others])
+    invoke = envelopes.invoke(order.address, call, auth)
     return replace(contents, operations=[invoke], data=_writing(contents.data, _key(order.address, nonce)))
 
 

@@ -1,59 +1,80 @@
-"""The editor's part in approvals: what the key would authorize, and what the operator lets it."""
+"""The editor's part in approvals: those that the job has, and those that its dry run asks for."""
 
+from collections.abc import Iterator
+
+from starwheel.model.approvals import extended
+from starwheel.model.definition import Definition
 from starwheel.model.readings import Authorization, Trial
-from starwheel.model.spending import amount_among
-from starwheel.ui.dom import Element, el
-from starwheel.ui.model import words
-from starwheel.ui.model.tokens import TokenLookup
+from starwheel.ui.dialogs.approval_terms import CONTROL_PREFIX, Terms
+from starwheel.ui.dom import Element, badge, button, el
+from starwheel.ui.model.approvals import amount_of, call_of
 from starwheel.ui.screen import Dialog
 
 
 class ApprovalsPanel:
+    """All that will be saved is in view, also once the dry run is out of date."""
+
     def __init__(self, editor: Dialog, approved: tuple[str, ...]) -> None:
-        self.approved = set(approved)
-        self._reviewed: set[str] = set()  # The sub-calls that the operator has been shown.
-        self._tokens = TokenLookup(editor.client)
+        self._parts = editor.parts
+        self._given = list(approved)
+        self._offers: list[tuple[Element, Terms]] = []  # Each with its checkbox.
+        self._reviewed: set[tuple[str, str]] = set()  # The functions that the operator has been shown.
+        self._list()
+
+    @property
+    def approved(self) -> list[str]:
+        chosen = [terms.entry(must_cover=False) for checkbox, terms in self._offers if checkbox.checked]
+        return extended(self._given, chosen)
 
     def unreviewed(self, trial: Trial) -> bool:
-        return bool({grant.text for grant in _sub_calls(trial)} - self.approved - self._reviewed)
+        return any((each.contract, each.function) not in self._reviewed for each in trial.unapproved)
 
-    async def learn(self, trial: Trial, network: str) -> None:
-        paying = (each for each in _sub_calls(trial) if amount_among(each.function, each.args) is not None)
-        await self._tokens.learn((network, grant.contract) for grant in paying)
+    def show(self, trial: Trial, draft: Definition) -> None:
+        """What was chosen for the last dry run is in the draft by now."""
+        grants = trial.simulation.authorizations if trial.simulation else []
+        template = draft.action.columns().args
+        self._given = list(draft.policy.approved)
+        self._reviewed |= {(each.contract, each.function) for each in trial.unapproved}
+        self._offers = [
+            (el("input", type="checkbox", name=CONTROL_PREFIX), Terms(each, grants, template))
+            for each in trial.unapproved
+        ]
+        self._parts["offers"].element.replaceChildren(*(_offer(*each) for each in self._offers))
+        self._list()
 
-    def note_shown(self, trial: Trial) -> None:
-        if trial.simulation:
-            self._reviewed = {grant.text for grant in _sub_calls(trial)}
-            self.approved &= self._reviewed  # An approval that cannot be seen here could never be taken back.
+    def edited(self, control: Element) -> bool:
+        """Whether the control is the panel's own. Whoever sets the terms means to approve."""
+        for checkbox, terms in self._offers:
+            if terms.edited(control):
+                checkbox.checked = True
+        return bool(control.name.startswith(CONTROL_PREFIX))
 
-    def approve(self, checkbox: Element) -> None:
-        (self.approved.add if checkbox.checked else self.approved.discard)(checkbox.value)
+    def remove(self, entry: str) -> None:
+        self._given = [each for each in self._given if each != entry]
+        self._list()
+        self._parts["approvals"].element.closest("dialog").focus()  # The button is gone.
 
-    def authorizes(self, grants: list[Authorization], network: str, own_amount: str) -> Element | str:
-        items = [self._grant(grant, network, own_amount) for grant in grants]
-        return el("ul.stack", *items) if items else "Nothing"
+    def _list(self) -> None:
+        self._parts["approved"].element.replaceChildren(*self._rows())
+        self._parts["approvals"].set(hidden=not (self._given or self._offers))
 
-    def _grant(self, grant: Authorization, network: str, own_amount: str) -> Element:
-        arguments = ", ".join(map(words.as_json, grant.args))
-        if grant.own:
-            return el(
-                "li",
-                "This job's own call to ",
-                el("code", grant.function),
-                own_amount and f", for {own_amount}",
-            )
-        amount = None
-        if (units := amount_among(grant.function, grant.args)) is not None:
-            token = self._tokens.get(network, grant.contract)
-            amount = el(
-                "strong", f", for {token.shown(units) if token else f'{units:,} of its smallest unit'}"
-            )
-        call = el("code", f"{grant.contract}.{grant.function}({arguments})")
-        checkbox = el("input", type="checkbox", name="approve", value=grant.text)
-        checkbox.checked = grant.text in self.approved
-        terms = el("small", "With exactly these arguments. Without your approval, the job fails.")
-        return el("li", el("label.check", checkbox, el("span", "Approve the sub-call ", call, amount, terms)))
+    def _rows(self) -> Iterator[Element]:
+        for entry in self._given:
+            yield el("li", el("code", entry), button("Remove", "remove_approval", entry, about=entry))
 
 
-def _sub_calls(trial: Trial) -> list[Authorization]:
-    return [grant for grant in trial.simulation.authorizations if not grant.own] if trial.simulation else []
+def authorizes(grants: list[Authorization], own_amount: str) -> Element | str:
+    return el("ul.stack", *(_grant(each, own_amount) for each in grants)) if grants else "Nothing"
+
+
+def _grant(grant: Authorization, own_amount: str) -> Element:
+    if grant.own:
+        amount = own_amount and f", for {own_amount}"
+        return el("li", "This job's own call to ", el("code", grant.function), amount)
+    status = badge("Not approved", "warn") if grant.refusal else badge("Approved", "ok")
+    return el("li", el("code", call_of(grant)), amount_of(grant), " ", status)
+
+
+def _offer(checkbox: Element, terms: Terms) -> Element:
+    label = el("label.check", checkbox, el("span", "Approve the sub-call ", terms.call()))
+    return el("div.question", label, *terms.controls())

@@ -13,7 +13,7 @@ from starwheel.model.reasons import Forecast
 from starwheel.model.spending import GIVE_AMOUNTS, comes_to
 from starwheel.model.upkeep import Finding, Limits
 from starwheel.model.words import duration
-from starwheel.ui.dialogs.approvals import ApprovalsPanel
+from starwheel.ui.dialogs.approvals import ApprovalsPanel, authorizes
 from starwheel.ui.dialogs.upkeep import lifetimes, outlook
 from starwheel.ui.dom import Element, badge, el, facts
 from starwheel.ui.model import words
@@ -32,19 +32,18 @@ class DryRunPanel:
     async def show(self, trial: Trial, draft: Definition, job: JobRecord | None) -> None:
         edits = self._editor.edits
         await self._tokens.learn([(draft.payer.network, _token_in(draft))])
-        await self.approvals.learn(trial, draft.payer.network)
         if edits != self._editor.edits:
             return
-        self.approvals.note_shown(trial)
+        self.approvals.show(trial, draft)
         await self._panel.fill(object(), lambda: self._describe(trial, draft, job))
         self._panel.set(hidden=False)
-        self._panel.element.scrollIntoView(False)
+        self._panel.element.parentElement.parentElement.scrollIntoView(False)
 
     def outdate(self) -> None:
         self._panel.set(hidden=True)
 
     def _describe(self, trial: Trial, draft: Definition, job: JobRecord | None) -> Iterator[Element]:
-        simulation, network = trial.simulation, draft.payer.network
+        simulation = trial.simulation
         amount = comes_to(draft.action, self._tokens.of(draft))
         if trial.refusal and trial.refusal.code is Forecast.UNCHECKED:
             yield el("p.callout.warn", badge(str(trial.refusal), "warn"))
@@ -70,7 +69,7 @@ class DryRunPanel:
             ),
             running_cost(simulation.likely_fee, draft, now(), job),
             ("Restores", "Archived entries, which is in the fee." if simulation.restores else None),
-            ("Authorizes", self.approvals.authorizes(simulation.authorizations, network, amount)),
+            ("Authorizes", authorizes(simulation.authorizations, amount)),
             ("Never twice", None if keeps_alive else _protection(simulation)),
         )
         key = self._editor.state.settings.keys.get(draft.payer.key)
@@ -93,7 +92,8 @@ class DryRunPanel:
 
 def _protection(simulation: Simulation) -> str:
     if not simulation.has_nonce:
-        return "By this Starwheel's journal alone, since the call asks for no authorization."
+        who = "only a sub-call asks for" if simulation.authorizations else "the call asks for no"
+        return f"By this Starwheel's journal alone, since {who} authorization."
     life = (
         f"for {duration(simulation.nonce_life_ms)}"
         if simulation.nonce_life_ms

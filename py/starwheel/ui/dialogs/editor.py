@@ -115,9 +115,7 @@ class Editor(SavingDialog):
             return
         name = control.name
         self.edits += 1
-        if name == "approve":
-            self._dry_run.approvals.approve(control)
-        elif name not in ("name", "resume"):
+        if not self._dry_run.approvals.edited(control) and name not in ("name", "resume"):
             self._dry_run.outdate()
         if name == "network":
             self._offer_keys("")
@@ -161,6 +159,11 @@ class Editor(SavingDialog):
         # A call can be tried before it has a name or a schedule.
         job = read_definition(fields | {"name": "dry run", "schedule": fields["schedule"] or to_iso(now())})
         await self._dry_run.show(await self._try(job), job, self._stored)
+
+    async def do_remove_approval(self, entry: str) -> None:
+        self.edits += 1
+        self._dry_run.approvals.remove(entry)
+        self._dry_run.outdate()
 
     async def do_use_ceiling(self, stroops: str) -> None:
         self._controls.max_fee.value = xlm(int(stroops))
@@ -239,6 +242,9 @@ class Editor(SavingDialog):
         if self._dry_run.approvals.unreviewed(trial):
             await self._dry_run.show(trial, job, self._stored)
             raise Refused("This call makes sub-calls with your key. Review them, then save again.")
+        if trial.unapproved:
+            await self._dry_run.show(trial, job, self._stored)
+            refusal = trial.unapproved[0].refusal
         unchecked = (
             refusal.because if refusal and refusal.code is Forecast.UNCHECKED else self._form.why_untried
         )
@@ -272,7 +278,7 @@ class Editor(SavingDialog):
             place = " in the configuration" if self.state.settings.declared else ""
             raise Refused(f"No key can sign on {texts['network']} yet. Add one{place}.", "owner")
         shared = draft.fields_of(texts) | {"kind": self.value("kind"), "app": self._original.app}
-        approvals = {"approved": sorted(self._dry_run.approvals.approved)} if form.takes_approvals else {}
+        approvals = {"approved": self._dry_run.approvals.approved} if form.takes_approvals else {}
         return shared | form.fields() | approvals
 
     def _offer_keys(self, chosen: str) -> None:

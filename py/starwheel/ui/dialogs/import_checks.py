@@ -40,8 +40,7 @@ class CallChecks:
         except Refused as mistake:
             return str(mistake)
         if trial.refusal is None:
-            grants = trial.simulation.authorizations if trial.simulation else []
-            if any(not grant.own and grant.text not in job.policy.approved for grant in grants):
+            if trial.unapproved:
                 return "It makes sub-calls with your key that are not approved. Review them in the editor."
             return str(trial.warning or "")
         if trial.refusal.code is Forecast.UNCHECKED:

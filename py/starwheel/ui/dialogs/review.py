@@ -6,8 +6,9 @@ from starwheel.api.queries import CheckPayout
 from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import now
 from starwheel.model.actions import Payout
+from starwheel.model.approvals import MAX_APPROVED
 from starwheel.model.definition import Definition
-from starwheel.model.fields import MAX_APPROVED, amended
+from starwheel.model.fields import amended
 from starwheel.model.job import JobRecord
 from starwheel.model.payees import Payee
 from starwheel.model.readings import Assessment

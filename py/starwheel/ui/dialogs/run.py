@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from starwheel.api.commands import Resolve
-from starwheel.api.queries import GetRun
+from starwheel.api.queries import GetRun, ListCalls
+from starwheel.errors import Refused
 from starwheel.model.actions import Payout
 from starwheel.model.amount import lumens
 from starwheel.model.call import Call
@@ -12,6 +13,7 @@ from starwheel.model.run import Run
 from starwheel.model.upkeep import Finding
 from starwheel.model.words import counted, shortened
 from starwheel.ui.buttons import buttons_for
+from starwheel.ui.dialogs.approving import ApprovingDialog, what_was_asked
 from starwheel.ui.dialogs.payments import PaymentsPanel
 from starwheel.ui.dialogs.upkeep import lifetimes
 from starwheel.ui.dom import Element, badge, button, copyable, el, facts, network_chip
@@ -65,6 +67,13 @@ class ShowsRun(Dialog):
 
     async def do_not_landed(self, call_id: str) -> None:
         await self._resolve(call_id, landed=False)
+
+    async def do_approve(self, position: str) -> None:
+        run = self._run
+        calls = await self.client.send(ListCalls(run.id, int(position), 1)) if run else []
+        if not (run and calls and calls[0].outcome and calls[0].outcome.asked):
+            raise Refused("That call has been made again since.")
+        await ApprovingDialog(self.page, run, calls[0].outcome.asked).show()
 
     async def _find_run(self) -> Run | None:
         raise NotImplementedError
@@ -151,7 +160,8 @@ class ShowsRun(Dialog):
             ("Ledger", outcome and outcome.ledger is not None and f"{outcome.ledger:,}"),
             ("Fee", call.fee and lumens(call.fee)),
         )
-        return el("div.call", listing, _resolver(str(call.id)) if call.status == "unknown" else None)
+        asked = what_was_asked(run, call, self.state.jobs.get(run.job))
+        return el("div.call", listing, asked, _resolver(str(call.id)) if call.status == "unknown" else None)
 
 
 class RunDialog(ShowsRun):

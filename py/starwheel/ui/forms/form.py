@@ -16,7 +16,7 @@ class Form(ABC):
 
     #: The control that shows a refusal of a job's field, where its name is another.
     control_names: ClassVar[Mapping[str, str]] = {}
-    #: Whether the sub-calls approved in the dry run are saved with the job.
+    #: Whether the approvals that the editor lists are saved with the job.
     takes_approvals: ClassVar[bool] = False
     #: Whether `review` has the last word, and with it the button that saves.
     is_reviewed: ClassVar[bool] = False

@@ -17,6 +17,7 @@ from starwheel.ui.screen import Dialog
 class HandlerForm(Form):
     control_names: ClassVar[Mapping[str, str]] = {"args": "handler_args", "function": "handler"}
     can_be_tried = False
+    takes_approvals = True
 
     def __init__(self, editor: Dialog) -> None:
         super().__init__(editor)

@@ -53,6 +53,7 @@ class InvokePlanner(Planner[Invoke]):
             restores=simulated.restores,
             later_fee=simulated.data.resource_fee.int64 if restore_first else 0,
             grants=authorization.grants(auth, invocation),
+            arguments=dict(zip(spec.input_names(function), invocation.args, strict=True)),
         )
 
     async def refund(self, node: Node, plan: Plan) -> int:

@@ -1,8 +1,8 @@
 """The next transaction that a call needs, given the ledger as it is now. No planner signs one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from stellar_sdk import xdr
@@ -33,6 +33,7 @@ class Plan:
     memo: Any = None  # JSON for the next plan, which gets it even after a crash.
     outlay: int = 0  # Lumens that leave the account besides the fee.
     grants: Sequence[Grant] = ()
+    arguments: Mapping[str, xdr.SCVal] = field(default_factory=dict)  # Of a contract call, by name.
     simulated: Simulated | None = None  # If it invokes a contract.
 
 

@@ -21,6 +21,7 @@ from starwheel.soroban.transactions.envelopes import Contents
 
 #: With another account as the source, a simulation counts in the key's nonce and the check of its signature.
 BYSTANDER = StrKey.encode_ed25519_public_key(sha256(b"Starwheel bystander").digest())
+_RECORD_ALL = "record_allow_nonroot"  # Also the authorization that only a sub-call asks for.
 
 
 class Simulator:
@@ -37,7 +38,9 @@ class Simulator:
 
     async def simulate(self, contents: Contents, leeway: int = 0) -> Simulated:
         """`leeway` is in instructions, on top of those that it takes now."""
-        reply = await self._node.simulate(envelopes.for_simulation(self._address, contents), leeway)
+        # A server refuses a mode for any other operation.
+        mode = _RECORD_ALL if contents.operations[0].body.invoke_host_function_op else None
+        reply = await self._node.simulate(envelopes.for_simulation(self._address, contents), leeway, mode)
         if isinstance(reply, SimulationError):
             raise ContractRefused(await self._explain(reply), reply.code, reply.ledger)
         return reply
