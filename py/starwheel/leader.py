@@ -65,6 +65,7 @@ from starwheel.scheduler.planner import Planner
 from starwheel.scheduler.ports import Submitting
 from starwheel.scheduler.preparer import Preparer
 from starwheel.scheduler.reader import Reader
+from starwheel.scheduler.recollection import HandlerReads
 from starwheel.scheduler.recovery import Recovery
 from starwheel.scheduler.registry import JobRegistry
 from starwheel.scheduler.restoring.history import HistoryJoiner
@@ -225,6 +226,7 @@ class Leader:
             control,
             self._invoker,
             self._payments,
+            HandlerReads(self._background, self._reader),
             Waiting(self._background, self._adapters.web),
             self._apps,
             lambda: self._adapters.timing().drift,

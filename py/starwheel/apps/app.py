@@ -1,65 +1,32 @@
 """Apps: the namespaces through which the operator's own code uses the one scheduler."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import Any, TypeVar, overload
 
 from starwheel.apps.cron import Cron
 from starwheel.apps.job import Job, handle_on
 from starwheel.apps.link import Link, thread_safe
-from starwheel.apps.options import OPTIONS, as_fields
+from starwheel.apps.listeners import Listeners
+from starwheel.apps.options import DECLARED, as_fields, handler_fields
 from starwheel.apps.startup import starting
+from starwheel.apps.status import Status
+from starwheel.apps.when import read_when
 from starwheel.errors import Refused
 from starwheel.model.actions import Handler
 from starwheel.model.fields import read_definition
 from starwheel.model.ids import JobId
-from starwheel.model.policy import MISSED_AFTER_MS
 from starwheel.scheduler.control import NOW_MS
 from starwheel.scheduler.live import Closure, LiveJob
 from starwheel.scheduler.signatures import checked, name_of, shown
 from starwheel.schedules import (
-    checked_zone,
-    parse_instant,
-    parse_schedule,
-    to_datetime,
-    to_instant,
     to_iso,
-    zone_name,
 )
 
 F = TypeVar("F", bound=Closure)
-
-_DECLARED = ("function", "args", *sorted(OPTIONS - {"timezone"}))
-
-
-class Status:
-    """The live state of a `scheduled_execution`."""
-
-    def __init__(self, job: LiveJob, link: Link) -> None:
-        self._job = job
-        self._link = link
-
-    @property
-    @thread_safe
-    def next_fire(self) -> datetime | None:
-        at = self._job.coming
-        return None if at is None else to_datetime(at, self._job.definition.trigger.timezone)
-
-    @property
-    @thread_safe
-    def is_missed(self) -> bool:
-        """A time has been missed, or the next one is so overdue that it will be."""
-        job, now = self._job, self._link.control.clock()
-        return job.missed > 0 or (not job.run and now - (job.next_at or now) >= MISSED_AFTER_MS)
-
-    @property
-    @thread_safe
-    def drift(self) -> int:
-        """Milliseconds by which the wall clock has left the monotonic one."""
-        return self._link.connected().drift()
 
 
 class App:
@@ -72,6 +39,7 @@ class App:
         self.resuming: set[str] = set()
         self.start_handlers: list[Closure] = []
         self._link = link
+        self._listeners = Listeners(name, link, self.start_handlers)
 
     @overload
     def handler(self, function: F) -> F: ...
@@ -116,6 +84,28 @@ class App:
         self.cron.handler, self.cron.resumes = function, resume
         self._link.handlers_changed()
         return function
+
+    def on_event(
+        self,
+        contract: str,
+        event: str,
+        where: Mapping[str, Any] | None = None,
+        *,
+        resume: bool = False,
+        args: Sequence[Any] = (),
+        name: str | None = None,
+        **options: Any,
+    ) -> Callable[[F], F]:
+        """Register a handler, and declare a stored job that calls it as `(job, event)` for each event."""
+        _check_resume(resume)
+        on = {"contract": contract, "event": event, "where": where}
+
+        def register(function: F) -> F:
+            self._register(function, resume=resume)
+            self._listeners.add(function, name or name_of(function), args, as_fields(options) | {"on": on})
+            return function
+
+        return register
 
     def on_start(self, function: F) -> F:
         self.start_handlers.append(function)
@@ -197,10 +187,12 @@ class App:
         control, function, name = self._link.control, name_of(closure), options.pop("name", None)
         options = as_fields(options)
         stored = not page_only and self.handlers.get(function) == closure
-        values, timing = checked(closure, args, stored), _timing(when, interval_ms, options.get("timezone"))
+        values, timing = checked(closure, args, stored), read_when(when, interval_ms, options.get("timezone"))
         action, at = Handler(function, values if stored else shown(values)), timing.first
         traits = timing.fields["schedule"] if at is None else at, interval_ms, action.args
-        fields = self._fields(name or control.registry.free_name(self.name, function, *traits), function)
+        fields = handler_fields(
+            self.name, name or control.registry.free_name(self.name, function, *traits), function
+        )
         definition = replace(read_definition(fields | timing.fields | options), action=action)
 
         def create() -> LiveJob:
@@ -209,41 +201,10 @@ class App:
             return control.create(definition) if stored else control.create(definition, closure, values)
 
         if stored and (startup := starting()):
-            return startup.declare(definition, name is not None, [*_DECLARED, *timing.declared], create)
+            return startup.declare(definition, name is not None, [*DECLARED, *timing.declared], create)
         return create() if page_only else control.create_once(definition, name, create)
-
-    def _fields(self, name: str, function: str) -> dict[str, Any]:
-        return {"name": name, "app": self.name, "kind": Handler.kind, "function": function}
-
-
-class _Timing(NamedTuple):
-    fields: dict[str, Any]
-    first: int | None  # If the code names it.
-    declared: list[str]  # The fields that a stored job follows. Not those that may come from the clock.
-
-
-def _timing(when: datetime | float | str, interval_ms: int | None, timezone: str | None) -> _Timing:
-    if isinstance(when, str):
-        times = parse_schedule(when, checked_zone(timezone or "UTC"))
-        if times.recurring and interval_ms is not None:
-            raise Refused("That schedule repeats by itself, so leave out interval_ms.", "interval_ms")
-        if times.recurring:
-            return _Timing({"schedule": when}, None, ["schedule", "timezone"])
-        when = parse_instant(when.strip(), timezone or "UTC")
-    at = to_instant(when)
-    # The zone of `datetime.now().astimezone()` changes twice a year.
-    zone = zone_name(when.tzinfo) if isinstance(when, datetime) and when.tzinfo else "UTC"
-    if interval_ms is None:
-        return _Timing({"schedule": to_iso(at), "timezone": zone}, at, [])
-    return _Timing({"schedule": _every(interval_ms), "start": at, "timezone": zone}, at, ["schedule"])
 
 
 def _check_resume(resume: object) -> None:
     if not isinstance(resume, bool):
         raise Refused(f"resume must be True or False, not {resume!r}.")
-
-
-def _every(interval_ms: float) -> str:
-    if not isinstance(interval_ms, int | float) or interval_ms < 1 or interval_ms % 1:
-        raise Refused(f"interval_ms must be a whole number, 1 or more, not {interval_ms!r}.")
-    return f"every {int(interval_ms)}ms"

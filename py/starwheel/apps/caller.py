@@ -61,15 +61,22 @@ class Caller:
         return self._control.state.settings.key_of(self._job.definition.payer).address
 
     @thread_safe
+    def read(
+        self, contract: str, function: str, args: Mapping[str, Any] | None = None
+    ) -> Coroutine[Any, Any, Any]:
+        """What the function would return, for no fee. Raises `CallFailed` if the contract refuses."""
+        run = self._own_run("read")
+        asked = Invoke(str(contract), str(function), _for_contract(args))
+        return self._link.threads.awaitable(self._connection.reads.read(self._job, run, asked))
+
+    @thread_safe
     def invoke(
         self, contract: str, function: str, args: Mapping[str, Any] | None = None, *, step: str | None = None
     ) -> Coroutine[Any, Any, Receipt]:
         """Call a contract, at most once, and wait until it is confirmed. Raises `CallFailed` otherwise."""
         run = self._own_run("invoke")
-        if not isinstance(args or {}, Mapping):
-            raise Refused("A contract's arguments are given by name, in a dict.", "args")
         _check_step(step)
-        asked = Invoke(contract, function, _for_contract(dict(args or {})))
+        asked = Invoke(contract, function, _for_contract(args))
         self._keep_for_replay(run)
         return self._link.threads.awaitable(self._connection.invoker.invoke(self._job, run, asked, step))
 
@@ -112,13 +119,20 @@ class Caller:
         return run
 
     def _keep_for_replay(self, run: LiveRun) -> None:
-        """The run is about to have an effect."""
+        """The run is about to have an effect, which rests on what it has read."""
+        if run.has_unsaved_reads:
+            run.has_unsaved_reads = False
+            self._control.save(self._job)
 
 
-def _for_contract(args: dict[str, Any]) -> Any:
+def _for_contract(args: Mapping[str, Any] | None) -> Any:
     """Python values in the spelling that a contract's arguments have: bytes as hex, keys as text."""
+    if not isinstance(args or {}, Mapping):
+        raise Refused("A contract's arguments are given by name, in a dict.", "args")
     try:
-        return checked_args(json.loads(json.dumps(args, default=lambda value: memoryview(value).hex())))
+        return checked_args(
+            json.loads(json.dumps(dict(args or {}), default=lambda value: memoryview(value).hex()))
+        )
     except (TypeError, RecursionError):
         raise Refused("A contract's arguments must be JSON values or bytes.", "args") from None
 

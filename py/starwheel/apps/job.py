@@ -43,14 +43,15 @@ class Job(Caller):
     @thread_safe
     def args(self) -> list[Any]:
         args, closure = args_of(self._job), self.closure()
-        return padded(closure, args) if closure else list(args)
+        event = [None] if self._job.listening else []
+        return padded(closure, event + args)[len(event) :] if closure else list(args)
 
     @thread_safe
     def set_args(self, args: Sequence[Any]) -> None:
         job, closure = self._job, self.closure()
         if closure is None:
             raise Refused(f"The handler {action_of(job).name!r} is gone.")
-        values, run = checked(closure, args, stored=not job.page_only), job.run
+        values, run = checked(closure, args, not job.page_only, job.listening is not None), job.run
         if job.page_only:
             job.closure_args, values = values, shown(values)
         elif run and activity.get() is run:

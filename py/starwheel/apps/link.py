@@ -11,6 +11,7 @@ from starwheel.scheduler.actions.performer import AppCode
 from starwheel.scheduler.control import Control
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.payouts.single import SinglePayments
+from starwheel.scheduler.recollection import HandlerReads
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -37,6 +38,7 @@ class Connection:
     control: Control
     invoker: Invoker
     payments: SinglePayments
+    reads: HandlerReads
     waiting: Waiting
     code: AppCode
     drift: Callable[[], int]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from starwheel.errors import Refused
+from starwheel.model.actions import Handler
 from starwheel.schedules import to_instant
 
 OPTIONS = frozenset(
@@ -12,6 +13,12 @@ OPTIONS = frozenset(
         *("timeout_ms", "max_failures", "max_fee", "approved", "only_if"),
     }
 )
+#: What a stored job follows when start-up code changes it, besides its schedule and the zone of that.
+DECLARED = ("function", "args", *sorted(OPTIONS - {"timezone"}))
+
+
+def handler_fields(app: str, name: str, function: str) -> dict[str, Any]:
+    return {"name": name, "app": app, "kind": Handler.kind, "function": function}
 
 
 def as_fields(options: Mapping[str, Any], known: Collection[str] = OPTIONS) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from starwheel.errors import Refused
 from starwheel.model.checks import without_secrets
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields, amended, flattened
@@ -56,6 +57,9 @@ class StartUp:
         job = registry.made_at_startup(key) or (
             registry.named(definition.app, definition.name) if named else None
         )
+        if job and bool(job.definition.trigger.on) != bool(definition.trigger.on):
+            runs = "an event" if job.definition.trigger.on else "a schedule"
+            raise Refused(f"The job {definition.name!r} runs on {runs}. Give this one another name.", "name")
         if job and job.source:  # A file of jobs has the last word.
             return job
         if job is None and key in self._control.state.finished:

@@ -112,6 +112,8 @@ class Run:
     args: list[Any] | None = None  # Those that its handler began with, once that has had an effect,
     args_left: list[Any] | None = None  # and those that it has set for the next run.
     made: dict[str, MadeJob] = field(default_factory=dict)  # By its code.
+    reads: dict[str, list[str]] = field(default_factory=dict)  # The answers that its code got, by question,
+    has_lost_reads: bool = False  # until there were too many to keep.
 
     @property
     def job(self) -> JobId:

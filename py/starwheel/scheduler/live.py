@@ -28,6 +28,10 @@ class LiveRun(Run):
     # The steps that its code has come to, this time.
     asked: set[str] = field(init=False, default_factory=set)
     jobs_asked: dict[str, int] = field(init=False, default_factory=dict)  # And the jobs, by their kind.
+    reads_asked: dict[str, int] = field(init=False, default_factory=dict)  # And the reads that are kept,
+    read_length: int = field(init=False, default=0)  # with their length in all.
+    has_unsaved_reads: bool = field(init=False, default=False)
+    is_past_its_record: bool = field(init=False, default=False)  # It recalls no more reads.
     # Its code has asked for another call than before.
     diverged: Reason | None = field(init=False, default=None)
     failed_in_row: int = field(init=False, default=0)  # Of its calls.
@@ -71,6 +75,8 @@ class LiveRun(Run):
         record.tally = Tally.of(self.calls)
         if self.state == "succeeded":  # It is never replayed.
             record.args, record.args_left, record.made = None, None, {}
+        if self.state == "succeeded" or not (self.calls or self.made):
+            record.reads = {}
         return record
 
     @classmethod

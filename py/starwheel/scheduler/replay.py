@@ -65,7 +65,7 @@ def perhaps_made_up_for(run: LiveRun) -> Call | None:
 def key_of_job(run: LiveRun, definition: Definition, name: str | None) -> str:
     """By what it calls, and how many of that kind came before. Its time may have come from the clock."""
     kind = sha256(dumps([definition.app, name, *definition.action.columns()]).encode()).hexdigest()[:16]
-    more_on_record = len(run.made) > sum(run.jobs_asked.values())
+    more_on_record = _has_jobs_ahead(run)
     number = run.jobs_asked[kind] = run.jobs_asked.get(kind, 0) + 1
     key = f"{kind} {number}"
     if more_on_record and key not in run.made and not _has_news(run):
@@ -73,6 +73,25 @@ def key_of_job(run: LiveRun, definition: Definition, name: str | None) -> str:
     if run.diverged:
         raise Refused(run.diverged)
     return key
+
+
+def has_effects_ahead(run: LiveRun) -> bool:
+    """Its code has yet to come to a call that it cannot make again, or to a job that it has made."""
+    calls = (call for call in run.calls if call.id.step not in run.asked)
+    return _has_jobs_ahead(run) or any(_stands(run, call) for call in calls)
+
+
+def is_overtaken(run: LiveRun, call: Call) -> bool:
+    """It had no effect, and a retry that has read the contract afresh has found no need for it."""
+    return bool(run.reads) and call.id.step not in run.asked and not _stands(run, call)
+
+
+def _stands(run: LiveRun, call: Call) -> bool:
+    return not call.had_no_effect or call.round == run.round
+
+
+def _has_jobs_ahead(run: LiveRun) -> bool:
+    return len(run.made) > sum(run.jobs_asked.values())
 
 
 def _has_news(run: LiveRun) -> bool:
@@ -83,6 +102,8 @@ def _has_news(run: LiveRun) -> bool:
 def _is_vacant(run: LiveRun, call: Call) -> bool:
     """Its position is free for the handler's next call, and no later one holds a payment."""
     rest = run.calls[call.position :]
+    if run.reads and not any(_stands(run, each) for each in rest):  # It goes by what it has read afresh.
+        return True
     return call.id.step.isdecimal() and all(each.had_no_effect for each in rest) and is_superseded(run, call)
 
 

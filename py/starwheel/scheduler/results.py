@@ -11,7 +11,7 @@ from starwheel.model.reasons import Fault, Paying, Why
 from starwheel.model.run import Run
 from starwheel.scheduler.live import LiveRun
 from starwheel.scheduler.persistence.writer import Writer
-from starwheel.scheduler.replay import is_superseded
+from starwheel.scheduler.replay import is_overtaken, is_superseded
 from starwheel.scheduler.state import SchedulerState
 
 
@@ -42,7 +42,7 @@ def _is_excused(run: LiveRun, call: Call) -> bool:
     if run.listed_in is not None:  # No payee's call stands for another's.
         return call.is_off_the_list
     called_off_by_its_code = call.abandoned and call.status == "withdrawn"
-    return called_off_by_its_code or is_superseded(run, call)
+    return called_off_by_its_code or is_superseded(run, call) or is_overtaken(run, call)
 
 
 def _note_landings(run: LiveRun) -> None:

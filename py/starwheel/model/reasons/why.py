@@ -70,6 +70,10 @@ class Why(Code):
     KEEPS_FAILING = "Its calls keep failing. {because}"
     NOT_RETRIED = "{because} It did not go on, since that might pay twice. Retry it alone to see why."
     OTHER_JOB = "Its handler made a job with other arguments than the first time, and was stopped there."
+    READS_NOT_KEPT = (
+        "Its handler had read too much to be kept, so a replay could not follow it. "
+        "So that nothing is paid twice, it was stopped there."
+    )
     DIVERGED = (
         "Its handler asked for {asked} at step {step!r}, where it first asked for {recorded}. "
         "So that nothing is paid twice, it was stopped there."
