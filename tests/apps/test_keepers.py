@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
-from stellar_sdk import scval
+from stellar_sdk import Keypair, scval, xdr
 
 from support.app_tab import AppTab
 from support.sandbox import METER, NATIVE, OPERATOR, Client, instance_key
+from support.service import Service
 from support.waiting import until
 from support.website import Website
 
@@ -36,7 +37,9 @@ Job.invoke = stalling
 
 
 def pusher(site):
-    return (KEEPERS / "price_pusher.py").read_text(encoding="utf-8").replace("http://127.0.0.1:8419", site.url)
+    return (
+        (KEEPERS / "price_pusher.py").read_text(encoding="utf-8").replace("http://127.0.0.1:8419", site.url)
+    )
 
 
 class Ledger:
@@ -44,6 +47,7 @@ class Ledger:
 
     def __init__(self, home):
         home.wait_for_sandbox()
+        self._get = home.get if isinstance(home, Service) else home.json
         self._client = Client(f"{home.url}rpc", getattr(home, "operator_token", None))
 
     def ask(self, method, *args, **options):
@@ -55,15 +59,18 @@ class Ledger:
 
     def deposit(self, amount):
         """Returns the balances just before, with the deposit added."""
-        [payer] = self.ask("new_accounts", 1, "1000")
+        self.ask("until_ledger", self.ask("ledger") + 3)  # Close times are in whole seconds.
+        payer = Keypair.random()
+        self._get(f"friendbot?addr={payer.public_key}")
         mine, *others = self.balances()
         parties = [scval.to_address(key.public_key) for key in (payer, OPERATOR)]
         self.ask("invoke", NATIVE, "transfer", *parties, scval.to_int128(amount), source=payer)
         return [mine + amount, *others]
 
     def tariff(self):
-        stored = self.ask("entry", instance_key(METER)).contract_data.val.instance.storage
-        return scval.to_native(scval.xdr.SCVal(scval.xdr.SCValType.SCV_MAP, map=stored)).get("tariff")
+        entry = xdr.LedgerEntryData.from_xdr(self.ask("entry", instance_key(METER)).xdr)
+        stored = xdr.SCVal(xdr.SCValType.SCV_MAP, map=entry.contract_data.val.instance.storage)
+        return scval.to_native(stored).get("tariff")
 
 
 def sweeps_once_across_a_kill(ledger, runs, is_between, kill_and_restart):
@@ -87,7 +94,7 @@ def pushes_only_what_has_moved(ledger, runs, site):
         ("0.57", "2857 became 5700", 5700),  # As a float it would come to 5699.
     ]:
         site.price = price
-        until(lambda: said in [run["value"] for run in runs()])  # noqa: B023
+        until(lambda said=said: said in [run["value"] for run in runs()])
         assert ledger.tariff() == tariff
 
 

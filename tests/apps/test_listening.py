@@ -131,3 +131,34 @@ async def test_two_filters_under_one_name_are_refused():
     world = Listening(code)
     await world.load()
     assert world.job(1).definition.trigger.on.event == "transfer"
+
+
+@pytest.mark.parametrize(
+    ("on", "cause"),
+    [(("natiev", "transfer"), "natiev"), (("native", "tranfser"), "has no event 'tranfser'")],
+)
+@virtual
+async def test_a_misspelt_contract_or_event_shows_on_the_job(on, cause):
+    world = Listening(lambda app: app.on_event(*on)(listens))
+    await world.load()
+    await world.run(MINUTE)
+    assert cause in str(world.job(1).trouble)
+
+
+@virtual
+async def test_a_scheduled_handler_runs_only_if_its_condition_holds():
+    def start(app):
+        for test in ("== 1", "> 1"):
+            only_if = {
+                "contract": "meter",
+                "function": "count",
+                "args": {"meter": "m", "at": 1},
+                "test": test,
+            }
+            app.schedule(lambda job, test: world.heard.append(test), "every 1m", args=[test], only_if=only_if)
+
+    world = Listening(lambda app: app.on_start(lambda: start(app)))
+    world.model.counts["m", 1] = 1
+    await world.load()
+    await world.run(2.5 * MINUTE)
+    assert world.heard == ["== 1"] * 2

@@ -311,3 +311,16 @@ def test_threads_are_used_again():
             pool.put(lambda _: (threads.add(threading.current_thread()), done.release()))
         assert all(done.acquire(timeout=PATIENCE_S) for _ in range(500))
     assert len(threads) < 500
+
+
+@in_a_service
+async def test_a_cron_entry_calls_from_its_thread(service):
+    @service.app.on_cron
+    async def on_cron(event, last):
+        assert (await event.job.invoke("meter", "snapshot", {"by": event.job.address()})).value == {
+            "by": OPERATOR
+        }
+
+    service.app.cron.delay(0, "t")
+    [run] = await service.ended(1)
+    assert (run.state, run.tally.landed) == ("succeeded", 1)
