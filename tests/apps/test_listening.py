@@ -142,7 +142,7 @@ async def test_a_misspelt_contract_or_event_shows_on_the_job(on, cause):
     world = Listening(lambda app: app.on_event(*on)(listens))
     await world.load()
     await world.run(MINUTE)
-    assert cause in str(world.job(1).trouble)
+    assert cause in str(world.job(1).obstacle)
 
 
 @virtual
