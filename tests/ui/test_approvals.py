@@ -6,6 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from starwheel.errors import Refused
+from starwheel.model.readings import Authorization
+from starwheel.ui.model.approvals import leeways
 from support.dashboard import Operator, finish, profile
 from support.market import ONE, PARTIES, PAYMENT, SELLER, open_market, set_price
 from support.sandbox import Client
@@ -48,6 +50,21 @@ def run_to_its_end(ask, name):
 def bound_at(operator, amount):
     operator.field("Amount").first.select_option("up to")
     operator.field("At most, in USD").first.fill(amount)
+
+
+@pytest.mark.parametrize(
+    ("function", "written", "usual"),
+    [
+        ("reserve", "{{at+5m}}", "value"),
+        ("reserve", "{{event.amount}}", "exactly"),
+        ("reserve", 7, "exactly"),
+        ("burn", "{{at}}", "exactly"),
+    ],
+)
+def test_only_a_time_is_left_open_unasked(function, written, usual):
+    grant = Authorization(f"pool.{function}(i128:7)", False, 1, "pool", function, [7], same_as=[["value"]])
+    [leeway] = leeways(grant, [grant], {"value": written})
+    assert (leeway.usual, leeway.bound, [*leeway.choices]) == (usual, "7", ["exactly", "up to", "value"])
 
 
 def test_the_editor_bounds_an_amount_and_a_run_raises_the_bound(operator):
@@ -96,7 +113,7 @@ def test_the_editor_bounds_an_amount_and_a_run_raises_the_bound(operator):
     assert approved_for(operator.command, "Buy") == [rolling, raised]
 
     operator.open_dialog("Edit")
-    operator.click(f"Remove: {raised}")
+    operator.click(f"Remove: usd.transfer_from(operator, operator, {SELLER}, up to 12.5000000 USD)")
     operator.click("Dry run")
     expect(dialog).to_contain_text("for 12 USD Not approved")
     operator.open_dialog("Save")

@@ -125,6 +125,7 @@ def _call(backup: Backup, call: Call) -> None:
     outcome = call.outcome
     _times(call.due, call.stale_at, outcome.sent_at if outcome else None)
     _reasons(call.stage, call.waits_for, outcome.cause if outcome else None)
+    _reasons(*(each.refusal for each in (outcome.asked if outcome else ())))
     backup.calls[call.id.run, call.position] = call
 
 

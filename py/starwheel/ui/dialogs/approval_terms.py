@@ -1,14 +1,14 @@
 """The controls with which one sub-call is approved exactly, or with room for change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
 from starwheel.model.approvals import entry_in
 from starwheel.model.readings import Authorization
 from starwheel.ui.dom import Element, el, set_options
-from starwheel.ui.model.approvals import UP_TO, Leeway, amount_of, leeways
-from starwheel.ui.model.words import as_json, said
+from starwheel.ui.model.approvals import UP_TO, Leeway, amount_of, in_full, leeways
+from starwheel.ui.model.words import said
 
 CONTROL_PREFIX = "approve"
 
@@ -22,10 +22,10 @@ class Terms:
         self._grant = grant
         self._rows = [_Row(each) for each in leeways(grant, among, template)]
 
-    def call(self) -> Element:
-        """In full, since this is where the operator checks its addresses."""
+    def call(self, named: Callable[[str], str]) -> Element:
+        """Nothing is shortened, since this is where the operator checks its addresses."""
         grant = self._grant
-        call = f"{grant.contract}.{grant.function}({', '.join(map(as_json, grant.args))})"
+        call = named(in_full(grant))
         because = grant.refusal and grant.refusal.because
         return el(
             "span", el("code", call), el("strong", amount_of(grant)), because and el("small", said(because))

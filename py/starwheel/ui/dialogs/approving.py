@@ -1,5 +1,7 @@
 """What a failed call asked its key to authorize, and the one question that approves it and retries."""
 
+from functools import partial
+
 from starwheel.api.commands import Approve
 from starwheel.errors import Refused
 from starwheel.model.actions import Invoke
@@ -10,7 +12,7 @@ from starwheel.model.reasons import Doubt, reason_of
 from starwheel.model.run import Run
 from starwheel.ui.dialogs.approval_terms import Terms
 from starwheel.ui.dom import Element, button, copyable, el
-from starwheel.ui.model.approvals import amount_of, call_of
+from starwheel.ui.model.approvals import amount_of, call_of, with_names
 from starwheel.ui.model.status import may_retry
 from starwheel.ui.model.words import as_json, said
 from starwheel.ui.questions import consent_on
@@ -34,9 +36,10 @@ def what_was_asked(run: Run, call: Call, job: JobRecord | None) -> Element | Non
 class ApprovingDialog(Dialog):
     """Where a job cannot be approved from here, it gives the text for the place where it can."""
 
-    def __init__(self, page: Page, run: Run, asked: list[Authorization]) -> None:
+    def __init__(self, page: Page, run: Run, asked: list[Authorization], network: str) -> None:
         super().__init__(page, "approving-dialog")
         self._run = run
+        self._named = partial(with_names, settings=self.state.settings, network=network)
         self._job = job = self.state.jobs.get(run.job)
         action = job.definition.action if job else None
         template = action.args if isinstance(action, Invoke) else {}
@@ -46,7 +49,7 @@ class ApprovingDialog(Dialog):
     async def prepare(self) -> None:
         run, job, parts = self._run, self._job, self.parts
         parts["offers"].element.append(
-            *(el("div.question", el("p", each.call()), *each.controls()) for each in self._terms)
+            *(el("div.question", el("p", each.call(self._named)), *each.controls()) for each in self._terms)
         )
         if _is_approved_here(run, job):
             question = consent_on(self.page).retry([run])

@@ -23,8 +23,8 @@ from starwheel.ui.screen import Dialog
 
 
 class DryRunPanel:
-    def __init__(self, editor: Dialog, approved: tuple[str, ...]) -> None:
-        self.approvals = ApprovalsPanel(editor, approved)
+    def __init__(self, editor: Dialog, original: Definition) -> None:
+        self.approvals = ApprovalsPanel(editor, original)
         self._panel = editor.parts["dry-run"]
         self._editor = editor
         self._tokens = TokenLookup(editor.client)

@@ -62,7 +62,7 @@ class Editor(SavingDialog):
         self._keys: list[str] | None = None
         self._progress = job and (job.runs, job.coming)
         self._preview = Preview(self, self._job.id if self._job else None)
-        self._dry_run = DryRunPanel(self, self._original.policy.approved)
+        self._dry_run = DryRunPanel(self, self._original)
 
     @property
     def _form(self) -> Form:

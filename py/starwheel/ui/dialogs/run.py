@@ -73,7 +73,7 @@ class ShowsRun(Dialog):
         calls = await self.client.send(ListCalls(run.id, int(position), 1)) if run else []
         if not (run and calls and calls[0].outcome and calls[0].outcome.asked):
             raise Refused("That call has been made again since.")
-        await ApprovingDialog(self.page, run, calls[0].outcome.asked).show()
+        await ApprovingDialog(self.page, run, calls[0].outcome.asked, calls[0].payer.network).show()
 
     async def _find_run(self) -> Run | None:
         raise NotImplementedError

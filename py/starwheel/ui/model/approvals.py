@@ -1,6 +1,7 @@
 """The terms on which a sub-call can be approved, and the entry that the operator's choice comes to."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,11 +9,27 @@ from starwheel.errors import Refused
 from starwheel.model.approvals import Entry, Number, SameAs, Term, Tokens, amount_place, entry_in
 from starwheel.model.placeholders import event_fields_in
 from starwheel.model.readings import Authorization
+from starwheel.model.settings import Settings
 from starwheel.model.words import shortened
 from starwheel.strkeys import is_address
 from starwheel.ui.model.words import as_json
 
 EXACTLY, UP_TO = "exactly", "up to"
+
+_ADDRESS = re.compile(r'(?<![\w":])[GC][A-Z2-7]{55}(?![\w"])')  # Not as the text of a string.
+
+
+def with_names(entry: str, settings: Settings, network: str) -> str:
+    """Only for showing. An address that has no name stays in full, so that it stands out."""
+    names = {contract: alias for alias, contract in settings.aliases.get(network, {}).items()}
+    names |= {key.address: name for name, key in settings.keys.items()}
+    return _ADDRESS.sub(lambda found: names.get(found[0], found[0]), entry)
+
+
+def in_full(grant: Authorization) -> str:
+    """Its exact entry, unless that is a digest."""
+    arguments = ", ".join(map(as_json, grant.args))
+    return grant.text if entry_in(grant.text) else f"{grant.contract}.{grant.function}({arguments})"
 
 
 def call_of(grant: Authorization) -> str:
