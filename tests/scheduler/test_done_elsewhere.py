@@ -4,6 +4,7 @@ import pytest
 
 from starwheel import Refused
 from starwheel.model.call import Outcome
+from starwheel.model.events import Emitted
 from starwheel.model.reasons import Fault
 from support.payroll import Payroll, pay
 from support.world import HOUR, START, virtual
@@ -14,6 +15,7 @@ from support.world import HOUR, START, virtual
     [
         (lambda receipt: receipt.fee, "succeeded", "Another Starwheel seems to hold this job"),
         (lambda receipt: receipt.value, "partial", "what it returned is not known"),
+        (lambda receipt: receipt.events, "partial", "what it returned is not known"),
         (list, "partial", "what it returned is not known"),
     ],
 )
@@ -28,6 +30,21 @@ async def test_it_is_alerted_and_has_no_value(use, state, words):
     await world.run(HOUR)
     assert world.history() == [(0, state, 1)]
     assert words in str(world.outside.notifications)
+
+
+@virtual
+async def test_any_other_receipt_has_its_events_and_still_unpacks_into_three():
+    async def rent(job):
+        receipt = await job.invoke("meter", "transfer", {"to": "x"})
+        seen.append((*receipt, receipt.events[0]["amount"]))
+
+    world, seen = Payroll(rent), []
+    world.answer = lambda order: Outcome(
+        "succeeded", 9, "ab", value=1, events=[Emitted("", "paid", {"amount": 5})]
+    )
+    await world.begin_with()
+    await world.run(HOUR)
+    assert seen == [("ab", 1, 9, 5)]
 
 
 @virtual

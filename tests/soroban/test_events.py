@@ -11,7 +11,7 @@ from stellar_sdk import StrKey, scval
 from soroban.rig import rigged
 from soroban.test_servers import BOTH, FIRST, SECOND, Servers, refusing
 from starwheel.errors import Refused
-from starwheel.model.events import EventFilter, ledger_of, place_after
+from starwheel.model.events import Emitted, EventFilter, ledger_of, place_after
 from starwheel.model.reasons import Fault, Keeping
 from starwheel.soroban.events.listener import PATIENCE_S
 from support.model_network import CONTRACT, NETWORK, TOKEN, Faults, ModelNetwork
@@ -256,3 +256,14 @@ async def test_a_filter_is_checked_against_the_contract(rig):
     assert await refusal_of(rig.inspector.check_events(NETWORK, missing, [])) is Fault.NO_CONTRACT
     of_meter = replace(DEPOSITS, contract=CONTRACT)
     assert await refusal_of(rig.inspector.check_events(NETWORK, of_meter, [])) is Keeping.NO_SUCH_EVENT
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@rigged
+async def test_a_calls_outcome_has_its_events(rig, restart):
+    call = rig.submitter.submit(rig.order(4))
+    if restart:
+        await rig.until_sent()
+        [found] = await rig.crash()
+        call = rig.submitter.submit(found.order)
+    assert (await call).events == [Emitted(CONTRACT, "recorded", {"meter": "m", "at": 4, "times": 1})]

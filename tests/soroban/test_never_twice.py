@@ -9,10 +9,11 @@ from soroban.orders import call_id
 from soroban.rig import rigged
 from starwheel.errors import StorageFailed
 from starwheel.model.call import Journaled, Outcome, Progress
+from starwheel.model.events import Emitted
 from starwheel.model.reasons import Stage
 from starwheel.soroban.submission.life import TABLE, State
 from support import model_xdr as wire
-from support.model_network import NETWORK, REFUND, RESOURCE_FEE, Faults
+from support.model_network import CONTRACT, NETWORK, REFUND, RESOURCE_FEE, Faults
 
 FEE = RESOURCE_FEE + 100 - REFUND
 
@@ -25,6 +26,7 @@ async def test_a_call_reports_its_value_fee_hash_and_ledger(rig):
         "succeeded",
         value=1,
         has_value=True,
+        events=[Emitted(CONTRACT, "recorded", {"meter": "m", "at": 1, "times": 1})],
         fee=FEE,
         hash=sent.hash,
         ledger=landing.ledger,

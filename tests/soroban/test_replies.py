@@ -5,6 +5,7 @@ from stellar_sdk import SorobanDataBuilder, scval, xdr
 
 from starwheel.soroban.rpc import replies
 from support import model_xdr as wire
+from support.model_network import CONTRACT
 
 TRAPPED = xdr.InvokeHostFunctionResultCode.INVOKE_HOST_FUNCTION_TRAPPED
 
@@ -15,15 +16,19 @@ def test_numbers_may_be_strings_and_entries_may_be_null():
     assert replies.entries({"entries": [entry], "latestLedger": 7}).by_key["k"].live_until == 0
 
 
-def test_the_return_value_is_read_from_version_3_and_4_metadata():
+def test_the_return_value_and_the_events_are_read_from_version_3_and_4_metadata():
     unchanged, ext = xdr.LedgerEntryChanges([]), xdr.SorobanTransactionMetaExt(0)
-    soroban = xdr.SorobanTransactionMeta(ext, [], scval.to_uint32(3), [])
+    event = CONTRACT, [scval.to_symbol("ping")], scval.to_uint32(1)
+    v4 = wire.meta(3, [event])
+    emitted = xdr.TransactionMeta.from_xdr(v4).v4.operations[0].events
+    soroban = xdr.SorobanTransactionMeta(ext, emitted, scval.to_uint32(3), [])
     v3 = xdr.TransactionMeta(
         3, v3=xdr.TransactionMetaV3(xdr.ExtensionPoint(0), unchanged, [], unchanged, soroban)
     )
-    for meta in (v3.to_xdr(), wire.meta(3)):
+    for meta in (v3.to_xdr(), v4):
         landed = replies.transaction({"status": "SUCCESS", "ledger": "9", "resultMetaXdr": meta})
         assert (landed.ledger, landed.value) == (9, scval.to_uint32(3))
+        assert landed.events == [replies.RawEvent(*event)]
 
 
 @pytest.mark.parametrize("junk", ["", "AAAA", "AAAAYw==", "not base64", wire.meta(3)[:-8]])

@@ -6,14 +6,15 @@ calls have.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from starwheel.errors import CallFailed, Refused
 from starwheel.model.actions import Invoke
 from starwheel.model.call import Call, Order, Outcome, Progress
+from starwheel.model.events import Emitted
 from starwheel.model.foresight import stale_at
 from starwheel.model.ids import CallId, JobId
 from starwheel.model.payments import Payment, payment_in
@@ -27,10 +28,26 @@ from starwheel.scheduler.ports import Submitting
 from starwheel.scheduler.state import SchedulerState
 
 
-class Receipt(NamedTuple):
+class _Unpacked(NamedTuple):
     hash: str
     value: Any
     fee: int  # Stroops.
+
+
+class Receipt(_Unpacked):
+    """Its events are no item of the tuple, since handlers unpack that into three names."""
+
+    _events: Sequence[Emitted] = ()
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        receipt = cls(outcome.hash, outcome.value, outcome.fee)
+        receipt._events = outcome.events
+        return receipt
+
+    @property
+    def events(self) -> list[Emitted]:
+        return list(self._events)
 
 
 class _ReceiptFromElsewhere(Receipt):
@@ -38,6 +55,10 @@ class _ReceiptFromElsewhere(Receipt):
 
     @property
     def value(self) -> Any:
+        raise Refused(Fault.VALUE_UNKNOWN())
+
+    @property
+    def events(self) -> list[Emitted]:
         raise Refused(Fault.VALUE_UNKNOWN())
 
     def __iter__(self) -> Iterator[Any]:
@@ -266,6 +287,4 @@ class Invoker:
 def _receipt(outcome: Outcome) -> Receipt:
     if outcome.status != "succeeded":
         raise CallFailed(outcome.cause or outcome.status, outcome.status, outcome.code or 1)
-    return (_ReceiptFromElsewhere if outcome.done_elsewhere else Receipt)(
-        outcome.hash, outcome.value, outcome.fee
-    )
+    return (_ReceiptFromElsewhere if outcome.done_elsewhere else Receipt).of(outcome)

@@ -83,18 +83,29 @@ class Entries:
 
 
 @dataclass(frozen=True, slots=True)
+class RawEvent:
+    contract: str
+    topics: list[xdr.SCVal]
+    data: xdr.SCVal
+
+
+@dataclass(frozen=True, slots=True)
 class Simulated:
     ledger: int
     data: xdr.SorobanTransactionData
     auth: list[xdr.SorobanAuthorizationEntry]
     value: xdr.SCVal | None
     restore_first: xdr.SorobanTransactionData | None
-    diagnostics: Sequence[str] = ()  # Left encoded, since only a dry run looks at them.
+    diagnostics: Sequence[str] = ()  # Left encoded, since few calls need them.
 
     @property
     def restores(self) -> bool:
         automatic = self.data.ext.resource_ext
         return bool(self.restore_first or (automatic and automatic.archived_soroban_entries))
+
+    def events(self) -> list[RawEvent]:
+        found = (_if_readable(xdr.DiagnosticEvent.from_xdr, each) for each in self.diagnostics)
+        return _of_contracts([each.event for each in found if each])
 
     @property
     def only_reads(self) -> bool:
@@ -130,13 +141,6 @@ class Sent:
 
 
 @dataclass(frozen=True, slots=True)
-class RawEvent:
-    contract: str
-    topics: list[xdr.SCVal]
-    data: xdr.SCVal
-
-
-@dataclass(frozen=True, slots=True)
 class PlacedEvent(RawEvent):
     id: str
     ledger: int
@@ -157,6 +161,7 @@ class Landed:
     ledger: int
     result: Result | None
     value: xdr.SCVal | None
+    events: Sequence[RawEvent] = ()
 
 
 def network(reply: Json) -> NetworkInfo:
@@ -209,11 +214,13 @@ def transaction(reply: Json) -> Landed | Span:
     """The transaction, or the ledgers in which it was not found."""
     if reply["status"] == "NOT_FOUND":
         return _span(reply)
+    value, emitted = _if_readable(_effects, reply.get("resultMetaXdr")) or (None, ())
     return Landed(
         succeeded={"SUCCESS": True, "FAILED": False}[reply["status"]],
         ledger=int(reply["ledger"]),
         result=_if_readable(_result, reply.get("resultXdr")),
-        value=_if_readable(_return_value, reply.get("resultMetaXdr")),
+        value=value,
+        events=emitted,
     )
 
 
@@ -291,10 +298,23 @@ def _operation_code(operation: xdr.OperationResult) -> str:
     return str(arm.code.name)
 
 
-def _return_value(encoded: str) -> xdr.SCVal | None:
+def _effects(encoded: str) -> tuple[xdr.SCVal | None, list[RawEvent]]:
+    """What a call has returned and emitted. Version 4 moved its events to its operation."""
     meta = xdr.TransactionMeta.from_xdr(encoded)
     body = meta.v4 or meta.v3
-    return body.soroban_meta.return_value if body and body.soroban_meta else None
+    emitted = [event for operation in meta.v4.operations for event in operation.events] if meta.v4 else []
+    if meta.v3 and meta.v3.soroban_meta:
+        emitted = meta.v3.soroban_meta.events
+    return body.soroban_meta.return_value if body and body.soroban_meta else None, _of_contracts(emitted)
+
+
+def _of_contracts(events: list[xdr.ContractEvent]) -> list[RawEvent]:
+    """Without the host's own, which getEvents is not asked for either."""
+    return [
+        RawEvent(StrKey.encode_contract(each.contract_id.contract_id.hash), body.topics, body.data)
+        for each in events
+        if each.type is xdr.ContractEventType.CONTRACT and each.contract_id and (body := each.body.v0)
+    ]
 
 
 def _simulation_error(reply: Json) -> SimulationError:

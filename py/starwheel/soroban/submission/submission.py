@@ -257,6 +257,7 @@ class Submission:
             earlier = entry.shown or signature
             entry.shown = replace(signature, after=earlier.after, until=max(earlier.until, signature.until))
         tracker = TransactionTracker(node, attempt, self._may_send, self._builder.raise_bid, self._standing)
+        planner.look_ahead(node, self._context.tasks)
         state = await tracker.follow(reloaded)
         attempt = tracker.attempt
         if landed := tracker.landed:
@@ -284,7 +285,8 @@ class Submission:
             return outcomes.after_step(entry, attempt, planner.max_steps)
         self._note_footprint(attempt)
         entry.spends = attempt.spends  # An earlier signature, perhaps for more, can no longer be used.
-        return outcomes.succeeded(entry, planner.result(attempt.value, landed.value))
+        outcome = outcomes.succeeded(entry, planner.result(attempt.value, landed.value))
+        return replace(outcome, events=planner.events(node, landed.events))
 
     def _note_footprint(self, attempt: Attempt) -> None:
         order = self.entry.order

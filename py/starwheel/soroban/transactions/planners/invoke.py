@@ -1,16 +1,20 @@
 """Calling a contract's function, after a restore if the server asks for one."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from stellar_sdk import xdr
 
 from starwheel.model.actions import Invoke
+from starwheel.model.events import Emitted
 from starwheel.soroban.backoff import Backoff
+from starwheel.soroban.events.of_a_call import CallEvents
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
-from starwheel.soroban.rpc.replies import UNREADABLE
+from starwheel.soroban.rpc.replies import UNREADABLE, RawEvent
 from starwheel.soroban.spec import ContractSpec
+from starwheel.soroban.tasks import Tasks
 from starwheel.soroban.transactions import authorization, envelopes
 from starwheel.soroban.transactions.envelopes import Contents
 from starwheel.soroban.transactions.planners.planner import Plan, Planner, Result
@@ -25,6 +29,7 @@ class InvokePlanner(Planner[Invoke]):
 
     _spec: ContractSpec | None = None  # As last planned with: the call itself may upgrade the contract.
     _invocation: xdr.InvokeContractArgs | None = None
+    _events: CallEvents | None = None
 
     async def plan(self, node: Node) -> Plan:
         address, contract = self._address, self._operation.contract
@@ -38,6 +43,7 @@ class InvokePlanner(Planner[Invoke]):
         simulator = Simulator(node, self._specs, BYSTANDER, contract, spec)
         simulated = await simulator.simulate(recording, LEEWAY * 4**self.overruns)
         auth = authorization.covered_by_envelope(simulated.auth, address)
+        self._events = CallEvents(contract, spec, simulated)
         restore_first = simulated.restore_first
         if restore_first:
             contents = Contents([envelopes.restore(address)], restore_first)
@@ -64,6 +70,14 @@ class InvokePlanner(Planner[Invoke]):
         simulator = Simulator(node, self._specs, self._address, self._operation.contract, self._spec)
         bare = (await simulator.simulate(recording, LEEWAY)).data.resource_fee.int64
         return max(plan.contents.resource_fee - bare, 0)
+
+    def look_ahead(self, node: Node, tasks: Tasks) -> None:
+        if self._events:
+            self._events.fetch_specs(node, self._specs, tasks)
+
+    def events(self, node: Node, emitted: Sequence[RawEvent]) -> list[Emitted]:
+        events = self._events or CallEvents(self._operation.contract, self._spec)
+        return events.named(emitted, node.network.passphrase)
 
     async def prepare_result(self, node: Node) -> None:
         backoff = Backoff()

@@ -9,9 +9,11 @@ from stellar_sdk import xdr
 
 from starwheel.model.actions import Operation
 from starwheel.model.call import Order
+from starwheel.model.events import Emitted
 from starwheel.model.upkeep import Limits
 from starwheel.soroban.rpc.node import Node
-from starwheel.soroban.rpc.replies import Simulated
+from starwheel.soroban.rpc.replies import RawEvent, Simulated
+from starwheel.soroban.tasks import Tasks
 from starwheel.soroban.transactions.authorization import Grant
 from starwheel.soroban.transactions.channels import ChannelKeys, channel_lanes
 from starwheel.soroban.transactions.contracts import Specs
@@ -73,6 +75,13 @@ class Planner(ABC, Generic[Kind]):
     def lanes(self, channels: int) -> range:
         """The accounts that may carry the call, when the key has so many channels."""
         return channel_lanes(channels)
+
+    def look_ahead(self, node: Node, tasks: Tasks) -> None:
+        """Start what may be done while a transaction is out. Nothing waits for it."""
+
+    def events(self, node: Node, emitted: Sequence[RawEvent]) -> list[Emitted]:
+        """Those of the call's last transaction, for its outcome."""
+        return []
 
     async def prepare_result(self, node: Node) -> None:
         """Fetch what `result` needs. After a reload, the call can succeed without having been planned."""
