@@ -103,4 +103,4 @@ def test_a_released_backup_opens_with_what_is_refused_in_new_input():
     ]
     jobs = [payout | {"timezone": "EST"}, keep_alive | {"args": {"days": 3}}]
     first, second = read_jobs(json.dumps({"format": 1, "jobs": jobs}).encode())
-    assert (first.trigger.timezone, second.action.days) == ("-05:00", {"days": 3})
+    assert (first.trigger.timezone, second.action.args) == ("-05:00", {"days": 3})

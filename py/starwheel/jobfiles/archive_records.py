@@ -19,6 +19,7 @@ from starwheel.model.reasons import Reason
 from starwheel.model.run import Run
 from starwheel.model.settings import MAINNET, Settings
 from starwheel.model.tokens import plain_amount
+from starwheel.model.upkeep import Finding
 from starwheel.schedules.instants import LAST_INSTANT
 from starwheel.schedules.wording import quoted
 
@@ -126,6 +127,7 @@ def _call(backup: Backup, call: Call) -> None:
     _times(call.due, call.stale_at, outcome.sent_at if outcome else None)
     _reasons(call.stage, call.waits_for, outcome.cause if outcome else None)
     _reasons(*(each.refusal for each in (outcome.asked if outcome else ())))
+    Finding.of(call)  # Raises if its entries are not what the run's dialog reads.
     backup.calls[call.id.run, call.position] = call
 
 

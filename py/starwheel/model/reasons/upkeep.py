@@ -36,8 +36,8 @@ class Upkeep(Code):
     )
     DATA_OVER_FUNDS = _UNPAID + "the key does not have. Fund it, and run the job again. {because}"
     ENTRIES_MISSING = (
-        "The ledger does not have {count:,} of the entries that this job names. The first is {first}. "
-        "Check its spelling: it may also never have been written, or have expired if it was temporary."
+        "A named entry is not on the ledger: {first} ({count:,} in all). "
+        "It is misspelled, has never been written, or was temporary and has expired."
     )
 
 

@@ -31,7 +31,7 @@ def lifetimes(finding: Finding, settings: Settings, network: str, *, foreseen: b
     yield facts(
         ("Days left", f"{finding.days_left:g}{' after a run now' * foreseen}, on the entry that has fewest"),
         (
-            "Rent for a year",
+            "Yearly rent",
             finding.yearly_rent and f"about {lumens(_rounded(finding.yearly_rent))}, at today's rate",
         ),
     )
@@ -39,7 +39,7 @@ def lifetimes(finding: Finding, settings: Settings, network: str, *, foreseen: b
         "Entry",
         "Life now" if foreseen else "Life before",
         "A run now" if foreseen else "This run",
-        "Rent a year",
+        "Yearly rent",
     )
     rows = el("tbody")
     for entry in by_urgency(finding.entries):
