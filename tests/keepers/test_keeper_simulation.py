@@ -168,4 +168,4 @@ def test_the_simulation_fails_without_a_safeguard(breakage, monkeypatch):
     BREAKAGES[breakage](monkeypatch)
     with pytest.raises(AssertionError):
         for seed in range(6):
-            simulate(seed, rounds=5)
+            simulate(seed)

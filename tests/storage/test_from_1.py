@@ -9,7 +9,7 @@ from starwheel.model import tables
 from starwheel.model.actions import CloseChannels, CronEvent, Handler, Invoke, KeepAlive, OpenChannels
 from starwheel.model.call import Endpoint, Order, Outcome
 from starwheel.model.codec import decode, from_data, to_data
-from starwheel.model.fields import flattened
+from starwheel.model.fields import KEEPER_FIELDS, flattened
 from starwheel.model.ids import CallId
 from starwheel.model.job import SUCCESS, Result
 from starwheel.model.life import JOB_LIFE, RUN_LIFE
@@ -45,7 +45,7 @@ def test_what_the_release_stored_opens_whole():
     for key, text in STORED["jobs"].items():
         old, job = json.loads(text), store.job(key)
         fields = flattened(job.definition) | {"approved": list(job.definition.policy.approved)}
-        assert without_unused(fields) == without_unused(old["definition"])
+        assert without_unused(fields) == without_unused(old["definition"]) | dict.fromkeys(KEEPER_FIELDS)
         for field in ("id", "next_at", "state", "last_due", "runs", "startup_key", "declared", "steps"):
             assert to_data(getattr(job, field)) == old[field]
     assert (store.job(1).result, store.job(2).result) == (SUCCESS, None)
@@ -69,7 +69,7 @@ def test_no_field_of_a_job_is_lost_or_checked_as_new_input():
     progress = {"next_at": 50, "last_due": 40, "backlog": [30, 40], "runs": 4, "failures": 2}
     old = old_job(**defined, **progress) | {"missed": 3}
     job = Migrated(store_of([old])).job()
-    assert flattened(job.definition) == defined
+    assert flattened(job.definition) == defined | dict.fromkeys(KEEPER_FIELDS)
     assert ({name: getattr(job, name) for name in progress}, job.missed) == (progress, 3)
 
 

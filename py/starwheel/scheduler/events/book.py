@@ -24,6 +24,7 @@ from starwheel.scheduler.registry import JobRegistry
 
 _SAVED_EVERY = 60  # Ledgers. An idle cursor is stored too, or a restart would find its place forgotten.
 _FIRST_LEDGER = 2  # Of a network, that can hold an event.
+_PROMPT_MS = 100  # A ledger that a server has this soon after a job was made has closed before that.
 _MAX_ECHOES = 50
 #: A job may well hear its own call, and do nothing about it. One that answers that call too never stops.
 _LAPS_OF_A_LOOP = 2
@@ -42,6 +43,8 @@ class EventBook:
         """Find where the job's start lies among the ledgers. Too early is harmless, as `counts` decides."""
         heard = _heard(job)
         since = heard.since + max(held.last_at - self._clock(), 0)  # Our clock is behind by at least that.
+        if self._clock() - heard.since > _PROMPT_MS:  # A ledger's time is cut to whole seconds.
+            since -= since % 1_000
         # A public network's ledgers close in different seconds. A sandbox's may not.
         per_second = max(1, (held.last - held.first) * 1_000 / max(held.last_at - held.first_at, 1))
         back = ceil(((held.last_at - since) // 1_000 + 2) * per_second) if held.last_at >= since else 0
@@ -77,7 +80,7 @@ class EventBook:
     def relocate(self, job: LiveJob) -> None:
         """Its network was reset, so only the time still says how far it had come."""
         job.inbox, job.seen = Inbox(), NOTHING_SEEN
-        self._change(job, since=_heard(job).since + 1, cursor="", began_in=0)
+        self._change(job, since=_heard(job).since + 1_000, cursor="", began_in=0)
 
     def note_trouble(self, job: LiveJob, trouble: Reason | None) -> None:
         if trouble != _heard(job).trouble:

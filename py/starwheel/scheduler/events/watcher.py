@@ -104,12 +104,13 @@ class Watcher:
 
     async def _poll(self, network: _Network) -> int:
         """Returns how long to rest."""
-        ready = [job async for job in self._slices.paced(list(network.jobs)) if await self._vet(network, job)]
-        if unplaced := {job: job.inbox for job in ready if not _is_placed(job)}:
+        if unplaced := {job: job.listening for job in network.jobs if not _is_placed(job)}:
             held = await self._inspector.ledgers(self._state.endpoint(network.name))
-            for job in _unchanged(unplaced):
-                self._book.place(job, held)
-        wanting = [job for job in ready if _is_placed(job) and not job.inbox.is_full]
+            for job, heard in unplaced.items():
+                if job.listening is heard:
+                    self._book.place(job, held)
+        ready = [job async for job in self._slices.paced(list(network.jobs)) if await self._vet(network, job)]
+        wanting = [job for job in ready if _is_placed(job) and job.inbox.wanted and not job.inbox.is_full]
         front = max((ledger_of(job.read_to) for job in wanting), default=0)
         near = {job: job.inbox for job in wanting if ledger_of(job.read_to) >= front - _NEAR}
         behind = {job: job.inbox for job in wanting if job not in near}
@@ -141,7 +142,8 @@ class Watcher:
 
     async def _read(self, network: _Network, inboxes: dict[LiveJob, Inbox]) -> Ledgers | None:
         """One page. Returns the server's ledgers, unless there is more to read."""
-        if not (inboxes := {job: job.inbox for job in _unchanged(inboxes)}):
+        # Whatever moves a job's place, or changes what it listens for, gives it a new inbox.
+        if not (inboxes := {job: inbox for job, inbox in inboxes.items() if job.inbox is inbox}):
             return None
         wanted = [inbox.wanted for inbox in inboxes.values() if inbox.wanted]
         after = min(job.read_to for job in inboxes)
@@ -171,8 +173,3 @@ def _listens_on(job: LiveJob, network: str) -> bool:
 
 def _is_placed(job: LiveJob) -> bool:
     return bool(job.listening and job.listening.began_in)
-
-
-def _unchanged(inboxes: dict[LiveJob, Inbox]) -> list[LiveJob]:
-    """Whatever moves a job's place, or changes what it listens for, gives it a new inbox."""
-    return [job for job, inbox in inboxes.items() if job.inbox is inbox and inbox.wanted]
