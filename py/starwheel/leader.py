@@ -47,7 +47,9 @@ from starwheel.scheduler.background import Background
 from starwheel.scheduler.breadcrumb import Breadcrumb
 from starwheel.scheduler.configuration import Configuration
 from starwheel.scheduler.control import Control
+from starwheel.scheduler.creation import Creation
 from starwheel.scheduler.declared_settings import DeclaredSettings
+from starwheel.scheduler.editing import Editing
 from starwheel.scheduler.events.book import EventBook
 from starwheel.scheduler.events.watcher import Watcher
 from starwheel.scheduler.invoker import Invoker
@@ -179,6 +181,8 @@ class Leader:
             planner,
             performers,
             invoker,
+            Creation(clock, state, writer, registry, planner),
+            Editing(clock, state, writer, registry, accounting, events, planner, invoker),
         )
         self._watcher = Watcher(
             state, slices, background, inspector, events, planner.plan, self._wrong_network

@@ -79,7 +79,7 @@ async def test_an_option_is_followed_that_the_stored_declaration_never_had():
     await world.load()
     job, control = world.job(1), world.page.apps.link.control
     control.registry.know_by(job, job.startup_key, {})
-    control.edit(job, replace(job.definition, policy=replace(job.definition.policy, max_fee=5)))
+    control.editing.edit(job, replace(job.definition, policy=replace(job.definition.policy, max_fee=5)))
     await world.run(SECOND)
     condition = {"contract": "meter", "function": "count", "test": "< 3"}
     world.start = lambda app, note: app.cron.add("0 9 * * *", "t", owner="payer", only_if=condition)

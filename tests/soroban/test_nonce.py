@@ -12,7 +12,7 @@ from soroban.orders import snapshot, tariff
 from soroban.rig import Rig, rigged
 from starwheel.model.ids import ByHand, CallId, Due, JobId, RunId
 from starwheel.model.reasons import Fault
-from starwheel.soroban.submission.submission import Submission
+from starwheel.soroban.submission import closing
 from starwheel.soroban.submission.submitter import Submitter
 from starwheel.soroban.transactions import nonce
 from support.model_network import PASSPHRASE, Faults
@@ -178,10 +178,10 @@ def with_a_nonce_for_each_profile(patch):
 
 
 def without_waiting_for_the_signature(patch):
-    async def prove(self, verdict, shown):
+    async def prove(context, entry, standing, verdict, shown):
         return verdict
 
-    patch.setattr(Submission, "_prove", prove)
+    patch.setattr(closing, "_prove", prove)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from starwheel.errors import Refused
 from starwheel.model.actions import Handler
 from starwheel.model.fields import read_definition
 from starwheel.model.ids import JobId
-from starwheel.scheduler.control import NOW_MS
+from starwheel.scheduler.creation import NOW_MS
 from starwheel.scheduler.live import Closure, LiveJob
 from starwheel.scheduler.signatures import checked, name_of, shown
 from starwheel.schedules import (
@@ -198,11 +198,15 @@ class App:
         def create() -> LiveJob:
             if at is not None and at < control.clock() - NOW_MS:
                 raise Refused(f"The start, {to_iso(at)}, has passed. It must be now or later.", "start")
-            return control.create(definition) if stored else control.create(definition, closure, values)
+            return (
+                control.creation.create(definition)
+                if stored
+                else control.creation.create(definition, closure, values)
+            )
 
         if stored and (startup := starting()):
             return startup.declare(definition, name is not None, [*DECLARED, *timing.declared], create)
-        return create() if page_only else control.create_once(definition, name, create)
+        return create() if page_only else control.creation.create_once(definition, name, create)
 
 
 def _check_resume(resume: object) -> None:

@@ -64,13 +64,13 @@ class Cron:
         if job is None or starting():
             job = self._create(definition, name)
         elif changed := {key: flattened(definition)[key] for key in options}:
-            control.edit(job, amended(job.definition, **changed))
+            control.editing.edit(job, amended(job.definition, **changed))
         if job is None or job.ended:
             return
         spent = not job.runs_left and not starting()  # It is being added again from its own last event.
         if spent or (_retriggers(job), job.definition.trigger.timezone) != (retrigger, timezone):
             max_runs = None if retrigger else job.runs + 1
-            control.edit(job, amended(job.definition, max_runs=max_runs, timezone=timezone))
+            control.editing.edit(job, amended(job.definition, max_runs=max_runs, timezone=timezone))
 
     @thread_safe
     def delay(self, /, ms: int, tag: str, **options: Any) -> None:
@@ -134,10 +134,10 @@ class Cron:
 
     def _create(self, definition: Definition, name: str | None) -> LiveJob | None:
         control = self._link.control
-        create = partial(control.create, definition)
+        create = partial(control.creation.create, definition)
         if startup := starting():
             return startup.declare(definition, name is not None, sorted(_OPTIONS), create)
-        return control.create_once(definition, name, create)
+        return control.creation.create_once(definition, name, create)
 
 
 def _tidy(when: str) -> str:

@@ -60,13 +60,13 @@ class Job(Caller):
             if run.round and moved_on and job.last_run and job.last_run.id != run.id:
                 return  # Other runs have had their say since.
             run.args_left = list(values)
-        self._control.change(job, amended(job.definition, args=values))
+        self._control.editing.change(job, amended(job.definition, args=values))
 
     @thread_safe
     def set_owner(self, owner: str) -> None:
         if owner not in self._control.state.settings.keys:
             raise Refused(f"There is no key named {owner!r}.", "owner")
-        self._control.change(self._job, amended(self._job.definition, owner=owner))
+        self._control.editing.change(self._job, amended(self._job.definition, owner=owner))
 
     @thread_safe
     def cancel(self) -> None:
@@ -82,7 +82,7 @@ class Job(Caller):
         job, since, at = self._job, self._rearm_base("again_at"), to_instant(when)
         _check_gap(since, at)
         # Should the task miss its time, the rhythm that this implies is all that there is to catch up by.
-        self._control.rearm(job, at, Steps.spanning(since, at, job.definition.trigger.timezone))
+        self._control.editing.rearm(job, at, Steps.spanning(since, at, job.definition.trigger.timezone))
 
     @thread_safe
     def again_in(self, unit: str, amount: int) -> None:
@@ -92,7 +92,7 @@ class Job(Caller):
         at = steps.next_after(since)
         assert at is not None
         _check_gap(since, at)
-        self._control.rearm(job, at, steps)
+        self._control.editing.rearm(job, at, steps)
 
     def _keep_for_replay(self, run: LiveRun) -> None:
         """A replay must begin as this run did."""

@@ -71,7 +71,7 @@ class StartUp:
         before = _last_declared(job) if job.startup_key else as_stored
         changed = {name: declaration[name] for name in declared if before[name] != as_stored[name]}
         if changed and not job.ended:
-            self._control.edit(job, amended(job.definition, **changed))
+            self._control.editing.edit(job, amended(job.definition, **changed))
         registry.know_by(job, key, as_stored)
         self._declared.add(job.id)
         return job

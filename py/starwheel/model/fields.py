@@ -3,39 +3,28 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields as fields_of
 from dataclasses import replace
-from functools import partial
 from itertools import islice
-from typing import Any, get_args
+from typing import Any
 
 from starwheel.errors import Refused
 from starwheel.model.actions import KINDS, Action, Columns, CronEvent, Invoke, Payout
-from starwheel.model.approvals import MAX_APPROVED, MAX_ENTRY_LENGTH, check_entries
-from starwheel.model.arguments import checked_args
-from starwheel.model.bookmark import Bookmark
-from starwheel.model.checks import NOT_ONE_LINE, refuse_secret
-from starwheel.model.condition import Condition
+from starwheel.model.approvals import check_entries
+from starwheel.model.checks import refuse_secret
 from starwheel.model.definition import DEFAULT_APP, Definition
-from starwheel.model.events import EventFilter
-from starwheel.model.payees import as_lines, check_address, read_payees
-from starwheel.model.policy import MissedPolicy, OverlapPolicy, Policy
+from starwheel.model.field_values import read_field
+from starwheel.model.policy import Policy
 from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
 from starwheel.schedules import (
     Steps,
-    checked_zone,
-    parse_instant,
     parse_schedule,
     plain_zone,
-    to_datetime,
-    to_instant,
     to_iso,
 )
-from starwheel.schedules.parsing import MAX_LENGTH as MAX_SCHEDULE_LENGTH
-from starwheel.schedules.wording import listed, quoted, suggestion
+from starwheel.schedules.wording import quoted, suggestion
 
 Fields = dict[str, Any]
 
-MAX_NAME_LENGTH = 200
 SHORTEST_CALL_INTERVAL_MS = 1_000
 
 _TRIGGER, _POLICY = ([field.name for field in fields_of(part)] for part in (Trigger, Policy))
@@ -54,15 +43,6 @@ PAYOUT_FIELDS = ("payees", "from")
 READABLE = (*FIELDS, *PAYOUT_FIELDS, "bookmark")  # Only an export writes the last.
 
 _MOST_UNKNOWN = 20  # Fields that are reported for one job.
-
-#: The first range that holds a number says what it is. The last takes in the rest of the 1970s.
-_NOT_MILLISECONDS = (
-    (20_000, 110_000, "looks like a date that a spreadsheet turned into a number"),
-    (1970_01_01, 2200_00_00, "looks like a date without its dashes"),
-    (10**9, 10**10, "looks like Unix seconds"),
-    (1970_01_01_0000, 2200_00_00_0000, "looks like a date and time without their dashes"),
-    (0, 315_532_800_000, "is too small to be meant"),
-)
 
 
 class Reading:
@@ -147,7 +127,7 @@ class Reading:
 
     def _read(self, name: str, value: Any) -> None:
         try:
-            self.values[name] = _read_field(name, value, self.values.get("timezone", "UTC"))
+            self.values[name] = read_field(name, value, self.values.get("timezone", "UTC"))
         except Refused as refusal:
             raise Refused(str(refusal), name) from None
 
@@ -222,7 +202,7 @@ def flattened(definition: Definition) -> Fields:
 def amended(definition: Definition, **changed: Any) -> Definition:
     """With other values in some fields of it, spelled as `flattened` does. They are not checked."""
     action = definition.action
-    changed |= {name: _read_field(name, changed[name], "UTC") for name in _among(changed, KEEPER_FIELDS)}
+    changed |= {name: read_field(name, changed[name], "UTC") for name in _among(changed, KEEPER_FIELDS)}
     return replace(
         definition,
         only_if=changed.get("only_if", definition.only_if),
@@ -240,96 +220,3 @@ def _among(fields: Fields, names: Iterable[str]) -> Fields:
 def _refuse_unknown(name: str) -> None:
     refuse_secret(name)
     raise Refused(f"Unknown field {quoted(name)}.{suggestion(name, READABLE)}", name)
-
-
-def _read_field(name: str, value: Any, timezone: str) -> Any:
-    if isinstance(value, str):
-        refuse_secret(value)
-    if value is None and name in ("start", "end", "max_runs", "timeout_ms", *KEEPER_FIELDS):
-        return None
-    if name in ("start", "end"):
-        return _time(name, value, timezone)
-    return _READERS[name](name, value)
-
-
-def _text(name: str, value: Any, longest: int = MAX_NAME_LENGTH, required: bool = True) -> str:
-    if not isinstance(value, str):
-        raise Refused(f"The {name} must be text, not {quoted(value)}.")
-    refuse_secret(value)
-    if len(value) > longest:
-        raise Refused(f"The {name} is longer than {longest:,} characters.")
-    text = " ".join(value.split()) if name == "schedule" else value.strip()
-    if required and not text:
-        raise Refused(f"The {name} is missing.")
-    if NOT_ONE_LINE.search(text):
-        raise Refused(f"The {name} holds a line break or a control character: {quoted(text)}.")
-    return text
-
-
-def _choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
-    if value not in choices:
-        raise Refused(f"{name} must be {listed(choices, 'or')}, not {quoted(value)}.")
-    return str(value)
-
-
-def _whole_number(name: str, value: Any, highest: int = 2**53 - 1) -> int:
-    if type(value) not in (int, float) or not 1 <= value <= highest or value % 1:
-        given = f"the text {quoted(value)}" if isinstance(value, str) else quoted(value)
-        raise Refused(f"{name} must be a whole number from 1 to {highest:,}, not {given}.")
-    return int(value)
-
-
-def _time(name: str, value: Any, timezone: str) -> int:
-    if isinstance(value, str):
-        whole_day = name == "end" and ":" not in value
-        instant = parse_instant(value, timezone)
-        return parse_instant(f"{value} 23:59:59.999", timezone) if whole_day else instant
-    if not isinstance(value, int | float) or isinstance(value, bool):
-        raise Refused(f"The {name} must be ISO text or epoch milliseconds, not {quoted(value)}.")
-    for low, high, likeness in _NOT_MILLISECONDS:
-        if low <= value < high:
-            year = to_datetime(int(value)).year
-            raise Refused(
-                f"The {name} {value} {likeness}: as epoch milliseconds it is in {year}. "
-                'Write it as text, such as "2027-01-31T09:00".'
-            )
-    return to_instant(value)
-
-
-def read_approved(name: str, value: Any) -> tuple[str, ...]:
-    if not isinstance(value, list | tuple) or len(value) > MAX_APPROVED:
-        raise Refused(f"{name} must be a list of at most {MAX_APPROVED} calls.")
-    return tuple(_text("approved call", call, longest=MAX_ENTRY_LENGTH) for call in value)
-
-
-def _holder(name: str, value: Any) -> str:
-    address = "" if value in ("", None) else check_address(value, name)
-    if address.startswith("M"):
-        raise Refused("An allowance is given by an account (G…) or a contract, not by a muxed address.")
-    return address
-
-
-_READERS: dict[str, Callable[[str, Any], Any]] = {
-    "name": _text,
-    "schedule": partial(_text, longest=MAX_SCHEDULE_LENGTH),
-    "timezone": lambda name, value: checked_zone(_text(name, value)),
-    "app": _text,
-    "kind": partial(_choice, choices=tuple(KINDS)),
-    "contract": partial(_text, required=False),
-    "function": partial(_text, required=False),
-    "args": lambda _, value: checked_args(value),
-    "network": _text,
-    "owner": _text,
-    "max_runs": _whole_number,
-    "missed": partial(_choice, choices=get_args(MissedPolicy)),
-    "overlap": partial(_choice, choices=get_args(OverlapPolicy)),
-    "timeout_ms": partial(_whole_number, highest=2**31 - 1),
-    "max_failures": _whole_number,
-    "max_fee": _whole_number,
-    "approved": read_approved,
-    "payees": lambda _, value: as_lines(read_payees(value)),
-    "from": _holder,
-    "on": lambda _, value: EventFilter.read(value),
-    "only_if": lambda _, value: Condition.read(value),
-    "bookmark": lambda _, value: Bookmark.read(value),
-}

@@ -71,8 +71,11 @@ class Accounting:
             span = Span.overdue(job.next_at, job.timetable, job.within_end(until))
             self.record(job, _pass_over(job, span, event, cause))
 
-    def drop_backlog(self, job: LiveJob, cause: Reason) -> None:
+    def drop_pending(self, job: LiveJob, cause: Reason) -> None:
         self._drop(job, list(job.backlog), RunEvent.SKIP, cause)
+        self.skip_through(job, self._clock(), cause)
+        while job.questions:
+            self.answer(job, job.questions[0], 0, cause)
 
     def drop_outdated(self, job: LiveJob, *, newer_is_due: bool) -> bool:
         times = outdated(job, self._clock(), newer_is_due=newer_is_due)

@@ -1,25 +1,18 @@
-"""Everything that the operator or an app can do to a job."""
-
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+"""What the operator or an app can do to a job: stop it, let it go on, and settle what it asks."""
 
 from starwheel.errors import Refused
-from starwheel.model.definition import Definition
-from starwheel.model.foresight import is_retimed
 from starwheel.model.ids import ByHand, CallId
-from starwheel.model.life import JobEvent, RunEvent
+from starwheel.model.life import JobEvent
 from starwheel.model.reasons import Reason, Why
-from starwheel.model.run import MadeJob
 from starwheel.model.seen import NOTHING_SEEN
 from starwheel.ports import Clock
-from starwheel.scheduler import replay
 from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.actions import Performers
-from starwheel.scheduler.backups import restore
+from starwheel.scheduler.creation import Creation
+from starwheel.scheduler.editing import Editing
 from starwheel.scheduler.events.book import EventBook
 from starwheel.scheduler.invoker import Invoker
-from starwheel.scheduler.live import Closure, LiveJob, LiveRun
+from starwheel.scheduler.live import LiveJob
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.planner import Planner
 from starwheel.scheduler.registry import JobRegistry
@@ -27,10 +20,6 @@ from starwheel.scheduler.results import LooseEnds
 from starwheel.scheduler.runner import activity
 from starwheel.scheduler.settlement import Settlement
 from starwheel.scheduler.state import SchedulerState
-from starwheel.schedules import Steps
-
-#: A start this far in the past counts as now.
-NOW_MS = 5_000
 
 MAX_SKIPPED = 100
 
@@ -49,10 +38,14 @@ class Control:
         planner: Planner,
         performers: Performers,
         invoker: Invoker,
+        creation: Creation,
+        editing: Editing,
     ) -> None:
         self.clock = clock
         self.state = state
         self.registry = registry
+        self.creation = creation
+        self.editing = editing
         self._writer = writer
         self._accounting = accounting
         self._events = events
@@ -62,127 +55,8 @@ class Control:
         self._performers = performers
         self._invoker = invoker
 
-    def create(
-        self, definition: Definition, closure: Closure | None = None, args: Sequence[Any] = ()
-    ) -> LiveJob:
-        """With a closure, and the arguments for it, the job lives only as long as the page."""
-        self.registry.check_room()
-        return self.create_beyond_limit(definition, closure, args)
-
-    def create_beyond_limit(
-        self, definition: Definition, closure: Closure | None = None, args: Sequence[Any] = ()
-    ) -> LiveJob:
-        next_at = self.first_time(definition)
-        if next_at is None:
-            raise Refused("That time has passed. Choose now or later.", "schedule")
-        self.registry.check_time(definition, next_at)
-        job = self.registry.add(definition, next_at)
-        job.closure, job.closure_args, job.page_only = closure, args, closure is not None
-        self._planner.review(job)
-        return job
-
-    def create_once(
-        self, definition: Definition, name: str | None, create: Callable[[], LiveJob]
-    ) -> LiveJob | None:
-        """A run that is replayed gets the job that it made before, or None if that is gone."""
-        run = activity.get()
-        parent = self.state.jobs.get(run.job) if isinstance(run, LiveRun) else None
-        if parent is None or parent.run is None or parent.run is not run or parent.page_only:
-            return create()
-        key = replay.key_of_job(parent.run, definition, name)
-        if made := parent.run.made.get(key):
-            job = self.state.jobs.get(made.id)
-            if job or made.lost_before is None or made.lost_before <= self.clock():
-                return job
-        job = create()
-        parent.run.made[key] = MadeJob(job.id, job.next_at if job.page_only else None)
-        self._writer.save(parent)
-        self._writer.tie(parent.id, job.id)
-        return job
-
-    def import_paused(self, definitions: Sequence[Definition]) -> list[LiveJob]:
-        """Add those whose names are new: all of them, or none."""
-        new = {(d.app, d.name): d for d in definitions if not self.registry.named(d.app, d.name)}
-        self.registry.check_room(len(new))
-        jobs = [self.registry.add(definition, self.first_time(definition)) for definition in new.values()]
-        for job, definition in zip(jobs, new.values(), strict=True):
-            if definition.bookmark:
-                restore(job, definition.bookmark, self.clock())
-            if job.listening:
-                job.listening = replace(job.listening, is_a_copy=True)
-            if not job.has_more:
-                self.registry.move(job, JobEvent.CANCEL, Why.IMPORTED_TOO_LATE())
-            else:
-                self.registry.move(job, JobEvent.PAUSE, Why.IMPORTED())
-            self._planner.review(job)
-        return jobs
-
-    def check_edit(self, job: LiveJob, definition: Definition) -> None:
-        times, retimed = definition.trigger.times, is_retimed(job, definition)
-        if bool(definition.trigger.on) != bool(job.definition.trigger.on):
-            raise Refused("A job cannot change between a schedule and an event. Make a new one.", "on")
-        next_at = times.next_after(after := max(self.clock(), job.last_due))
-        if retimed and next_at is None:
-            raise Refused("That time has passed. Choose a later one.", "schedule")
-        if retimed and next_at in job.skipped and not times.recurring:
-            raise Refused("That time has been skipped. Choose another one.", "schedule")
-        if retimed and job.is_task and (job.run or job.retries):
-            raise Refused(
-                "It is running now, so a new time would be a second run. Wait for it to end.", "schedule"
-            )
-        if job.can(JobEvent.REVIVE) and definition.trigger.goes_on_after(after):
-            self.registry.check_room_to_revive(job)
-        self.registry.check_name(definition, job)
-
-    def edit(self, job: LiveJob, definition: Definition) -> None:
-        self.check_edit(job, definition)
-        times, now, retimed = definition.trigger.times, self.clock(), is_retimed(job, definition)
-        revives = job.can(JobEvent.REVIVE) and definition.trigger.goes_on_after(max(now, job.last_due))
-        job.advance()
-        if retimed:
-            self._close_books(job)
-            job.steps = None
-        if job.listening:
-            self._events.redefine(job, definition, revives)
-        self.registry.redefine(job, definition)
-        if job.state != "cancelled" and (retimed or job.next_at is None):
-            job.next_at = times.next_after(max(now, job.last_due))
-        if revives:
-            self.registry.move(job, JobEvent.REVIVE)
-        # It is taken to be mended, until its next run says otherwise.
-        job.acknowledged |= job.state == "active"
-        self._invoker.amend(job)
-        self._planner.review(job)
-
-    def change(self, job: LiveJob, definition: Definition) -> None:
-        """For a change that has no bearing on the job's name or times."""
-        job.definition = definition
-        self._planner.review(job)
-
     def save(self, job: LiveJob) -> None:
         self._writer.save(job)
-
-    def rearm(self, job: LiveJob, at: int, steps: Steps) -> None:
-        assert job.run
-        run = job.run
-        if job.listening:
-            raise Refused("This job runs on events, and has no next time. Make a task for that.")
-        run.rearmed = True
-        is_extra = run.by_hand or (run.round > 0 and not job.decides_next_time(run))
-        if job.state == "cancelled" or (is_extra and job.state != "failed"):
-            return  # A cancel wins, and an extra run leaves the schedule alone.
-        if job.is_task:
-            job.steps = steps
-        # A run from the backlog may name a time that has been dealt with since.
-        if at > job.last_due:
-            job.next_at = at
-        elif job.next_at is None:
-            job.next_at = steps.next_after(job.last_due)
-        if job.state == "failed":
-            self.registry.move(job, JobEvent.REVIVE)
-            self._accounting.skip_through(job, self.clock(), Why.HAD_FAILED(), RunEvent.MISS)
-        self._planner.plan(job)
-        self._writer.save_now(job)
 
     def pause(self, job: LiveJob, note: Reason | None = None) -> None:
         if job.can(JobEvent.PAUSE):
@@ -271,14 +145,14 @@ class Control:
         """Returns the time that it has skipped."""
         job.advance()
         at = job.next_at
-        if at is not None and at <= self.clock() and self._is_paused(job):
+        if at is not None and at <= self.clock() and self.state.is_paused(job):
             at = job.timetable.next_after(self.clock())
         following = None if at is None else job.timetable.next_after(at)
         if at is None or following is None or following > job.within_end(following):
             raise Refused(f"{job.definition.name!r} has no later time to skip to. Cancel it instead.")
         if len(job.skipped) >= MAX_SKIPPED:
             raise Refused(f"{job.definition.name!r} has {MAX_SKIPPED} times skipped. Pause it instead.")
-        if self._is_paused(job):
+        if self.state.is_paused(job):
             self._skip_pause(job)
         self._accounting.skip_next(job, at)
         self._planner.review(job)
@@ -324,25 +198,6 @@ class Control:
             self._invoker.amend(job)
             self._planner.plan(job)
 
-    def first_time(self, definition: Definition) -> int | None:
-        now, times = self.clock(), definition.trigger.times
-        if definition.trigger.on:
-            return now if definition.trigger.goes_on_after(now) else None
-        starts_now = not times.recurring or (definition.trigger.start or 0) >= now - NOW_MS
-        return times.next_after(now - NOW_MS - 1 if starts_now else now)
-
-    def _is_paused(self, job: LiveJob) -> bool:
-        return job.state == "paused" or self.state.settings.paused_all
-
-    def _close_books(self, job: LiveJob) -> None:
-        """Account for the times that came under the schedule that is about to be replaced."""
-        if job.is_task:  # Its one run is being moved, and must not happen at the old time as well.
-            self._drop_pending(job, Why.MOVED())
-        elif self._is_paused(job):
-            self._accounting.skip_through(job, self.clock(), Why.PAUSED())
-        else:
-            self._accounting.set_aside(job)
-
     def _set_aside(self, job: LiveJob) -> None:
         """Only the times that come during a pause are lost to it."""
         if job.state == "active" and not self.state.settings.paused_all:
@@ -362,16 +217,10 @@ class Control:
         if job.run and activity.get() is not job.run:
             self._invoker.withdraw(job.run, cause)
 
-    def _drop_pending(self, job: LiveJob, cause: Reason) -> None:
-        self._accounting.drop_backlog(job, cause)
-        self._accounting.skip_through(job, self.clock(), cause)
-        while job.questions:
-            self._accounting.answer(job, job.questions[0], 0, cause)
-
     def _wind_up(self, job: LiveJob, event: JobEvent, cause: Reason, note: Reason | None = None) -> None:
         self.call_back(job, cause)
         job.retries.clear()
-        self._drop_pending(job, cause)
+        self._accounting.drop_pending(job, cause)
         if job.listens:
             self._events.leave_out(job, cause)
         job.next_at = None

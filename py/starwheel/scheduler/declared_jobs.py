@@ -76,7 +76,7 @@ class DeclaredJobs:
 
     def _creation(self, definition: Definition, file: str) -> Step:
         checked = self._performers.of(definition).checked(definition)
-        first = self._control.first_time(checked)
+        first = self._control.creation.first_time(checked)
         if checked.bookmark:
             first, _ = checked.bookmark.resumed(checked.trigger, self._control.clock())
         if first is not None:
@@ -112,7 +112,7 @@ class DeclaredJobs:
         is_spent = job.is_task and job.runs > 0 and not (job.steps or job.run)  # Removed in its only run.
         if job.ended and not (comes_back and has_time and not is_spent):
             # All but its times follow, so that a failed run can be mended and retried.
-            mend = partial(self._control.change, job, replace(new, trigger=job.definition.trigger))
+            mend = partial(self._control.editing.change, job, replace(new, trigger=job.definition.trigger))
             if comes_back or new.trigger != job.definition.trigger:
                 kept = fields | {each: last[each] for each in asdict(new.trigger)}  # So it is said each time.
                 note = partial(self._note, job, kept, file)
@@ -120,7 +120,7 @@ class DeclaredJobs:
             return Step(Difference(app, Declared.CHANGED(name=name), fields=changed), _both(mend, note))
         if retimed and job.is_task and (job.run or job.retries):
             return Step(Difference(app, Declared.PUT_OFF(name=name), False, changed))
-        self._control.check_edit(job, new)
+        self._control.editing.check_edit(job, new)
         said = (Declared.BROUGHT_BACK if comes_back else Declared.CHANGED)(name=name)
         repeat = self._repeat(job, new, now) if retimed else None
         doubt = repeat or doubt_about_edit(job, new, now)
@@ -153,7 +153,7 @@ class DeclaredJobs:
         if not job.has_more:
             self._registry.move(job, JobEvent.CANCEL, Why.IMPORTED_TOO_LATE())
         self._note(job, fields, file)
-        self._control.change(job, job.definition)
+        self._control.editing.change(job, job.definition)
 
     def _change(self, job: LiveJob, new: Definition, first: int | None, comes_back: bool) -> None:
         if (
@@ -162,12 +162,12 @@ class DeclaredJobs:
             and new.call_terms != job.definition.call_terms
         ):
             self._control.call_back(job, Why.REDECLARED())
-        self._control.edit(job, new)
+        self._control.editing.edit(job, new)
         if comes_back:
             self._control.resume(job)
         if first is not None:
             job.next_at = first
-            self._control.change(job, job.definition)
+            self._control.editing.change(job, job.definition)
 
     def _remove(self, job: LiveJob) -> None:
         if not _is_finished(job):  # One that is finished stays known, so that it is never run again.

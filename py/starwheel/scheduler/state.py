@@ -39,6 +39,9 @@ class SchedulerState(State):
         for job in jobs:
             job.saved_due = job.last_due
 
+    def is_paused(self, job: LiveJob) -> bool:
+        return job.state == "paused" or self.settings.paused_all
+
     def live(self) -> list[LiveJob]:
         """`listed`, as the scheduler holds them."""
         return [job for job in self.jobs.values() if job.state != "deleted"]

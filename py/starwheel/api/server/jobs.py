@@ -15,7 +15,8 @@ from starwheel.model.actions import CloseChannels, OpenChannels
 from starwheel.model.approvals import check_entries, extended
 from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
-from starwheel.model.fields import Fields, amended, read_approved, read_definition, write_definition
+from starwheel.model.field_values import read_approved
+from starwheel.model.fields import Fields, amended, read_definition, write_definition
 from starwheel.model.foresight import doubt_about_edit, due_at_once
 from starwheel.model.ids import JobId
 from starwheel.model.policy import MAX_BACKLOG
@@ -70,7 +71,7 @@ class JobRequests:
     def create(self, request: commands.CreateJob) -> JobId:
         request.job.action.check_against(request.job.trigger)
         check_entries(request.job.policy.approved)
-        return self._control.create(self._checked(request.job)).id
+        return self._control.creation.create(self._checked(request.job)).id
 
     def edit(self, request: commands.EditJob) -> Reason:
         job = self._job(request.id)
@@ -88,7 +89,7 @@ class JobRequests:
             _refuse_if_a_call_waits(job)
         if not request.confirmed and (doubt := doubt_about_edit(job, new, self._control.clock())):
             raise Refused(doubt)
-        self._control.edit(job, new)
+        self._control.editing.edit(job, new)
         return Done.SAVED_STOPPED(name=new.name, state=job.state) if job.ended else Done.SAVED(name=new.name)
 
     def move(self, request: commands.MoveJobs) -> Reason:
@@ -109,14 +110,14 @@ class JobRequests:
             if lack := self._preflight.lack(definition):
                 raise Refused(f"{definition.name!r} could not run. {lack}", "to")
         for job, definition in zip(jobs, moved, strict=True):
-            self._control.change(job, definition)
+            self._control.editing.change(job, definition)
         said = Done.MOVED(jobs=len(jobs), key=request.to)
         arguments = (json.dumps(definition.action.columns().args) for definition in moved)
         naming = sum(address in text or json.dumps(request.key) in text for text in arguments)
         return Done.MOVED_BUT_NAMED(said, jobs=naming) if naming else said
 
     def import_jobs(self, request: commands.ImportJobs) -> list[JobId]:
-        return [job.id for job in self._control.import_paused(request.jobs)]
+        return [job.id for job in self._control.creation.import_paused(request.jobs)]
 
     def apply(self, request: commands.ApplyJobs) -> list[Difference]:
         steps = self._declared.plan(request.file, request.jobs)
@@ -152,7 +153,7 @@ class JobRequests:
 
         def add() -> None:
             approved = read_approved("approved", extended(job.definition.policy.approved, entries))
-            self._control.change(job, amended(job.definition, approved=approved))
+            self._control.editing.change(job, amended(job.definition, approved=approved))
 
         retrying = await self._retries.request(request.run, request.confirmed, first=add)
         return Done.APPROVED(retrying, name=job.definition.name, entries=" and ".join(entries))
@@ -184,7 +185,9 @@ class JobRequests:
             _OWN_APP, f"{verb} channel accounts of {payer.key} on {payer.network}"
         )
         job = Definition(name, Trigger(to_iso(self._control.clock())), action, payer=payer, app=_OWN_APP)
-        return self._control.create_beyond_limit(self._checked(job)).id  # They help most at the limit.
+        return self._control.creation.create_beyond_limit(
+            self._checked(job)
+        ).id  # They help most at the limit.
 
     def list_jobs(self, _: queries.ListJobs) -> list[JobSummary]:
         return [

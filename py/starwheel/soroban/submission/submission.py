@@ -12,23 +12,22 @@ from starwheel.model.reasons import Fault, Reason, Stage
 from starwheel.soroban.backoff import Backoff
 from starwheel.soroban.errors import ContractRefused, TransientError
 from starwheel.soroban.ports import KeyUnavailable
-from starwheel.soroban.rpc.replies import Landed
 from starwheel.soroban.submission import outcomes
-from starwheel.soroban.submission.account_queue import Ticket
 from starwheel.soroban.submission.builder import ChannelMissing, TransactionBuilder
+from starwheel.soroban.submission.charges import account_for, release_tokens
+from starwheel.soroban.submission.closing import close
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
-from starwheel.soroban.submission.last_word import outlast
 from starwheel.soroban.submission.life import State
 from starwheel.soroban.submission.preparation import Preparation, same_call
 from starwheel.soroban.submission.proviso import NotNeeded
 from starwheel.soroban.submission.standing import Standing
 from starwheel.soroban.submission.tracker import TransactionTracker
-from starwheel.soroban.submission.waiting_room import WaitingRoom
+from starwheel.soroban.submission.turn import Turn
 from starwheel.soroban.transactions import envelopes
-from starwheel.soroban.transactions.channels import ALL_LANES, OWN_LANE
+from starwheel.soroban.transactions.channels import OWN_LANE
 from starwheel.soroban.transactions.due_ledger import LedgerTooOld, newer_ledger
-from starwheel.soroban.transactions.nonce import NonceForgotten, NonceUsed, Signature
+from starwheel.soroban.transactions.nonce import NonceForgotten, NonceUsed
 from starwheel.soroban.transactions.planners import Plan, Result
 
 KEY_POLL_S = 1.0
@@ -44,10 +43,8 @@ class Submission:
         self._context = context
         self._standing = Standing(context, entry, report)
         self._builder = TransactionBuilder(context, entry)
-        self._woken = asyncio.Event()
+        self.turn = Turn(context, entry, self._standing)
         self._untaken: Reason | None = None  # Why the last transaction never landed, if that is to wait for.
-        self._trying_for: WaitingRoom | None = None  # The room whose turn this call has.
-        self._ticket: Ticket | None = None
         self._building: asyncio.Task[Plan] | None = None
         self._withdrawn = False
         self._reloaded = False  # The attempt comes from an earlier process, which may have sent it.
@@ -59,13 +56,10 @@ class Submission:
         self._context.spending.hold_tokens(order, self.entry.spends)
         if attempt is not None:
             self._reloaded = True
-            self._ticket = Ticket(order.due, self._builder.lanes, self._standing.queue)
-            lanes = ALL_LANES if self._ticket.wanted == ALL_LANES else range(attempt.lane, attempt.lane + 1)
-            self._context.queue(order).hold(self._ticket, lanes)
-            self._context.spending.hold(order, attempt.fee)
+            self.turn.reserve(attempt, self._builder.lanes)
 
     def take_over(self, preparation: Preparation) -> None:
-        self._ticket, self._builder = preparation.ticket, preparation.builder
+        self.turn.ticket, self._builder = preparation.ticket, preparation.builder
 
     def start(self, order: Order) -> asyncio.Task[Outcome]:
         if self.task is None:
@@ -82,7 +76,7 @@ class Submission:
             old.daily_budget,
             old.daily_caps,
         ):
-            self._woken.set()
+            self.turn.woken.set()
         self.entry.order = old.with_limits(order)
         self._edited = self._edited and self._edited.with_limits(order)
 
@@ -93,13 +87,6 @@ class Submission:
         if self._building:
             self._building.cancel()
 
-    def release(self) -> None:
-        self._context.spending.release(self.entry.order)
-        if self._ticket:
-            self._standing.let_go()
-            self._context.queue(self.entry.order).release(self._ticket)
-            self._ticket = None
-
     async def _run(self) -> Outcome:
         entry = self.entry
         if entry.outcome is not None:
@@ -108,43 +95,22 @@ class Submission:
             outcome = entry.verdict or await self._pursue()
         except Exception as error:
             outcome = self._give_up(error)
-        self.release()
-        entry.attempt, entry.prepared = None, False
-        if entry.shown and outcome.status in ("failed", "withdrawn") and not outcome.wrong_network:
-            outcome = await self._prove(outcome, entry.shown)
-        entry.outcome, entry.shown, entry.verdict = outcome, None, None
-        if outcome.status in ("succeeded", "unknown"):
-            self._context.spending.charge(entry.order, tokens=entry.spends)
-        self._release_tokens()
-        await self._store_outcome()
-        return outcome
-
-    async def _prove(self, verdict: Outcome, shown: Signature) -> Outcome:
-        entry = self.entry
-        entry.verdict = verdict
-        with suppress(StorageFailed):  # The older record would lead here again.
-            await self._context.save(entry)
-        try:
-            await outlast(shown, self._context.node(entry.order.network), self._standing)
-        except (NonceUsed, NonceForgotten) as finding:
-            return outcomes.by_nonce(entry, finding)
-        except Exception as error:
-            return outcomes.unproven(entry, outcomes.cause_of(error))
-        return verdict
+        self.turn.release()
+        return await close(self._context, entry, self._standing, outcome)
 
     async def _pursue(self) -> Outcome:
         entry = self.entry
         while not self._withdrawn and (early_ms := entry.order.due - self._context.clock()) > 0:
             await asyncio.sleep(min(early_ms / 1000, 1))
-        if self._ticket:
-            self._standing.hold(self._ticket)
+        if self.turn.ticket:
+            self._standing.hold(self.turn.ticket)
         while True:
             if entry.attempt and (outcome := await self._track(entry.attempt)):
                 return outcome
             if self._withdrawn:
                 return outcomes.withdrawn(entry)
             if self._edited:
-                self.release()
+                self.turn.release()
                 entry.order, self._edited = self._edited, None
                 self._builder = TransactionBuilder(self._context, entry)
             if self._is_past_start():
@@ -175,14 +141,14 @@ class Submission:
             if self._withdrawn or self._is_past_start():
                 raise asyncio.CancelledError
             self._context.spending.release(self.entry.order)
-            self._release_tokens()
+            release_tokens(self._context, self.entry)
             if aside_for:
-                await self._step_aside(aside_for)
-            lane, aside_for = await self._wait_for_lane(wanted), None
+                await self.turn.step_aside(aside_for)
+            lane, aside_for = await self.turn.wait_for_lane(wanted), None
             try:
                 return await self._build_on(lane)
             except ChannelMissing:
-                self.release()
+                self.turn.release()
                 wanted = OWN_LANE
             except KeyUnavailable:
                 await self._wait_for_key()
@@ -198,7 +164,7 @@ class Submission:
 
     async def _build_on(self, lane: int) -> Plan:
         self._standing.reach(Stage.SIMULATING())
-        self._woken.clear()
+        self.turn.woken.clear()
         while True:
             try:
                 plan = await self._builder.build(lane)
@@ -207,35 +173,14 @@ class Submission:
                 await newer_ledger(self.entry.order.due, self._context.node(self.entry.order.network))
             else:
                 if not self._standing.is_untaken:
-                    self._got_through()
+                    self.turn.got_through()
                 return plan
-
-    async def _wait_for_lane(self, wanted: range) -> int:
-        if self._ticket is None:
-            # A try that will probably fail goes behind the calls that are due by now.
-            due = int(self._context.clock()) if self._trying_for else self.entry.order.due
-            self._ticket = Ticket(due, wanted, self._standing.queue)
-            self._context.queue(self.entry.order).join(self._ticket)
-        await self._ticket.granted.wait()
-        self._standing.hold(self._ticket)
-        return self._ticket.held[0]
-
-    async def _step_aside(self, cause: Reason) -> None:
-        self.release()
-        self._standing.wait(cause, Stage.RETRYING(because=cause))
-        room = self._context.room(self.entry.order, cause)
-        self._trying_for = room if await room.wait(self._woken) else None
-
-    def _got_through(self) -> None:
-        if self._trying_for:
-            self._trying_for.let_all_out()
-            self._trying_for = None
 
     async def _wait_for_key(self) -> None:
         context, order = self._context, self.entry.order
         self._standing.wait(Fault.KEY_UNAVAILABLE(), Stage.AWAITING_KEY())
         context.spending.release(order)
-        self._release_tokens()
+        release_tokens(self._context, self.entry)
         context.channel_keys.forget()
         while not self._withdrawn:
             await asyncio.sleep(KEY_POLL_S)
@@ -262,18 +207,18 @@ class Submission:
         attempt = tracker.attempt
         if landed := tracker.landed:
             self._standing.go_on(landed=True)
-            self._got_through()
+            self.turn.got_through()
         if state is State.SUCCEEDED and attempt.final:
             await planner.prepare_result(node)
 
         # From here on nothing waits, so the journal never sees the attempt gone but its result missing.
-        self._account_for(attempt, state, landed)
+        account_for(self._context, self.entry, attempt, state, landed)
         if landed:
             entry.hash, entry.ledger = tracker.hash, landed.ledger
         if state is State.UNKNOWN:
             return outcomes.unknown(entry, attempt, tracker.wrong_network)
         if landed is None and discarded:
-            self._got_through()
+            self.turn.got_through()
             if self._is_wanted():  # Only its condition must be read again.
                 return None
             return outcomes.withdrawn(entry) if self._withdrawn else self._too_late()
@@ -321,26 +266,9 @@ class Submission:
     def _too_late(self) -> Outcome:
         return outcomes.withdrawn(self.entry, Fault.TOO_LATE(because=self._standing.waited_for))
 
-    def _account_for(self, attempt: Attempt, state: State, landed: Landed | None) -> None:
-        entry, spending = self.entry, self._context.spending
-        entry.attempt = None
-        spending.release(entry.order)
-        if landed:
-            fee = landed.result.fee if landed.result else attempt.fee
-            entry.fee += fee
-            spending.charge(entry.order, fee)
-        elif state is State.UNKNOWN:
-            spending.charge(entry.order, attempt.fee)
-
-    def _release_tokens(self) -> None:
-        """Unless a signature of this call is out, with which anyone could still make it."""
-        if not self.entry.shown:
-            self.entry.spends = {}
-            self._context.spending.release_tokens(self.entry.order)
-
     def _give_up(self, error: Exception) -> Outcome:
         if attempt := self.entry.attempt:
-            self._account_for(attempt, State.UNKNOWN, None)
+            account_for(self._context, self.entry, attempt, State.UNKNOWN, None)
             return outcomes.unknown(self.entry, attempt, error)
         if isinstance(error, NonceUsed | NonceForgotten):
             return outcomes.by_nonce(self.entry, error)
@@ -349,16 +277,3 @@ class Submission:
         if isinstance(error, ContractRefused) and self._is_stale():
             return self._too_late()
         return outcomes.failed(self.entry, error)
-
-    async def _store_outcome(self) -> None:
-        backoff = Backoff()
-        while True:
-            try:
-                await self._context.save(self.entry)
-                return
-            except StorageFailed as error:
-                # An older record would be resumed after a reload, and could contradict this outcome.
-                if self.entry.order.id not in self._context.journal:
-                    return
-                self._standing.stumble(Stage.UNSAVED, outcomes.cause_of(error), backoff)
-                await backoff.wait()

@@ -143,7 +143,7 @@ class Submitter:
         call_id = submission.entry.order.id
         del self._submissions[call_id]
         dropped = self._context.journal.drop(call_id)
-        submission.release()
+        submission.turn.release()
         self._context.spending.release_tokens(submission.entry.order)
         return _end_of(dropped)
 
