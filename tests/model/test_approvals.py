@@ -61,6 +61,12 @@ def test_only_a_lower_bound_of_the_same_call_gives_way_to_a_new_one():
     assert extended([lower, *others], [new]) == extended([*others, new], [new]) == [*others, new]
 
 
+def test_an_entry_for_more_sub_calls_does_not_give_way_to_one_for_fewer():
+    low, high = "pool.buy(u32:1, up to u32:5)", "pool.buy(u32:1, up to u32:6)"
+    assert extended([low], [f"{high}#2"]) == [f"{high}#2"]
+    assert extended([f"{low}#2"], [high]) == [f"{low}#2", high]
+
+
 def test_where_a_tokens_function_has_its_amount():
     calls = ("transfer", 3), ("approve", 4), ("burn", 2), ("swap", 2), ("mint", 0)
     assert [amount_place(*call) for call in calls] == [2, 2, 1, None, None]

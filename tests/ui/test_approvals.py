@@ -6,8 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from starwheel.errors import Refused
+from starwheel.model.approvals import Number, entry_in
 from starwheel.model.readings import Authorization
-from starwheel.ui.model.approvals import leeways
+from starwheel.ui.model.approvals import entry_with, leeways
 from support.dashboard import Operator, finish, profile
 from support.market import ONE, PARTIES, PAYMENT, SELLER, open_market, set_price
 from support.sandbox import Client
@@ -65,6 +66,16 @@ def test_only_a_time_is_left_open_unasked(function, written, usual):
     grant = Authorization(f"pool.{function}(i128:7)", False, 1, "pool", function, [7], same_as=[["value"]])
     [leeway] = leeways(grant, [grant], {"value": written})
     assert (leeway.usual, leeway.bound, [*leeway.choices]) == (usual, "7", ["exactly", "up to", "value"])
+    assert ("event" in leeway.choices["value"]) == ("event" in str(written))
+
+
+def test_a_bound_beside_another_number_is_for_as_many_sub_calls_as_were_asked():
+    asked = [
+        Authorization(f"pool.buy(i128:{amount}, u32:{tip})", False, 1, "pool", "buy", [amount, tip])
+        for amount, tip in [(100, 1), (100, 2), (7, 1)]
+    ]
+    exact, bound = entry_in(asked[0].text), Number("u32", 5, up_to=True)
+    assert str(entry_with(exact, {1: bound}, asked)) == "pool.buy(i128:100, up to u32:5)#2"
 
 
 def test_the_editor_bounds_an_amount_and_a_run_raises_the_bound(operator):

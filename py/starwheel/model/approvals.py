@@ -31,6 +31,7 @@ _SCALARS = {
     "symbol": "[A-Za-z0-9_]{0,32}",
     "bytes": "(?:[0-9a-fA-F]{2})*",
 }
+_NO_AMOUNTS = ("address", "symbol", "bool")
 _ENTRY = re.compile(r"([^(]+)\.([A-Za-z0-9_]{1,32})\((.*)\)(?:#([1-9][0-9]{0,2}))?")
 _TOKENS = re.compile(r"([0-9]{1,39}(?:\.[0-9]{1,38})?) +([\w.-]{1,12})")
 _SAME_AS = re.compile(r"\{\{ *args\.(\w+) *\}\}")
@@ -93,13 +94,21 @@ class Entry:
     contract: str  # Its id, or an alias.
     function: str
     terms: tuple[Term, ...]
-    occurrence: int = 1  # Without a bound, it covers only that one of several equal sub-calls.
+    occurrence: int = 1  # Which of several equal sub-calls it covers or, with a bound, how many of them.
 
     @property
     def bounds(self) -> dict[int, Number | Tokens]:
         """By position."""
         terms = enumerate(self.terms)
         return {place: term for place, term in terms if isinstance(term, Number | Tokens) and term.up_to}
+
+    @property
+    def covers_any_number(self) -> bool:
+        """Of sub-calls. Otherwise an amount that is not bounded could be repeated beside zeros that are."""
+        bounds = self.bounds
+        others = (term for place, term in enumerate(self.terms) if place not in bounds)
+        in_tokens = any(isinstance(bound, Tokens) for bound in bounds.values())
+        return bool(bounds) and (in_tokens or all(map(_is_no_amount, others)))
 
     def with_terms(self, changed: dict[int, Term]) -> "Entry":
         entry = replace(self, terms=tuple(changed.get(place, term) for place, term in enumerate(self.terms)))
@@ -156,7 +165,12 @@ def _raises(new_text: str, old_text: str) -> bool:
     if not (new and old) or new == old or old.bounds.keys() != new.bounds.keys():
         return False
     is_lower = all(_is_within(old.bounds[place], bound) for place, bound in new.bounds.items())
-    return is_lower and old.with_terms(dict(new.bounds)) == new
+    is_alike = old.with_terms(dict(new.bounds)) == new.with_terms({})
+    return is_lower and is_alike and old.occurrence <= new.occurrence
+
+
+def _is_no_amount(term: Term) -> bool:
+    return isinstance(term, Exactly) and (term.value == "void" or _tag_of(term.value)[0] in _NO_AMOUNTS)
 
 
 def _is_within(lower: Term, higher: Term) -> bool:
@@ -174,7 +188,7 @@ def _read_entry(text: str) -> Entry:
         for place, term in enumerate(terms):
             if isinstance(term, Tokens) and place != amount_place(entry.function, len(terms)):
                 raise Refused(f"Argument {place + 1} is no token's amount. Give its units, as in i128:125.")
-        if parts[4] and entry.bounds:
+        if parts[4] and entry.covers_any_number:
             raise Refused(f"A bound is for all such sub-calls together, so leave out #{parts[4]}.")
     except Refused as refusal:
         raise Refused(f"The approval {quoted(text)} cannot be read. {refusal}", "approved") from None

@@ -75,6 +75,7 @@ class Review:
         self._order = order
         self._plan = plan
         self._scales: dict[str, _Scale | None] = {}
+        self._excesses: dict[str, Reason | None] = {}  # By entry, since each takes a pass over all grants.
 
     async def require_approval(self) -> None:
         asked = [await self._described(grant) for grant in self._plan.grants if await self._refusal(grant)]
@@ -89,7 +90,9 @@ class Review:
         if grant.own or grant.digest in self._order.approved:
             return None
         because = None
-        for entry in filter(None, map(entry_in, self._order.approved)):
+        for text in self._order.approved:
+            if (entry := entry_in(text)) is None:
+                continue
             contract = self._contract_of(entry)
             if entry.function != grant.called or contract not in (grant.contract, None):
                 continue
@@ -100,14 +103,20 @@ class Review:
             except Refused as flaw:
                 because = because or Approving.UNUSABLE(reason_of(flaw))
                 continue
-            applies = pattern.fits(grant) and (entry.bounds or entry.occurrence == grant.occurrence)
-            if applies and not (because := await self._excess(pattern, grant)):
+            if not pattern.fits(grant) or not (entry.bounds or entry.occurrence == grant.occurrence):
+                continue
+            if entry.bounds and text not in self._excesses:
+                self._excesses[text] = await self._excess(pattern, grant)
+            if not (because := self._excesses.get(text)):
                 return None
         return Fault.NOT_APPROVED(because, call=grant.name)
 
     async def _excess(self, pattern: _Pattern, grant: Grant) -> Reason | None:
+        entry = pattern.entry
         alike = [each for each in self._plan.grants if not each.own and pattern.fits(each)]
-        for place in pattern.entry.bounds:
+        if len(alike) > entry.occurrence and not entry.covers_any_number:
+            return Approving.TOO_MANY(count=len(alike), approved=entry.occurrence)
+        for place in entry.bounds:
             asked, bound = sum(_integer(each.args[place]) for each in alike), _integer(pattern.values[place])
             if asked > bound:
                 scale = await self._scale(grant) if place == _amount_place(grant) else None

@@ -9,6 +9,10 @@ class Approving(Code):
 
     OVER_BOUND = "It asks for {asked}, and the bound is {bound}."
     OVER_BOUND_TOGETHER = "Its {count} such sub-calls ask for {asked} together, and the bound is {bound}."
+    TOO_MANY = (
+        "It makes {count} such sub-calls, and the approval is for {approved}. "
+        "To approve them all, write #{count} after it."
+    )
     UNUSABLE = "An approval of it cannot be used. {because}"
     UNKNOWN_NAME = "No alias on this network is named {name!r}."
     NO_SUCH_ARGUMENT = "The job's call has no argument {name!r}."

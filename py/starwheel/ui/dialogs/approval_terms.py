@@ -7,7 +7,7 @@ from typing import Any
 from starwheel.model.approvals import entry_in
 from starwheel.model.readings import Authorization
 from starwheel.ui.dom import Element, el, set_options
-from starwheel.ui.model.approvals import UP_TO, Leeway, amount_of, in_full, leeways
+from starwheel.ui.model.approvals import UP_TO, Leeway, amount_of, entry_with, in_full, leeways
 from starwheel.ui.model.words import said
 
 CONTROL_PREFIX = "approve"
@@ -20,6 +20,7 @@ class Terms:
         self, grant: Authorization, among: Sequence[Authorization], template: Mapping[str, Any]
     ) -> None:
         self._grant = grant
+        self._among = among
         self._rows = [_Row(each) for each in leeways(grant, among, template)]
 
     def call(self, named: Callable[[str], str]) -> Element:
@@ -49,7 +50,7 @@ class Terms:
             terms[leeway.place] = leeway.term(row.choice.value, row.bound.value.strip(), field)
             if must_cover:
                 leeway.check_covers(terms[leeway.place], field)
-        return str(exact.with_terms(terms))
+        return str(entry_with(exact, terms, self._among))
 
 
 class _Row:

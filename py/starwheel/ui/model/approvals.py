@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from starwheel.errors import Refused
@@ -66,7 +67,8 @@ class Leeway:
         exactly = self._token.shown(value) if self._token else as_json(value)
         self.choices = {EXACTLY: f"Exactly {exactly}"} | ({} if asked is None else {UP_TO: "Up to…"})
         for name in rolling if _is_address(value) else own:
-            self.choices[name] = f"Whatever the call's {name} is"
+            source = ", which each event decides" if event_fields_in(written.get(name)) else ""
+            self.choices[name] = f"Whatever the call's {name} is{source}"
         # A time never comes twice. An amount, or what an event says, is left open only when asked.
         timed = (name for name in rolling if not is_amount and not event_fields_in(written[name]))
         self.usual = next(timed, EXACTLY)
@@ -104,20 +106,32 @@ def leeways(
     return [each for each in found if len(each.choices) > 1]
 
 
+def entry_with(exact: Entry, terms: dict[int, Term], among: Sequence[Authorization]) -> Entry:
+    """Where its bounds are for a number of sub-calls, that is as many as were asked for."""
+    entry = exact.with_terms(terms)
+    if not entry.bounds or entry.covers_any_number:
+        return entry
+    return replace(entry, occurrence=len(_alike(exact, entry.bounds, among)))
+
+
 def _asked_together(entry: Entry, place: int, among: Sequence[Authorization]) -> int | None:
     """By all the sub-calls that a bound on this argument would be for."""
     term = entry.terms[place]
     if not (isinstance(term, Tokens) or (isinstance(term, Number) and term.units >= 0)):
         return None
-    blank: dict[int, Term] = {place: Number("", 0, up_to=True)}
-    alike = (
-        each.args[place]
+    asked = (each.args[place] for each in _alike(entry, [place], among))
+    return sum(units for units in asked if type(units) is int and units >= 0)
+
+
+def _alike(entry: Entry, but_for: Iterable[int], among: Sequence[Authorization]) -> list[Authorization]:
+    blank: dict[int, Term] = dict.fromkeys(but_for, Number("", 0, up_to=True))
+    return [
+        each
         for each in among
         if not each.own
         and (other := entry_in(each.text))
         and other.with_terms(blank) == entry.with_terms(blank)
-    )
-    return sum(units for units in alike if type(units) is int and units >= 0)
+    ]
 
 
 def _is_address(value: Any) -> bool:
