@@ -178,13 +178,15 @@ async def test_a_job_waits_for_what_the_service_lacks_and_pauses_if_a_name_means
         "url": {"owner": "any", "network": "net", "contract": METER},
         "code": {"kind": "handler", "app": "a", "contract": "", "function": "hours"},
         "alias": {"contract": "mine"},
+        "approval": {"approved": ["meter.pay(mine, up to i128:5)"]},
     }.items():
         await tab.command("create", job=HOURLY | fields | {"name": name})
     done = await restore(target, await move_out(tab))
     waits = [Why.KEY_UNDECLARED, Why.NO_URL, Why.NO_HANDLER]
     assert [note.because.code for note in done.notes if note.code is Restoring.WAITS] == waits
     assert [named(target, name).held.code for name in ("key", "url", "code")] == waits
-    assert named(target, "alias").fault.because.code is Why.OTHER_MEANING
+    for name in ("alias", "approval"):
+        assert named(target, name).fault.because.code is Why.OTHER_MEANING
 
 
 @virtual

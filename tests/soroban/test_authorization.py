@@ -1,11 +1,14 @@
 """Here the RPC server lies about what the call needs."""
 
+import asyncio
 from hashlib import sha256
+from unittest.mock import patch
 
 import pytest
 from stellar_sdk import Address, StrKey, scval, xdr
 
 from soroban.rig import rigged
+from starwheel.soroban import approvals
 from starwheel.soroban.transactions.nonce import nonce_of
 from support import model_xdr as wire
 from support.model_network import CONTRACT
@@ -112,6 +115,51 @@ async def test_what_a_bound_covers(rig, entries, is_covered):
     demand(rig, *(wire.authorization(*entry) for entry in entries))
     outcome = await rig.submitter.submit(rig.order(approved=(f"{TOKEN}.pay({STRANGER}, up to i128:10)",)))
     assert (outcome.status == "succeeded", bool(rig.network.sends), not outcome.asked) == (is_covered,) * 3
+
+
+@pytest.mark.parametrize(
+    ("amount", "written"),
+    [
+        (scval.to_int128(100), "i128:100"),
+        (scval.to_vec([scval.to_int128(100)]), "[i128:100]"),
+        (scval.to_uint64(1), "{{args.at}}"),
+    ],
+)
+@rigged
+async def test_a_bound_on_one_argument_does_not_repeat_an_exact_amount_in_another(rig, amount, written):
+    entry = f"{TOKEN}.buy({written}, up to u32:5)"
+
+    async def cause(id, approved, *tips):
+        buys = (invocation(TOKEN, "buy", amount, scval.to_uint32(tip)) for tip in tips)
+        demand(rig, wire.authorization(OWN, *buys))
+        return str((await rig.submitter.submit(rig.order(id=id, approved=(approved,)))).cause)
+
+    assert "2 such sub-calls, and the approval is for 1" in await cause("two", entry, 0, 0)
+    assert "3 such sub-calls, and the approval is for 2" in await cause("three", f"{entry}#2", 0, 1, 2)
+    assert "ask for 6 together" in await cause("dear", f"{entry}#2", 3, 3)
+    assert not rig.network.sends
+    assert await cause("one", entry, 5) == await cause("both", f"{entry}#2", 2, 3) == "None"
+
+
+@pytest.mark.parametrize(("bound", "status"), [(9, "failed"), (10, "succeeded")])
+@rigged
+async def test_a_call_that_waits_is_held_to_the_approvals_as_they_are_when_it_signs(rig, bound, status):
+    demand(rig, wire.authorization(OWN, pay(10)))
+    wide = f"{TOKEN}.pay({STRANGER}, up to i128:1000)"
+    running = rig.submitter.submit(rig.order(approved=(wide,), max_fee=1))
+    await asyncio.sleep(60)
+    narrow = f"token.pay({STRANGER}, up to i128:{bound})"
+    rig.submitter.amend(rig.order(approved=(narrow,), names={"token": TOKEN}))
+    assert (await running).status == status
+
+
+@rigged
+async def test_the_work_of_a_review_grows_no_faster_than_the_sub_calls(rig):
+    demand(rig, wire.authorization(OWN, *[pay(1)] * 200))
+    order = rig.order(approved=(f"{TOKEN}.pay({STRANGER}, up to i128:199)",))
+    with patch.object(approvals, "decode_untyped", wraps=approvals.decode_untyped) as decoding:
+        assert len((await rig.submitter.submit(order)).asked) == 200
+    assert decoding.call_count < 20 * 200
 
 
 @pytest.mark.parametrize(

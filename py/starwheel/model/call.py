@@ -87,6 +87,8 @@ class Order:
             daily_budget=of.daily_budget,
             daily_caps=of.daily_caps,
             stale_at=of.stale_at,
+            approved=of.approved,
+            names=of.names | self.names,  # A new approval may bring one. Its arguments keep their meaning.
         )
 
 

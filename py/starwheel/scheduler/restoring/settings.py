@@ -4,6 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 from starwheel.errors import Refused
+from starwheel.model.approvals import named_in
 from starwheel.model.arguments import names_in
 from starwheel.model.definition import Definition
 from starwheel.model.reasons import Reason, Restoring
@@ -27,12 +28,13 @@ class JoinedSettings:
         return [Restoring.SETTINGS(None, **self._added)] if any(self._added.values()) else []
 
     def changes_meaning_of(self, job: Definition) -> bool:
-        """Whether it would pay from another account here, or call or pay another."""
+        """Whether it would pay from another account here, or call, pay or approve another."""
         if not self.notes:
             return False
         names = [job.payer.key, job.action.columns().contract, job.action.columns().args]
         names += [*job.watched.values(), job.trigger.on and job.trigger.on.where]
         names += job.only_if.template if job.only_if else []
+        names += named_in(job.policy.approved)
         here, there = (names_in(names, each, job.payer.network) for each in (self.settings, self._there))
         disputed = {note.data.get("key") or note.data["alias"] for note in self.notes}
         return any(here.get(name) != there[name] for name in disputed & there.keys())

@@ -74,7 +74,7 @@ class TransactionBuilder:
         )
         if plan.contents is None:
             return plan
-        await Review(node, context.specs, order, plan).require_approval()
+        await Review(node, context.specs, entry.order, plan).require_approval()
         spends = await within_caps(context, node, entry, plan.grants)
         if plan.outlay > spendable:
             raise Refused(Fault.FUNDS_SHORT(needed=plan.outlay, spendable=spendable))
