@@ -2,8 +2,10 @@
 
 import json
 from dataclasses import asdict, replace
+from unittest.mock import patch
 
 import pytest
+from stellar_sdk import StrKey
 
 from starwheel.api.commands import CreateJob
 from starwheel.errors import Refused
@@ -23,6 +25,7 @@ from starwheel.ui.model.status import job_status, run_status
 from support.world import HOUR, World, virtual
 
 JOB = {"name": "rent", "kind": "keep_alive", "contract": "meter", "schedule": "0 9 1 * *"}
+TOKEN = StrKey.encode_contract(bytes([9]) * 32)
 SAFE = Finding(False, False, 100, 100 * 86_400, XLM // 2, 4 * XLM)
 
 
@@ -113,6 +116,8 @@ async def test_a_ceiling_that_will_block_is_told_weekly_and_shown_until_it_is_ra
     [
         ({"extension_fee": 900 * XLM}, 0, Upkeep.OVER_BUDGET),
         ({"own_seconds_left": 3_600}, 0, Upkeep.WILL_LAPSE),
+        ({"days_left": 0.5}, 0, Upkeep.DATA_WILL_LAPSE),
+        ({"left_out": 3}, 0, Upkeep.DATA_LEFT_OUT),
         ({"restored": True, "extended": True}, 9, Upkeep.WAS_ARCHIVED),
         ({"entries": [Lifetime("persistent", "Total", restored=True)]}, 9, Upkeep.DATA_WAS_ARCHIVED),
         ({"entries": [Lifetime("missing", "Totl", named=True)]}, 0, Upkeep.ENTRIES_MISSING),
@@ -181,3 +186,26 @@ async def test_a_call_is_told_what_other_jobs_ask_of_its_contract_and_its_run_ke
         Invoke(meter, "count", count["args"]),
     ]
     assert job.last_run.tally.value.keys() == asdict(SAFE).keys() - {"entries"}
+
+
+@virtual
+async def test_a_call_looks_only_at_the_jobs_that_it_can_use_as_they_are_now():
+    world, _, orders = await finding(SAFE)
+    yearly, on = {"schedule": "0 9 1 6 *"}, {"schedule": "", "on": {"contract": "meter", "event": "recorded"}}
+    for number in range(100):
+        for name, fields in {
+            "twin": {"contract": "meter", "args": {"at": 1}, **yearly},
+            "elsewhere": {"contract": TOKEN, "args": {"at": number}, **yearly},
+            "listener": {"contract": "meter", "args": {"at": "{{event.at}}", "meter": number}, **on},
+        }.items():
+            await world.create(name=f"{name} {number}", function="snapshot", **fields)
+    control = world.page.apps.link.control
+    moved, gone = control.registry.named(world.job(1).definition.app, "elsewhere 7"), world.job(2)
+    control.edit(moved, amended(moved.definition, contract="meter"))
+    control.delete(gone)
+    with patch.object(Invoke, "bound", autospec=True, side_effect=Invoke.bound) as binding:
+        await world.run(DAY + HOUR)
+    assert ([each.call.args for each in orders[0].neighbours], binding.call_count) == (
+        [{"at": 1}, {"at": 7}],
+        2,
+    )

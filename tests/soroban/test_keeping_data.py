@@ -11,6 +11,7 @@ from soroban.real_host import ME, NETWORK, browser_on
 from starwheel.model.actions import Invoke, KeepAlive
 from starwheel.model.amount import STROOPS_PER_XLM as XLM
 from starwheel.model.call import Lookup
+from starwheel.model.coverage import MAX_SIMULATED
 from starwheel.model.upkeep import Finding
 from starwheel.soroban.submission.submitter import Submitter
 from support.sandbox import METER, NATIVE, skip_ledgers
@@ -140,6 +141,8 @@ async def test_what_jobs_touch_is_covered_after_a_restart_and_new_entries_do_not
         restored = {(each.key["meter"], each.key["at"]) for each in found.entries if each.restored}
         assert restored == {("job", 1), ("read", 1), ("m1", 1), *(("m1", at) for at in range(7, 12))}
         assert (found.unsimulated, found.restored, len(found.entries)) == (["recalculate_tariff"], False, 10)
+        crowd = (Lookup(NETWORK, job),) * (MAX_SIMULATED + 1)
+        assert (await foresee(browser, METER, {}, neighbours=crowd))[0].unsimulated == ["count"]
         assert not (await browser.inspector.dry_run(browser.snapshot(1))).restores
         assert (await browser.inspector.dry_run(browser.snapshot(2))).restores
 

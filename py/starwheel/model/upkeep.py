@@ -8,7 +8,9 @@ from typing import Any, Literal, NamedTuple
 from starwheel.model.actions import KeepAlive
 from starwheel.model.amount import STROOPS_PER_XLM
 from starwheel.model.call import Call
+from starwheel.model.coverage import MAX_TOUCHED
 from starwheel.model.reasons import Reason, Upkeep
+from starwheel.schedules.instants import DAY
 
 #: The last two are only said of a named key: it lives and dies with the instance, or is nowhere.
 Part = Literal["instance", "code", "persistent", "temporary", "in_instance", "missing"]
@@ -93,7 +95,12 @@ class Finding:
         for code, limit in ((Upkeep.OVER_BUDGET, limits.budget), (Upkeep.OVER_CEILING, limits.ceiling)):
             if fee > limit:
                 warning = code(warning, fee=fee, limit=limit, at=at)
-        return Upkeep.WILL_LAPSE(warning, at=at) if at <= next_run else warning
+        if at <= next_run:
+            return Upkeep.WILL_LAPSE(warning, at=at)
+        # Where data could not be paid for, that has been said, with its days.
+        if (data_at := now + round(self.days_left * DAY)) <= next_run and not self.short_of:
+            return Upkeep.DATA_WILL_LAPSE(warning, at=data_at)
+        return warning
 
     def lapse(self, warning: Reason | None) -> Reason | None:
         """What the run has had to restore, ahead of its warning."""
@@ -106,6 +113,8 @@ class Finding:
         if missing := [each.key for each in self.entries if each.part == "missing"]:
             first = json.dumps(missing[0], ensure_ascii=False)[:_LONGEST_NAME]
             warning = Upkeep.ENTRIES_MISSING(count=len(missing), first=first)
+        if self.left_out:
+            warning = Upkeep.DATA_LEFT_OUT(warning, count=self.left_out, covered=MAX_TOUCHED)
         if self.short_of:
             unpaid = [each.days_left for each in self.entries if each.unpaid]
             warning = _UNPAID[self.short_of](

@@ -83,6 +83,7 @@ class JobRegistry:
             job.next_at, job.listening = None, Listening(next_at or (definition.trigger.end or 0) + 1)
         state.jobs[job.id] = self._by_name[definition.app, definition.name] = job
         state.unsaved.add(job.id)
+        state.callers.note(job)
         return job
 
     def reserve_ids(self, count: int) -> range:
@@ -102,6 +103,7 @@ class JobRegistry:
                 setattr(job, stored.name, getattr(restored, stored.name))
             job.inbox = restored.inbox
         self._by_name[job.definition.app, job.definition.name] = job
+        self._state.callers.note(job)
         if job.startup_key:
             self._by_startup_key[job.startup_key] = job
         self._retired.pop(job.id, None)
@@ -123,6 +125,7 @@ class JobRegistry:
         if definition.payer.network != job.definition.payer.network:
             job.seen = NOTHING_SEEN
         job.definition = _as_kept(definition)
+        self._state.callers.note(job)
 
     def move(self, job: LiveJob, event: JobEvent, note: Reason | None = None) -> None:
         """The one way in which a job's state changes."""
@@ -141,6 +144,7 @@ class JobRegistry:
     def remove(self, job: LiveJob) -> None:
         """Forget a deleted job whose run has ended."""
         self._state.jobs.pop(job.id, None)
+        self._state.callers.forget(job)
         self._state.unsaved.discard(job.id)
         self._writer.save(job)
         job.closure = None

@@ -12,6 +12,7 @@ from starwheel.model.settings import Urls
 from starwheel.model.state import State
 from starwheel.model.tables import SETTINGS
 from starwheel.ports import Storage
+from starwheel.scheduler.callers import Callers
 from starwheel.scheduler.live import LiveJob, LiveRun
 
 
@@ -21,6 +22,7 @@ class SchedulerState(State):
     def __init__(self) -> None:
         super().__init__()
         self.unresolved: dict[RunId, LiveRun] = {}  # With their calls, for the operator to resolve.
+        self.callers = Callers()
         self.unlocked: frozenset[str] = frozenset()  # The addresses that can sign.
         self.complete = asyncio.Event()  # `flagged` has been read too, which jobs do not wait for.
         # With `settings`, these are the records in `tables.SETTINGS`.
@@ -36,8 +38,9 @@ class SchedulerState(State):
                 setattr(self, name, decode(settings[name], kind))
         jobs = from_data(json.loads(f"[{','.join(texts.values())}]"), list[LiveJob])
         self.jobs = {job.id: job for job in sorted(jobs, key=lambda job: job.id)}
-        for job in jobs:
+        for job in self.jobs.values():
             job.saved_due = job.last_due
+            self.callers.note(job)
 
     def is_paused(self, job: LiveJob) -> bool:
         return job.state == "paused" or self.settings.paused_all

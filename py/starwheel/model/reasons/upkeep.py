@@ -35,6 +35,14 @@ class Upkeep(Code):
         _UNPAID + "the key's budget for the day has no room for. Raise that, and run the job again. {because}"
     )
     DATA_OVER_FUNDS = _UNPAID + "the key does not have. Fund it, and run the job again. {because}"
+    DATA_WILL_LAPSE = (
+        "Some of the contract's data will lapse at about {at:iso}, before this job's next run. "
+        "Run the job more often, or raise its days. {because}"
+    )
+    DATA_LEFT_OUT = (
+        "Jobs touch more of the contract's data entries than the {covered} that are covered unasked, "
+        "so at least {count:,} will lapse. Name those that matter, and set touched to false. {because}"
+    )
     ENTRIES_MISSING = (
         "A named entry is not on the ledger: {first} ({count:,} in all). "
         "It is misspelled, has never been written, or was temporary and has expired."

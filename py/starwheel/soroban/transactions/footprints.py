@@ -17,14 +17,14 @@ from starwheel.model.codec import decode, encode
 from starwheel.model.coverage import MAX_TOUCHED
 from starwheel.model.reasons import Fault
 from starwheel.ports import Change, Clock, Range, Storage, commit
+from starwheel.schedules.instants import DAY
 from starwheel.soroban.errors import TransientError
 from starwheel.soroban.tasks import Tasks
 
-_DAY_MS = 86_400_000
-_REMEMBERED_MS = 400 * _DAY_MS  # Longer than a yearly job's gap.
+_REMEMBERED_MS = 400 * DAY  # Longer than a yearly job's gap.
 _AGAIN_AFTER_MS = 60_000  # Any sooner, it may be the same run.
 _LATEST_CALLS = 5  # An entry that is not touched again counts only while it is of one of these.
-_MAX_ONCE = 100  # Such entries in a record.
+_SPARE = 50  # A record holds more of either kind than are covered, which shows when there are too many.
 _MAX_RECORDS = 200  # That are read for one contract.
 
 
@@ -103,12 +103,16 @@ def _with(record: _Record, notes: list[tuple[int, list[str]]]) -> _Record:
         for key in keys:
             known = record.get(key, _Touch(at, at))
             # So that a job on the same entries writes once a day, however often it runs.
-            if not known.recurs or at - known.last >= _DAY_MS:
+            if not known.recurs or at - known.last >= DAY:
                 record[key] = known._replace(last=at)
-    latest_first = sorted(record.items(), key=lambda item: -item[1].last)
+    since = notes[-1][0] - _REMEMBERED_MS
+    latest_first = sorted(
+        (item for item in record.items() if item[1].last > since), key=lambda item: -item[1].last
+    )
     recurring = [item for item in latest_first if item[1].recurs]
     once = [item for item in latest_first if not item[1].recurs]
-    return dict(recurring[:MAX_TOUCHED] + once[:_MAX_ONCE])
+    # With only the latest kept, jobs that take turns would each be forgotten before their next.
+    return dict(recurring[: MAX_TOUCHED + _SPARE] + once[:MAX_TOUCHED] + once[-_SPARE:])
 
 
 def _prefix(network: Endpoint, contract: str) -> str:

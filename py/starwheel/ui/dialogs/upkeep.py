@@ -55,7 +55,7 @@ def lifetimes(finding: Finding, settings: Settings, network: str, *, foreseen: b
         )
         yield el("p.hint", f"{more} Name those that matter.")
     if finding.unsimulated:
-        refused = f"{listed(finding.unsimulated)} could not be simulated."
+        refused = f"{listed(finding.unsimulated)} could not be simulated for every job."
         yield el("p.hint", f"{refused} Only the entries that earlier runs touched are covered for that.")
 
 

@@ -22,6 +22,7 @@ def headline(code: Code) -> str:
         Upkeep.WAS_ARCHIVED: "found a contract archived",
         Upkeep.DATA_WAS_ARCHIVED: "found a contract's data archived",
         Upkeep.ENTRIES_MISSING: "cannot find every named entry",
+        **dict.fromkeys((Upkeep.DATA_WILL_LAPSE, Upkeep.DATA_LEFT_OUT), "will let a contract's data lapse"),
         **dict.fromkeys(_OF_DATA, "cannot pay for all of a contract's data"),
     }
     return headlines.get(code, "will let a contract lapse")

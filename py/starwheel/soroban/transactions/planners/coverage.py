@@ -10,7 +10,7 @@ from stellar_sdk import xdr
 from starwheel.errors import Refused
 from starwheel.model.actions import KeepAlive
 from starwheel.model.call import Order
-from starwheel.model.coverage import MAX_TOUCHED
+from starwheel.model.coverage import MAX_SIMULATED, MAX_TOUCHED
 from starwheel.model.upkeep import OWN_PARTS, Lifetime, Part
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
@@ -90,7 +90,8 @@ async def find_coverage(
         await _add_named(coverage, node, await _spec_of(node, specs, operation.contract), operation, order)
     if operation.covers_touched:
         keys: list[str] = []
-        for lookup in order.neighbours:
+        coverage.unsimulated = [lookup.call.function for lookup in order.neighbours[MAX_SIMULATED:]]
+        for lookup in order.neighbours[:MAX_SIMULATED]:
             try:
                 _, simulated = await simulate_unsigned(node, specs, lookup.call, lookup.names)
             except Refused:  # It may not be its time yet, which must keep no extension back.

@@ -12,6 +12,7 @@ from starwheel.model.coverage import MAX_NAMED, MAX_TOUCHED, check_args
 from starwheel.model.lifetimes import days_for
 from starwheel.model.reasons import Fault
 from starwheel.model.upkeep import Finding, Lifetime, Shortage
+from starwheel.schedules.instants import DAY
 from starwheel.soroban.errors import TransientError
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
@@ -33,7 +34,6 @@ from starwheel.soroban.transactions.planners.planner import Plan, Planner
 from starwheel.soroban.transactions.planners.simulation import Simulator
 from starwheel.soroban.transactions.terms import ARCHIVAL, LIMITS, TIMING, Terms, terms_in
 
-_DAY_MS = 86_400_000
 _BID_ROOM = 2 * fees.LOWEST_BID * fees.GENEROSITY  # Data leaves this much for a transaction's bid.
 _CLOSE_CALL = 100  # Ledgers. An entry with fewer may expire before its extension lands, which then skips it.
 
@@ -78,7 +78,7 @@ class KeepAlivePlanner(Planner[KeepAlive]):
         keys = [*(each.key for each in own), ledger.account_key(address), ARCHIVAL, TIMING, *LIMITS]
         found = await node.entries(keys)
         terms, entries = terms_in(found), kept_in(found, own)
-        per_day = _DAY_MS / (terms.ledger_ms or USUAL_LEDGER_S * 1_000)
+        per_day = DAY / (terms.ledger_ms or USUAL_LEDGER_S * 1_000)
         aims = self._aims(terms, per_day)
         if len(entries) < len(own):
             raise TransientError(Fault.RPC_WITHHELD_CODE())
