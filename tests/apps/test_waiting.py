@@ -8,6 +8,7 @@ import pytest
 import starwheel
 from starwheel import Refused
 from starwheel.apps import registry
+from starwheel.apps.web import Response
 from support.app_tab import PYTHON_DOOR, AppTab
 from support.waiting import free_port, until
 from support.website import Website
@@ -141,3 +142,9 @@ async def test_a_bad_request_is_refused_unsent_and_unquoted(options, cause, monk
     with pytest.raises(Refused, match=cause) as refusal:
         await asyncio.wait_for(starwheel.fetch(**{"url": "http://127.0.0.1/hidden"} | options), 1)
     assert "hidden" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("body", [b"<html>", b"[" * 1_000_000, b"9" * 5_000], ids=["html", "deep", "long"])
+def test_a_reply_that_cannot_be_read_as_json_is_a_failed_fetch(body):
+    with pytest.raises(starwheel.FetchFailed, match="is not JSON"):
+        Response(200, {}, body).json()

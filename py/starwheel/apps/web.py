@@ -42,7 +42,7 @@ class Response:
         """The options are those of `json.loads`, such as `parse_float=Decimal`."""
         try:
             return json.loads(self.text, **options)
-        except json.JSONDecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise FetchFailed(f"The reply, with HTTP {self.status}, is not JSON: {error}.") from None
 
 
