@@ -60,12 +60,10 @@ async def _token(context: Context, node: Node, contract: str) -> Token:
 
 def _units_of(grant: Grant) -> int | None:
     """None if there is no telling."""
-    call = grant.function.contract_fn
-    function = call.function_name.sc_symbol.decode(errors="replace") if call else ""
-    if function in _HARMLESS:
+    if grant.called in _HARMLESS:
         return 0
-    shape = _SPENDING.get(function)
-    if not (call and shape and len(call.args) == len(shape)):
+    shape = _SPENDING.get(grant.called)
+    if not (shape and len(grant.args) == len(shape)):
         return None
-    units = i128_in(call.args[shape.index("$")])
+    units = i128_in(grant.args[shape.index("$")])
     return units if units is not None and units >= 0 else None

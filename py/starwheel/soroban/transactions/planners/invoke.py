@@ -10,7 +10,6 @@ from starwheel.model.actions import Invoke
 from starwheel.model.events import Emitted
 from starwheel.soroban.backoff import Backoff
 from starwheel.soroban.events.of_a_call import CallEvents
-from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.replies import UNREADABLE, RawEvent
 from starwheel.soroban.spec import ContractSpec
@@ -18,7 +17,7 @@ from starwheel.soroban.tasks import Tasks
 from starwheel.soroban.transactions import authorization, envelopes
 from starwheel.soroban.transactions.envelopes import Contents
 from starwheel.soroban.transactions.planners.planner import Plan, Planner, Result
-from starwheel.soroban.transactions.planners.simulation import BYSTANDER, Simulator
+from starwheel.soroban.transactions.planners.simulation import BYSTANDER, Simulator, invocation_of
 
 MAX_WAITS_FOR_SPEC = 4  # A success does not wait long for its value.
 LEEWAY = 3_000_000  # Instructions. A contract's work may grow with each ledger since its simulation.
@@ -34,11 +33,7 @@ class InvokePlanner(Planner[Invoke]):
     async def plan(self, node: Node) -> Plan:
         address, contract = self._address, self._operation.contract
         spec = self._spec = await self._specs.of(node, contract)
-        function = spec.function_named(self._operation.function)
-        args = spec.encode_args(function, self._operation.args, self._names)
-        name = xdr.SCSymbol(function.encode())
-        invocation = xdr.InvokeContractArgs(ledger.contract_address(contract), name, args)
-        self._invocation = invocation
+        invocation = self._invocation = invocation_of(self._operation, spec, self._names)
         recording = Contents([envelopes.invoke(BYSTANDER, invocation, [])])
         simulator = Simulator(node, self._specs, BYSTANDER, contract, spec)
         simulated = await simulator.simulate(recording, LEEWAY * 4**self.overruns)
@@ -59,7 +54,7 @@ class InvokePlanner(Planner[Invoke]):
             restores=simulated.restores,
             later_fee=simulated.data.resource_fee.int64 if restore_first else 0,
             grants=authorization.grants(auth, invocation),
-            arguments=dict(zip(spec.input_names(function), invocation.args, strict=True)),
+            arguments=dict(zip(spec.input_names(self._operation.function), invocation.args, strict=True)),
         )
 
     async def refund(self, node: Node, plan: Plan) -> int:

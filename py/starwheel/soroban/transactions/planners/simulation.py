@@ -60,14 +60,19 @@ class Simulator:
         return Fault.SUB_CALL_REFUSED(contract=contract, number=number)
 
 
+def invocation_of(call: Invoke, spec: ContractSpec, names: Mapping[str, str]) -> xdr.InvokeContractArgs:
+    function = spec.function_named(call.function)
+    args = spec.encode_args(function, call.args, names)
+    return xdr.InvokeContractArgs(
+        ledger.contract_address(call.contract), xdr.SCSymbol(function.encode()), args
+    )
+
+
 async def simulate_unsigned(
     node: Node, specs: Specs, call: Invoke, names: Mapping[str, str]
 ) -> tuple[ContractSpec, Simulated]:
     """As nobody in particular, for its result or its footprint."""
     spec = await specs.of(node, call.contract)
-    function = spec.function_named(call.function)
-    args = spec.encode_args(function, call.args, names)
-    name = xdr.SCSymbol(function.encode())
-    invocation = xdr.InvokeContractArgs(ledger.contract_address(call.contract), name, args)
+    invocation = invocation_of(call, spec, names)
     simulator = Simulator(node, specs, BYSTANDER, call.contract, spec)
     return spec, await simulator.simulate(Contents([envelopes.invoke(BYSTANDER, invocation, [])]))
