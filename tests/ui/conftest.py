@@ -29,6 +29,10 @@ async def pay_two(job, meter):
     await job.invoke("meter", "snapshot", {"meter": meter, "at": 2})
 
 @app.handler
+def answer(job, event):
+    return f"{event.name} {event['data']}"
+
+@app.handler
 def spawn(job):
     app.schedule(lambda job: None, 4_000_000_000_000)
 """

@@ -202,7 +202,7 @@ def test_nothing_is_scheduled_with_real_funds_until_that_is_confirmed(operator):
         operator.open_dialog("New job")
         operator.field("Network").select_option("live")
         operator.fill({"Name": "Real", "Contract": "meter", "Schedule": "2199-01-01"})
-        operator.field("Function").select_option("count")
+        operator.field("Function").select_option("snapshot")
         operator.fill({"meter Symbol": "m1", "at u64": "1"})
         operator.open_dialog("Schedule it")
         expect(operator.dialog).to_contain_text("it spends real funds of the key “treasury”")

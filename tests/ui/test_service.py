@@ -117,6 +117,25 @@ def test_the_page_says_which_home_it_shows_and_runs_and_stores_nothing(operator)
         operator.audit()
 
 
+def test_a_read_on_an_event_and_a_condition_is_made_in_the_editor(operator, running):
+    operator.open_dialog("New job")
+    operator.field("Read a contract").check()
+    operator.fill({"Name": "Watch", "Contract": "meter"})
+    operator.field("Function").select_option("count")
+    operator.fill({"meter Symbol": "{{event.meter}}", "at u64": "{{event.at}}"})
+    operator.field("On an event").check()
+    operator.fill({"Contract to watch": "meter"})
+    operator.field("Event").select_option("recorded")
+    operator.field("Only if a contract says so").check()
+    operator.fill({"Contract to read": "native"})
+    operator.field("Function to read").select_option("balance")
+    operator.fill({"id Address": "operator", "Value XLM": "1.5"})
+    operator.submit("Schedule it")
+    [declared] = [job["id"] for job in running.ask("list") if job["name"] == "From git"]
+    running.ask("act", action="run_now", ids=[declared])
+    expect(operator.row("Watch")).to_contain_text(re.compile(r"at least 1\.50 XLM.*Listening.*→ 1", re.S))
+
+
 def test_a_job_made_in_the_editor_goes_on_with_no_page_open(stranger, running):
     operator = stranger.open(running.link())
     operator.open_dialog("New job")

@@ -13,6 +13,7 @@ from starwheel.model.arguments import MAX_ARGS_DEPTH, checked_args, is_same, par
 from starwheel.model.checks import object_with
 from starwheel.model.placeholders import Moment, event_fields_in, fill
 from starwheel.model.reasons import Keeping, Reason
+from starwheel.model.tokens import Token
 from starwheel.schedules.wording import quoted
 
 MAX_TEST_LENGTH = 1_000
@@ -39,6 +40,7 @@ class Condition:
     operand: Any = True
     #: Once it is bound: what the keys and aliases in its arguments and its operand stand for.
     names: dict[str, str] = field(default_factory=dict)
+    token: Token | None = None  # Likewise: if it compares an amount of one that is known.
 
     @classmethod
     def read(cls, value: Any) -> "Condition":
@@ -94,7 +96,12 @@ class Condition:
     def why_not(self, result: Any) -> Reason | None:
         """None if it holds for that result of its call."""
         value = self.value_in(result)
-        return None if self.holds_for(value) else Keeping.NOT_NEEDED(value=_briefly(value), test=self.test)
+        if self.holds_for(value):
+            return None
+        if self.token and type(value) is int and (units := whole_number_in(self.operand)) is not None:
+            test = f"{self.comparison} {self.token.shown(units)}"
+            return Keeping.NOT_NEEDED(value=self.token.shown(value), test=test)
+        return Keeping.NOT_NEEDED(value=_briefly(value), test=self.test)
 
 
 def spelled(value: Any) -> str:

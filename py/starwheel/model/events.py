@@ -54,9 +54,9 @@ def ledger_of(place: str) -> int:
 class EventFilter:
     contract: str
     event: str
-    where: dict[str, Any] = field(default_factory=dict)
+    where: dict[str, Any] = field(default_factory=dict, hash=False)  # Triggers are keys of caches.
     #: Once its contract is an id: what the keys and aliases in `where` stand for.
-    names: dict[str, str] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict, hash=False)
 
     @classmethod
     def read(cls, value: Any) -> "EventFilter":

@@ -23,8 +23,8 @@ class Days(NamedTuple):
 
 @lru_cache(maxsize=1_024)
 def days_between_runs(trigger: Trigger, stride_days: float = _LEAST_MARGIN) -> float:
-    """At the most, and 0 for a job that runs once."""
-    if trigger.max_runs == 1:
+    """At the most, and 0 for a job that runs once or on an event."""
+    if trigger.max_runs == 1 or trigger.on:
         return 0.0
     rule = parse_schedule(trigger.schedule, trigger.timezone, trigger.start, None)
     return longest_gap(rule, _LEAP_YEAR, ceil(stride_days * DAY)) / DAY

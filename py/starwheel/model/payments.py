@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from starwheel.model.actions import Action, Invoke, Payout
+from starwheel.model.actions import Action, Invoke, Payout, Read
 from starwheel.model.arguments import names_in
 from starwheel.model.definition import Definition
 from starwheel.model.settings import Settings
@@ -12,6 +12,8 @@ from starwheel.model.tokens import Token
 #: SEP-41's functions that take a token's `amount`.
 TAKE_AMOUNTS = ("transfer", "transfer_from", "approve", "burn", "burn_from", "mint", "clawback")
 _TRANSFERS = TAKE_AMOUNTS[:2]
+#: A token's functions that return an amount of it.
+GIVE_AMOUNTS = ("balance", "allowance", "total_supply")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,20 @@ def token_named_by(action: Action) -> str:
     """The contract that it takes for a token, as it names it, or nothing."""
     takes_amount = isinstance(action, Invoke) and action.function.replace("-", "_") in TAKE_AMOUNTS
     return action.columns().contract if takes_amount or isinstance(action, Payout) else ""
+
+
+def tokens_read_by(job: Definition) -> list[str]:
+    """The contracts that its read, its condition and its event take for tokens, as it names them."""
+    reads = [job.action.call] if isinstance(job.action, Read) else []
+    reads += [job.only_if.call] if job.only_if else []
+    on = job.trigger.on
+    watched = [on.contract] if on and on.event in TAKE_AMOUNTS else []
+    return [call.contract for call in reads if call.function in GIVE_AMOUNTS] + watched
+
+
+def token_given_by(call: Invoke, settings: Settings, network: str) -> Token | None:
+    """If it returns an amount of one that is known."""
+    return settings.token(network, call.contract) if call.function in GIVE_AMOUNTS else None
 
 
 def units_in(value: Any) -> int | None:

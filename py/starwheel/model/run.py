@@ -106,6 +106,7 @@ class Run:
     waits_for: Reason | None = None  # While under way: what keeps one of its calls from going.
     listed_in: int | None = None  # Of a payout: the last round whose payees are all on record, or -1.
     value: Any = None  # That its handler has returned, or that it has read.
+    token: Token | None = None  # If that is an amount of one.
     unchecked: bool = False  # Its action waits for its condition, and so has certainly not begun.
     # What a replay needs besides the calls:
     event: Event | None = None  # That set it off.

@@ -13,7 +13,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from starwheel.model.actions import Action, Payout
+from starwheel.model.actions import Action, Invoke, Payout
 from starwheel.model.call import Call
 from starwheel.model.job import JobRecord
 from starwheel.model.run import Run
@@ -42,6 +42,11 @@ def matches_job(job: JobRecord, search: str | Sequence[str], settings: Settings,
     words = words_of(search if isinstance(search, str) else " ".join(search))
     definition = job.definition
     words = _missing(words, f"{definition.name} {definition.app} {definition.trigger.schedule} {extra}")
+    on, condition = definition.trigger.on, definition.only_if
+    for call in filter(
+        None, [Invoke(on.contract, on.event, on.where) if on else None, condition.call if condition else None]
+    ):
+        words = words and _missing_from_action(words, call, definition.payer, settings)
     return not (words and _missing_from_action(words, definition.action, definition.payer, settings))
 
 
@@ -50,7 +55,13 @@ def missing_from_run(words: list[str], run: Run) -> list[str]:
     tally = run.tally
     last_call = f"{tally.contract} {tally.function or tally.kind} {tally.hash}" if tally else ""
     words = _missing(words, f"{run.name} {run.app} {run.cause or ''} {last_call}")
-    return _missing(words, "", _values(run.args)) if words and run.args else words
+    if words and (event := run.event):
+        words = _missing(words, f"{event.contract} {event.name} {event.hash}", _values(event.fields))
+    return (
+        _missing(words, "", _values([run.args, run.value]))
+        if words and (run.args or run.value is not None)
+        else words
+    )
 
 
 def missing_from_call(words: list[str], call: Call, settings: Settings) -> list[str]:

@@ -11,9 +11,6 @@ from starwheel.model.settings import Settings
 from starwheel.model.tokens import Token
 from starwheel.model.words import counted
 
-#: A token's functions that return an amount of it.
-GIVE_AMOUNTS = ("balance", "allowance", "total_supply")
-
 
 def takes_amount(function: str) -> bool:
     return function.replace("-", "_") in TAKE_AMOUNTS

@@ -12,6 +12,7 @@ from starwheel.model.condition import Condition
 from starwheel.model.definition import Definition
 from starwheel.model.events import Event, EventFilter
 from starwheel.model.ids import CallId, RunId
+from starwheel.model.payments import token_given_by
 from starwheel.model.placeholders import Moment
 from starwheel.model.policy import Policy
 from starwheel.model.settings import Key, Payer, Settings
@@ -76,7 +77,8 @@ def condition_of(
         return None
     network, moment = definition.payer.network, Moment(at, definition.trigger.timezone, event)
     bound = definition.only_if.bound(partial(state.settings.contract, network), moment)
-    return replace(bound, names=names_in(bound.template, state.settings, network))
+    token = token_given_by(bound.call, state.settings, network)
+    return replace(bound, names=names_in(bound.template, state.settings, network), token=token)
 
 
 def filter_of(state: SchedulerState, definition: Definition) -> EventFilter:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from starwheel.errors import Refused
 from starwheel.model.call import Call
-from starwheel.model.payments import token_named_by
+from starwheel.model.payments import token_named_by, tokens_read_by
 from starwheel.model.reasons import Fault, Paying, reason_of
 from starwheel.model.tokens import Token, is_asset
 from starwheel.scheduler.background import Background
@@ -51,7 +51,7 @@ class Tokens:
         raise Refused(Paying.NOT_A_TOKEN(contract=name), "contract")
 
     def notice_job(self, job: LiveJob) -> None:
-        if name := token_named_by(job.definition.action):
+        for name in filter(None, [token_named_by(job.definition.action), *tokens_read_by(job.definition)]):
             self._notice(job.definition.payer.network, name)
 
     def notice_call(self, call: Call) -> None:

@@ -32,6 +32,7 @@ _RUN_DIALOG = (
     "model.approvals",
     "dialogs.approval_terms",
     "dialogs.approving",
+    "dialogs.events",
     "dialogs.run",
 )
 _EDITOR = (
@@ -40,9 +41,16 @@ _EDITOR = (
     "model.approvals",
     "dialogs.approval_terms",
     "dialogs.approvals",
+    "model.consent",
+    "dialogs.foretaste",
     "dialogs.dry_run",
-    "dialogs.preview",
+    "forms.preview",
     "dialogs.saving",
+    "dialogs.vetting",
+    "forms.arguments",
+    "forms.picker",
+    "forms.trigger",
+    "forms.condition",
     "dialogs.editor",
 )
 

@@ -4,7 +4,7 @@ from starwheel.model.actions import Payout
 from starwheel.model.job import JobRecord
 from starwheel.model.life import JobEvent
 from starwheel.ui.forms import FORMS
-from starwheel.ui.model.status import awaits_its_only_time, is_editable, may_retry
+from starwheel.ui.model.status import awaits_its_only_time, is_editable, may_have_events, may_retry
 
 
 def buttons_for(job: JobRecord) -> set[str]:
@@ -13,11 +13,11 @@ def buttons_for(job: JobRecord) -> set[str]:
     offered = {
         "pause": job.can(JobEvent.PAUSE),
         "resume": job.can(JobEvent.RESUME),
-        "run_now": not awaits_its_only_time(job),
+        "run_now": not (job.listening or awaits_its_only_time(job)),
         "retry": job.last_run is not None and may_retry(job.last_run, job),
         "stop": isinstance(job.definition.action, Payout) and job.run is not None and not job.run.stopped,
         "acknowledge": job.fault is not None and not job.acknowledged,
-        "skip_next": not job.ended and job.coming is not None,
+        "skip_next": not job.ended and (job.coming is not None or may_have_events(job)),
         # Only while there is something to stop.
         "cancel": not job.source and (not job.ended or job.run is not None),
         "delete": not job.source and job.can(JobEvent.DELETE),

@@ -76,9 +76,11 @@ class Screen:
 
     def refuse(self, error: Refused | StorageFailed) -> None:
         """Show the message beside the field that it names. What was typed stays."""
-        path = re.match(r"(\w*)(\.\w+)?", getattr(error, "field", ""))
+        path = re.match(r"\w*(\.\w+)*", getattr(error, "field", ""))
         assert path
-        control = self.control(path[0]) or self.control(path[1])
+        steps = path[0].split(".")
+        named = (self.control(".".join(steps[:length])) for length in range(len(steps), 0, -1))
+        control = next(filter(None, named), None)
         if not control:
             self.complain(str(error))
             return

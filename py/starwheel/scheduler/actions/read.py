@@ -7,6 +7,7 @@ from typing import Any
 from starwheel.model.actions import Read
 from starwheel.model.definition import Definition
 from starwheel.model.life import JobEvent
+from starwheel.model.payments import token_given_by
 from starwheel.model.placeholders import Moment
 from starwheel.scheduler.actions.performer import Performer
 from starwheel.scheduler.live import LiveJob, LiveRun
@@ -30,4 +31,6 @@ class ReadPerformer(Performer[Read]):
     async def _read(self, job: LiveJob, run: LiveRun) -> Any:
         moment = Moment(run.at, job.definition.trigger.timezone, run.event)
         call = self._action(job.definition).call.bound(str, moment)
-        return (await self._means.reader.read(job, run, call)).value
+        answer = await self._means.reader.read(job, run, call)
+        run.token = token_given_by(call, self._means.state.settings, job.definition.payer.network)
+        return answer.value

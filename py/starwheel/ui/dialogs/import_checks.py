@@ -35,17 +35,23 @@ class CallChecks:
     async def _try(self, job: Definition) -> str:
         try:
             if isinstance(job.action, Payout):
-                return await self._check_list(job)
+                trouble = await self._check_list(job)
+                if trouble or not (job.only_if or job.trigger.on):
+                    return trouble
             trial = await self._client.send(DryRun(job))
         except Refused as mistake:
             return str(mistake)
+        if trial.refusal and trial.refusal.code is Forecast.UNCHECKED:
+            self._outages[job.payer.network] = str(trial.refusal)
+            return str(trial.refusal)
+        if trial.verdict and trial.verdict.refusal:
+            return f"Its condition could not be read. {trial.verdict.refusal}"
         if trial.refusal is None:
             if trial.unapproved:
                 return "It makes sub-calls with your key that are not approved. Review them in the editor."
+            if trial.simulation and trial.simulation.only_reads:
+                return 'Its call changes nothing, yet pays a fee. With "kind": "read" it is free.'
             return str(trial.warning or "")
-        if trial.refusal.code is Forecast.UNCHECKED:
-            self._outages[job.payer.network] = str(trial.refusal)
-            return str(trial.refusal)
         return f"It would fail if it ran now. {trial.refusal}"
 
     async def _check_list(self, job: Definition) -> str:

@@ -9,12 +9,12 @@ from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import background, now
 from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, Problem, read_jobs
 from starwheel.jobfiles.archive import is_archive
-from starwheel.model.actions import Invoke, KeepAlive, Payout
+from starwheel.model.actions import Invoke, KeepAlive, Payout, Read
 from starwheel.model.definition import MAX_JOBS, MAX_SERVICE_JOBS, Definition
 from starwheel.model.fields import write_definition
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
-from starwheel.model.payments import token_named_by
+from starwheel.model.payments import token_named_by, tokens_read_by
 from starwheel.model.reasons import Reason
 from starwheel.model.settings import Settings
 from starwheel.model.words import counted
@@ -22,7 +22,7 @@ from starwheel.ui.actions import editor_on
 from starwheel.ui.dialogs.import_checks import MOST_TRIED, CallChecks
 from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, badge, el, network_chip
-from starwheel.ui.model import imports, words
+from starwheel.ui.model import imports, keeping, words
 from starwheel.ui.model.imports import Difference
 from starwheel.ui.model.sheet_kind import looks_like_payees
 from starwheel.ui.model.tokens import TokenLookup
@@ -90,7 +90,7 @@ class ImportDialog(SavingDialog):
         filed, name = write_definition(imports.in_full(entry.job)), entry.job.name
         try:
             saved = await self.edit_job(
-                *entry.namesake, {each.field: filed[each.field] for each in entry.differences}
+                *entry.namesake, {each.field: filed.get(each.field) for each in entry.differences}
             )
         except (Refused, StorageFailed) as error:
             return f"“{name}” was not updated. {error}"
@@ -146,7 +146,9 @@ class ImportDialog(SavingDialog):
         if not tried:
             return
         if await self._tokens.learn(
-            (each.job.payer.network, token_named_by(each.job.action)) for each in tried
+            (each.job.payer.network, name)
+            for each in tried
+            for name in (token_named_by(each.job.action), *tokens_read_by(each.job))
         ):
             await self._show(file_name, entries, "Checking their calls on the network…")
         await checks.run([entry.job for entry in tried], lambda: self._is_current(entries))
@@ -187,7 +189,7 @@ class ImportDialog(SavingDialog):
     def _row(self, place: int, entry: _Entry) -> Element:
         job, payer = entry.job, entry.job.payer
         args = "" if isinstance(job.action, Payout) else words.as_json(job.action.columns().args)
-        amount = self._amount(job)
+        amount, proviso = self._amount(job), keeping.proviso(job, self.state.settings)
         was = self._amount(entry.namesake[1]) if entry.namesake else amount
         sums = [Difference("amount", was or "none", amount or "none")] if was != amount else []
         cells = (
@@ -197,7 +199,7 @@ class ImportDialog(SavingDialog):
                 el("small.code", args),
                 el("p", amount and f"Amount: {amount}"),
             ],
-            [words.sentence(job.trigger)],
+            [keeping.occasion(job, self.state.settings), el("small", proviso and f"Only if {proviso}")],
             [
                 network_chip(payer.network, self.state.settings.is_real(payer.network)),
                 el("small", f"Key: {payer.key}"),
@@ -219,7 +221,8 @@ def _entry(job: Definition, namesake: JobRecord | None, flaw: Reason | None, set
         fixed = imports.why_fixed(job, namesake)
         warnings, entry.can_update = [fixed, words.said(flaw)], not fixed
     entry.warnings = [warning for warning in warnings if warning]
-    entry.can_be_tried = not flaw and job.action.kind in (Invoke.kind, KeepAlive.kind, Payout.kind)
+    asks = job.only_if or job.trigger.on or isinstance(job.action, Invoke | KeepAlive | Payout | Read)
+    entry.can_be_tried = bool(asks) and not flaw
     return entry
 
 

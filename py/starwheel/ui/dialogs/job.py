@@ -7,7 +7,7 @@ from starwheel.api.commands import Choice, Decide
 from starwheel.api.queries import GetRun
 from starwheel.errors import Refused
 from starwheel.interop import now
-from starwheel.model.actions import Payout
+from starwheel.model.actions import Payout, Read
 from starwheel.model.amount import lumens
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
@@ -18,7 +18,7 @@ from starwheel.ui.actions import jobs_named
 from starwheel.ui.buttons import buttons_for
 from starwheel.ui.dialogs.run import ShowsRun
 from starwheel.ui.dom import Element, button, copyable, el, facts, network_chip
-from starwheel.ui.model import words
+from starwheel.ui.model import keeping, words
 from starwheel.ui.model.consent import times_chosen
 from starwheel.ui.model.payroll import Line, what_it_pays
 from starwheel.ui.model.status import job_status, next_fire
@@ -27,7 +27,7 @@ from starwheel.ui.payee_list import PayeeList
 from starwheel.ui.questions import ask, consent_on
 from starwheel.ui.screen import Page
 
-_BUTTONS = ("edit", "run_now", "retry", "acknowledge", "pause", "resume")
+_BUTTONS = ("edit", "run_now", "retry", "acknowledge", "skip_next", "pause", "resume")
 _MISSED = {"latest": "Run the latest", "skip": "Skip them", "all": "Run them all", "ask": "Ask me"}
 
 
@@ -56,9 +56,10 @@ class JobDialog(ShowsRun):
         self.parts["title"].text(job.definition.name)
         self.parts["status"].set(textContent=word, className=f"status {tone}")
         self.parts["detail"].text(detail)
-        self.parts["next"].say(upcoming)
+        waiting = keeping.waiting_in_words(job)
+        self.parts["next"].say(f"It has {waiting}." if waiting else upcoming)
         self.parts["elsewhere"].say(words.said(job.declared_elsewhere))
-        offered = buttons_for(job)
+        offered = buttons_for(job) - (set() if job.listening else {"skip_next"})
         # One that comes or goes moves the others.
         unsettled = not self._buttons.is_settled(job.id, " ".join(filter(offered.__contains__, _BUTTONS)))
         for action in _BUTTONS:
@@ -71,9 +72,11 @@ class JobDialog(ShowsRun):
             self._show_payout(job, job.definition.action)
         await super().draw()
         pays = what_it_pays(job.definition.action, self.state.settings, job.definition.payer.network)
+        when = keeping.when_it_runs(job, self.state.settings)
+        proviso = keeping.proviso(job.definition, self.state.settings)
         await self.parts["definition"].fill(
-            (pays, job.definition, job.runs, job.unsuccessful, job.missed, *job.skipped),
-            lambda: self._definition(job, pays),
+            (pays, when, proviso, job.definition, job.runs, job.unsuccessful, job.missed, *job.skipped),
+            lambda: self._definition(job, pays, when, proviso),
         )
 
     def edited(self, control: Element) -> None:
@@ -162,7 +165,7 @@ class JobDialog(ShowsRun):
         )
         return el("div.question", el("p", text), el("div.buttons", *buttons))
 
-    def _definition(self, job: JobRecord, pays: str) -> Iterator[Element]:
+    def _definition(self, job: JobRecord, pays: str, when: str, proviso: str) -> Iterator[Element]:
         definition, zone = job.definition, self.page.zone
         trigger, payer, action = definition.trigger, definition.payer, definition.action
         args = action.columns().args
@@ -175,14 +178,18 @@ class JobDialog(ShowsRun):
             ("From", source and copyable(source, shortened(source), "the treasury's address")),
             ("Amount", None if token else pays),
             ("Arguments", el("pre", words.as_json(args)) if args and not token else None),
-            ("Schedule", el("span", words.rhythm(job), " ", el("code.muted", trigger.schedule))),
+            (
+                "Event" if trigger.on else "Schedule",
+                el("span", when, " ", el("code.muted", trigger.schedule)),
+            ),
+            ("Only if", proviso),
             ("Skips", "; ".join(words.moment(at, zone) for at in job.skipped if at > now())),
             ("Ends", trigger.end and words.moment(trigger.end, zone)),
-            ("Key", payer.key),
+            ("Key", None if isinstance(action, Read) else payer.key),
             ("App", definition.app),
             ("Kept", job.page_only and f"{words.lifespan(self.state.settings)}: its code cannot be stored."),
             ("Runs", f"{job.runs:,}{limit}, and {job.missed:,} missed"),
             ("Unsuccessful", f"{job.unsuccessful:,}" if job.unsuccessful else None),
-            ("Missed times", _MISSED[definition.policy.missed]),
-            ("Fee ceiling", lumens(definition.policy.max_fee)),
+            ("Missed times", None if trigger.on else _MISSED[definition.policy.missed]),
+            ("Fee ceiling", None if isinstance(action, Read) else lumens(definition.policy.max_fee)),
         )

@@ -20,6 +20,7 @@ from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, badge, button, el, facts, network_chip
 from starwheel.ui.model import review, words
 from starwheel.ui.model.allowance import allowance_left
+from starwheel.ui.model.keeping import occasion, proviso
 from starwheel.ui.model.list_changes import Changes, changes_in, is_this_meant
 from starwheel.ui.model.payments import Payments, last_paying_run
 from starwheel.ui.model.payroll import Line, name_of, shown, total_in
@@ -211,6 +212,8 @@ class ReviewDialog(SavingDialog):
         return facts(
             ("Each run pays", el("span", total, " ", chip)),
             ("Next run", words.moment(coming, zone) if coming else None),
+            ("Runs", job.trigger.on and occasion(job, settings)),
+            ("Only if", proviso(job, settings)),
             ("Balance", balance),
             ("Allowance", allowance),
             ("Fees", fees),

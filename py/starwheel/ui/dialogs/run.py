@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from starwheel.api.commands import Resolve
 from starwheel.api.queries import GetRun, ListCalls
 from starwheel.errors import Refused
+from starwheel.interop import background
 from starwheel.model.actions import Payout
 from starwheel.model.amount import lumens
 from starwheel.model.call import Call
-from starwheel.model.ids import CallId, RunId
+from starwheel.model.ids import CallId, OnEvent, RunId
 from starwheel.model.run import Run
+from starwheel.model.spending import takes_amount
 from starwheel.model.upkeep import Finding
 from starwheel.model.words import counted, shortened
 from starwheel.ui.buttons import buttons_for
 from starwheel.ui.dialogs.approving import ApprovingDialog, what_was_asked
+from starwheel.ui.dialogs.events import emitted, occasion_of
 from starwheel.ui.dialogs.payments import PaymentsPanel
 from starwheel.ui.dialogs.upkeep import lifetimes
 from starwheel.ui.dom import Element, badge, button, copyable, el, facts, network_chip
@@ -22,7 +25,8 @@ from starwheel.ui.model import words
 from starwheel.ui.model.exports import explorer_link
 from starwheel.ui.model.history import PAGE, calls_of, history_stamp
 from starwheel.ui.model.payroll import what_it_pays
-from starwheel.ui.model.status import RUN_STATUS, may_retry, run_status
+from starwheel.ui.model.status import RUN_STATUS, may_retry, returned_by, run_status
+from starwheel.ui.model.tokens import TokenLookup
 from starwheel.ui.pacing import load
 from starwheel.ui.screen import Dialog, Page
 
@@ -38,6 +42,7 @@ class ShowsRun(Dialog):
         self._shown: object = None
         self._inquiry = Inquiry(self._ask)
         self._payments: PaymentsPanel | None = None
+        self._tokens = TokenLookup(self.client)
 
     async def prepare(self) -> None:
         self._inquiry.renew(self._basis())
@@ -97,8 +102,17 @@ class ShowsRun(Dialog):
         elif run.ended is None or showing != self._shown:
             calls = await calls_of(self.client, run.id, wanted) if run.tally or run.ended is None else []
             await self.parts["run"].fill((showing, repr(calls)), lambda: self._describe(run, calls))
+            if run.ended is not None:
+                background(self._learn_tokens(run, calls))
         self._shown = showing
         self.redraw.request()
+
+    async def _learn_tokens(self, run: Run, calls: list[Call]) -> None:
+        """A swap moves tokens that no job names. The run is shown meanwhile, with their amounts in units."""
+        events = ((call, event) for call in calls if call.outcome for event in call.outcome.events)
+        names = [(call.payer.network, event.contract) for call, event in events if takes_amount(event.name)]
+        if await self._tokens.learn(names) and run is self._run:
+            await self.parts["run"].fill(object(), lambda: self._describe(run, calls))
 
     def _is_payout(self, run: Run) -> bool:
         """One that waits for its funds has no list yet, but can be stopped."""
@@ -119,14 +133,21 @@ class ShowsRun(Dialog):
         yield el(f"p.verdict.{tone}", badge(word, tone), el("span", why))
         started = None if run.started is None else words.exact_moment(run.started, zone)
         took = None if run.started is None or run.ended is None else run.ended - run.started
+        late = "after the event" if run.event else "late"
         yield facts(
-            ("Asked for" if run.by_hand else "Scheduled", words.exact_moment(run.at, zone)),
+            (_occasion_label(run), words.exact_moment(run.at, zone)),
             ("Until", run.until and f"{words.moment(run.until, zone)} ({counted(run.count, 'time')})"),
-            ("Started", started and f"{started} ({words.lateness(run.lateness)} late)"),
-            ("Took", words.lateness(took)),
+            ("Started", started and f"{started} ({words.lateness(run.lateness)} {late})"),
+            ("Took", run.until is None and words.lateness(took)),
             ("Retried", run.round and counted(run.round, "time")),
             ("Resumed", run.resumes and f"{counted(run.resumes, 'time')}, after a crash"),
+            ("Result", None if run.value is None else el("pre", returned_by(run))),
         )
+        if run.event:
+            job = self.state.jobs.get(run.job)
+            yield occasion_of(
+                run.event, self._tokens, job.definition.payer.network if job else "", self.state.settings
+            )
         for call in calls:
             yield self._call(run, call)
             if finding := Finding.of(call):
@@ -156,6 +177,7 @@ class ShowsRun(Dialog):
                 and not Finding.of(call)
                 and el("pre", words.as_json(outcome.value)),
             ),
+            ("Events", outcome and emitted(outcome.events, self._tokens, network, settings)),
             ("Hash", call.hash and copyable(call.hash, call.hash, "the hash", link)),
             ("Ledger", outcome and outcome.ledger is not None and f"{outcome.ledger:,}"),
             ("Fee", call.fee and lumens(call.fee)),
@@ -186,6 +208,12 @@ class RunDialog(ShowsRun):
 
     async def _find_run(self) -> Run | None:
         return await self.client.send(GetRun(self._run_id))
+
+
+def _occasion_label(run: Run) -> str:
+    if isinstance(run.id.occasion, OnEvent):
+        return "Event at" if run.event else "Recorded"
+    return "Asked for" if run.by_hand else "Scheduled"
 
 
 def _resolver(call_id: str) -> Element:

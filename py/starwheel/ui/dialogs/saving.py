@@ -7,6 +7,7 @@ from starwheel.api.commands import EditJob
 from starwheel.api.queries import Foresee
 from starwheel.api.requests import Request
 from starwheel.errors import Refused, StorageFailed
+from starwheel.model.actions import Read
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields, write_definition
 from starwheel.model.ids import JobId
@@ -20,15 +21,15 @@ R = TypeVar("R")
 
 class SavingDialog(Dialog):
     async def commit(self, command: Request[R]) -> R:
-        await self._check_open()
+        await self.check_open()
         return await self.client.send(command)
 
     async def confirm(self, question: str, detail: str, verb: str, *, grave: bool = False) -> bool:
-        await self._check_open()
+        await self.check_open()
         return await self.page.confirm(question, detail, verb, grave=grave)
 
     async def confirm_release(self, foresee: Foresee, question: str, verb: str) -> bool:
-        await self._check_open()
+        await self.check_open()
         return await confirm_release(self.page, foresee, question, verb)
 
     async def edit_job(self, job_id: JobId, seen: Definition, fields: Fields) -> Reason | None:
@@ -47,7 +48,12 @@ class SavingDialog(Dialog):
         return await self.commit(EditJob(job_id, fields, was, confirmed=True))
 
     def real_cost(self, jobs: Iterable[Definition]) -> str:
-        real = sorted(filter(self.state.settings.is_real, {job.payer.network for job in jobs}))
+        real = sorted(
+            filter(
+                self.state.settings.is_real,
+                {job.payer.network for job in jobs if not isinstance(job.action, Read)},
+            )
+        )
         return f"Calls on {' and '.join(real)} spend real funds." if real else ""
 
     def refuse(self, error: Refused | StorageFailed) -> None:
@@ -56,7 +62,7 @@ class SavingDialog(Dialog):
         else:
             super().refuse(error)
 
-    async def _check_open(self) -> None:
+    async def check_open(self) -> None:
         # A question in front of it may be whether to discard it.
         while self in self.page.dialogs[:-1]:
             await self.page.dialogs[-1].closed.wait()

@@ -1,13 +1,14 @@
 """What the editor asks of a form."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields, read_definition
 from starwheel.model.job import JobRecord
 from starwheel.ui.dom import Element
+from starwheel.ui.model.draft import Input
 from starwheel.ui.screen import Dialog
 
 
@@ -43,6 +44,10 @@ class Form(ABC):
     @abstractmethod
     def edited(self, name: str) -> None:
         """A control of the editor has changed. It is "kind" when this form has just come into play."""
+
+    def offer(self, event_fields: Sequence[Input] | None) -> None:
+        """The fields that placeholders can name, or None for a job on a schedule."""
+        return
 
     def take(self, file: Element) -> None:
         """The editor was opened for this file. Only a form that reads files is given one."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.readings import Funds
-from starwheel.model.reasons import Code, Fault, Paying, Problem, Reason, Why
+from starwheel.model.reasons import Code, Fault, Keeping, Paying, Problem, Reason, Why
 from starwheel.model.reasons.forecasts import Forecast
 from starwheel.model.run import Run
 from starwheel.model.spending import account_of, payees_paid
@@ -20,6 +20,8 @@ from starwheel.ui.model.words import named, said, short_moment
 _MOST_CAUSES = 5  # That get a line each.
 _TOLD_ELSEWHERE = (Why.ALL_PAUSED, Why.LEAVING, Why.HANDED_OVER, Problem.AWAITS_DECISION)
 _LOCKS = (Why.KEY_LOCKED, Fault.KEY_UNAVAILABLE)
+_OVERRUNS = (Keeping.FLOOD, Keeping.LOOP)
+_GAPS = (Keeping.GAP, Keeping.GAP_AT_START)
 
 
 class Offer(NamedTuple):
@@ -72,18 +74,21 @@ def needs_attention(state: State, now: int, zone: str) -> list[Notice]:
         *_held_elsewhere([job for job in state.active() if is_done_elsewhere(job.last_run)]),
         *_undecided([job for job in state.jobs.values() if job.questions], counted_already),
         *_gap(state, trouble, now, zone),
+        *_unheard(trouble["unheard"], counted_already, zone),
         *_missed(state, trouble["missed"], counted_already, zone),
     ]
 
 
 def past_trouble(state: State) -> dict[str, list[Run]]:
     """The flagged runs, oldest first, by the line that tells of them."""
-    lines: dict[str, list[Run]] = {"unknown": [], "failed": [], "gap": [], "missed": []}
+    lines: dict[str, list[Run]] = {"unknown": [], "failed": [], "gap": [], "unheard": [], "missed": []}
     since, until = _unseen_gap(state) or (0, -1)
     for run in sorted(state.flagged.values(), key=lambda run: run.ended or 0):
         if run.unresolved:
             if run.state == "unknown":
                 lines["unknown"].append(run)
+        elif run.cause and run.cause.code in _GAPS:
+            lines["unheard"].append(run)
         elif run.state == "missed":
             lines["gap" if since <= run.at and run.last_at <= until else "missed"].append(run)
         else:
@@ -138,9 +143,10 @@ def _blocked(state: State, blocked: dict[JobRecord, Reason], zone: str) -> Itera
         detail = said(why.because if why.code is Why.STOPPED else why, zone)
         if any(blocked[job] != why for job in jobs):
             detail = f"{named(jobs[:1])}, for one: {detail}"
-        yield Notice(
-            "bad", title, detail, (*_remedy(state, why, jobs), *_for_stopped(jobs), _show(jobs)), len(jobs)
+        mends = (
+            _for_overrun(jobs) if why.code in _OVERRUNS else (*_remedy(state, why, jobs), *_for_stopped(jobs))
         )
+        yield Notice("bad", title, detail, (*mends, _show(jobs)), len(jobs))
     if rest := [job for jobs in groups[_MOST_CAUSES:] for job in jobs]:
         title = f"{counted(len(rest), 'more job')} cannot run."
         yield Notice("bad", title, "The table gives the cause of each.", (_show(rest),), len(rest))
@@ -157,6 +163,16 @@ def _remedy(state: State, why: Reason, jobs: list[JobRecord]) -> Iterator[Offer]
         yield Offer(_IN_SETTINGS[cause.code], "go", "settings")
     elif why.find(Fault.FEE_OVER_CEILING, Fault.OUTBID) and len(jobs) == 1 and is_editable(jobs[0]):
         yield Offer("Raise its ceiling", "edit", str(jobs[0].id))
+    elif why.find(Keeping.UNREADABLE, Keeping.DEAF) and len(jobs) == 1 and is_editable(jobs[0]):
+        yield Offer("Edit", "edit", str(jobs[0].id))
+
+
+def _for_overrun(jobs: list[JobRecord]) -> Iterator[Offer]:
+    ids = ",".join(str(job.id) for job in jobs)
+    if len(jobs) == 1 and is_editable(jobs[0]):
+        yield Offer("Narrow its filter", "edit", ids)
+    yield Offer("Skip waiting events", "skip_next", ids)
+    yield Offer("Resume", "resume", ids)
 
 
 def _for_stopped(jobs: list[JobRecord]) -> Iterator[Offer]:
@@ -251,6 +267,20 @@ def _gap(state: State, trouble: dict[str, list[Run]], now: int, zone: str) -> It
     yield Notice("warn", title, "" if touched else "No run is recorded as missed.", (), 0, dismissible=True)
 
 
+def _unheard(runs: list[Run], counted_already: set[JobId], zone: str) -> Iterator[Notice]:
+    """Nothing can be retried: only a server that holds more could tell what came."""
+    if runs:
+        job_ids = {run.job for run in runs}
+        title = f"{_whose(runs)} may have missed events."
+        detail = f"{_cause_of(runs, zone)} Look them up in an explorer."
+        offer = (
+            Offer("Show", "open_run", str(runs[0].id))
+            if len(runs) == 1
+            else Offer("Show", "go", "history?state=missed")
+        )
+        yield Notice("warn", title, detail, (offer,), len(job_ids - counted_already), dismissible=True)
+
+
 def _missed(state: State, runs: list[Run], counted_already: set[JobId], zone: str) -> Iterator[Notice]:
     if runs:
         offers = (*_retry(state, runs, "missed"), Offer("Show", "go", "history?state=missed"))
@@ -269,9 +299,12 @@ def _retry(state: State, runs: list[Run], line: str) -> Iterator[Offer]:
 
 
 def _tally(missed: list[Run]) -> str:
-    jobs = len({run.job for run in missed})
-    whose = f"“{missed[0].name}”" if jobs == 1 else counted(jobs, "job")
-    return f"{whose} missed {counted(sum(run.count for run in missed), 'run')}."
+    return f"{_whose(missed)} missed {counted(sum(run.count for run in missed), 'run')}."
+
+
+def _whose(runs: list[Run]) -> str:
+    jobs = len({run.job for run in runs})
+    return f"“{runs[0].name}”" if jobs == 1 else counted(jobs, "job")
 
 
 def _cause_of(runs: list[Run], zone: str) -> str:

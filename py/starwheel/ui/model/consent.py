@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from starwheel.api.commands import Choice
 from starwheel.api.queries import Prospect
-from starwheel.model.actions import Invoke, Payout
+from starwheel.errors import Refused
+from starwheel.model.actions import Invoke, Payout, Read
 from starwheel.model.foresight import doubt_about_running
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
@@ -16,6 +18,7 @@ from starwheel.model.run import Run
 from starwheel.model.state import State
 from starwheel.model.words import counted
 from starwheel.schedules.instants import MINUTE
+from starwheel.ui.model.keeping import proviso, waiting_in_words
 from starwheel.ui.model.payroll import what_it_pays
 from starwheel.ui.model.status import RUN_STATUS, awaits_its_only_time, may_retry, next_fire
 from starwheel.ui.model.words import as_json, moment, named, said
@@ -55,16 +58,22 @@ class Consent:
         self._zone = zone
 
     def release(self, prospects: list[Prospect], title: str, verb: str) -> Question:
-        times = {each.job: each.times for each in prospects if each.job in self._state.jobs}
-        jobs, runs = [self._state.jobs[job_id] for job_id in times], sum(map(len, times.values()))
+        known = {self._state.jobs[each.job]: each for each in prospects if each.job in self._state.jobs}
+        jobs, runs = list(known), sum(len(each.times) for each in known.values())
         detail = f"{counted(runs, 'run')} will go at once." if runs else "No run goes at once."
-        items = [self._for_times(job, times[job.id]) for job in jobs[:MOST_ITEMS]]
+        if listeners := [job for job in jobs if known[job].events_since is not None]:
+            events = f"The events that came for {named(listeners)} meanwhile will run."
+            detail = f"{detail} {events}" if runs else events
+        items = [self._released(job, known[job]) for job in jobs[:MOST_ITEMS]]
         return self._costing(jobs, Question(title, detail, verb, items, _others(jobs)))
 
     def resume(self, jobs: list[JobRecord], prospects: list[Prospect], title: str, verb: str) -> Question:
         question = self.release(prospects, title, verb)
         revival = "It was cancelled, and would run again. " if jobs and jobs[0].state == "cancelled" else ""
-        detail = f"{revival}{question.detail} Times that passed meanwhile do not run."
+        passed = " Times that passed meanwhile do not run." * any(not job.listening for job in jobs)
+        afresh = [job for job in jobs if job.listening and (job.listening.is_a_copy or job.ended)]
+        earlier = f" Earlier events do not run for {named(afresh)}." if afresh else ""
+        detail = f"{revival}{question.detail}{passed}{earlier}"
         return self._costing(jobs, question._replace(detail=detail, warning=""))
 
     def run_one(self, job: JobRecord, last_success: Run | None) -> Question:
@@ -141,18 +150,29 @@ class Consent:
         return self._costing([job], Question(title, detail, verb, [item]))
 
     def skip_next(self, jobs: list[JobRecord]) -> Question:
+        items = [Item(job.definition.name, self._skipping(job)) for job in jobs[:MOST_ITEMS]]
+        listeners = [job for job in jobs if job.listening]
+        if listeners == jobs:
+            detail = "They never run, and cannot be brought back. Later events are not affected."
+            title = f"Skip the waiting events of {named(jobs)}?"
+            return Question(title, detail, "Skip them", items, _others(jobs), grave=True)
+        detail = "It is recorded as skipped, and cannot be brought back. Later runs are not affected."
+        warning = f"Every event that waits for {named(listeners)} is skipped." if listeners else ""
         return Question(
-            f"Skip the next run of {named(jobs)}?",
-            "It is recorded as skipped, and cannot be brought back. Later runs are not affected.",
-            "Skip it",
-            [Item(job.definition.name, self._skipping(job)) for job in jobs[:MOST_ITEMS]],
-            _others(jobs),
+            f"Skip the next run of {named(jobs)}?", detail, "Skip it", items, _others(jobs), warning
         )
 
     def _costing(self, jobs: list[JobRecord], question: Question) -> Question:
         if cost := real_cost(self._state, jobs):
             return question._replace(warning=f"{question.warning} {cost}".strip(), grave=True)
         return question
+
+    def _released(self, job: JobRecord, prospect: Prospect) -> Item:
+        if prospect.events_since is None:
+            return self._for_times(job, prospect.times)
+        note = f"Every event since {self._moment(prospect.events_since)} will run, in order.{_seen_by(job)}"
+        retries = f" So will {counted(len(prospect.times), 'retried run')}." if prospect.times else ""
+        return self._paying(job, self._now, note + retries)
 
     def _for_times(self, job: JobRecord, times: list[int]) -> Item:
         if len(times) > _MOST_NAMED:
@@ -191,15 +211,24 @@ class Consent:
             else f"{counted(landed, 'call')} had landed."
         )
         note = f"For {when}." + (f" {done}" if landed else "")
-        item = self._paying(job, runs[0].at, note, runs[0].args)
+        item = self._paying(job, runs[0].at, note, runs[0])
         if not (is_payout and landed):
             return item
         return item._replace(pays=f"{item.pays}, less the {counted(landed, 'payment')} already made")
 
-    def _paying(self, job: JobRecord, at: int, note: str, own_args: object = None) -> Item:
+    def _paying(self, job: JobRecord, at: int, note: str, run: Run | None = None) -> Item:
         definition, payer = job.definition, job.definition.payer
+        if condition := proviso(definition, self._state.settings):
+            note += f" Its condition is read first: it runs only if {condition}."
         pays = what_it_pays(definition.action, self._state.settings, payer.network)
-        return Item(definition.name, note, _call_at(job, at, own_args), payer.key, payer.network, pays)
+        return Item(
+            definition.name,
+            note,
+            _call_at(job, at, run),
+            "" if isinstance(definition.action, Read) else payer.key,
+            payer.network,
+            pays,
+        )
 
     def _span(self, run: Run) -> str:
         if run.until is None:
@@ -208,6 +237,8 @@ class Consent:
         return f"{which}{run.count:,} times, from {self._moment(run.at)} to {self._moment(run.until)}"
 
     def _skipping(self, job: JobRecord) -> str:
+        if job.listening:
+            return f"Skips every event from {self._moment(job.listening.since)} until now.{_seen_by(job)}"
         at = job.coming
         if at is not None and at <= self._now and next_fire(job, self._state) is None:
             at = job.timetable.next_after(self._now)  # The times of a pause do not run anyway.
@@ -218,14 +249,14 @@ class Consent:
 
 
 def real_cost(state: State, jobs: Iterable[JobRecord]) -> str:
-    networks = {job.definition.payer.network for job in jobs}
+    networks = {job.definition.payer.network for job in jobs if not isinstance(job.definition.action, Read)}
     real = sorted(filter(state.settings.is_real, networks))
     return f"Calls on {' and '.join(real)} spend real funds." if real else ""
 
 
 def runs_without_doubt(job: JobRecord) -> bool:
     """Whether Run now may reach it among others."""
-    return doubt_about_running(job) is None and not awaits_its_only_time(job)
+    return doubt_about_running(job) is None and not (job.listening or awaits_its_only_time(job))
 
 
 def leaving_out(jobs: list[JobRecord]) -> str:
@@ -243,19 +274,26 @@ def times_chosen(job: JobRecord, missed: Run, choice: Choice) -> list[int]:
     return missed.choices[-most:] if most > 0 else []
 
 
+def _seen_by(job: JobRecord) -> str:
+    return f" It has {waiting}, and there may be more." if (waiting := waiting_in_words(job)) else ""
+
+
 def _hindrance(job: JobRecord) -> str:
+    if job.listening:
+        return "it runs on an event"
     if job.ended:
         return job.state
     return "undecided" if awaits_its_only_time(job) else "its last run paid in part"
 
 
-def _call_at(job: JobRecord, at: int, own_args: object = None) -> str:
+def _call_at(job: JobRecord, at: int, run: Run | None = None) -> str:
     action = job.definition.action
     if isinstance(action, Payout):
         return ""
-    args = action.columns().args if own_args is None else own_args
-    if isinstance(action, Invoke):
-        args = fill(args, Moment(at, job.definition.trigger.timezone))
+    args = action.columns().args if run is None or run.args is None else run.args
+    if isinstance(action, Invoke | Read):
+        with suppress(Refused):  # Without the event that they name, its placeholders are shown.
+            args = fill(args, Moment(at, job.definition.trigger.timezone, run.event if run else None))
     return f"{action.summary()} {as_json(args)}" if args else action.summary()
 
 

@@ -1,7 +1,7 @@
 """Between a job and the text in the editor's fields."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from starwheel.errors import Refused
@@ -10,20 +10,25 @@ from starwheel.model.arguments import parse_args
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields, flattened
 from starwheel.model.payments import units_in
+from starwheel.model.policy import Policy
 from starwheel.model.tokens import Token
 from starwheel.schedules import to_datetime
 from starwheel.ui.model.words import as_json
 
 #: One of a function's inputs, as the contract's spec describes it. An amount also has its "token".
+#: A field of an event is one too, and its "blank" says what leaving it empty means.
 Input = Mapping[str, Any]
 
 _AS_TYPED = ("name", "schedule", "timezone", "network", "owner", "missed", "overlap")
 _SAFE_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+_PLACEHOLDER = re.compile(r"\{\{\s*(event\.)?[^{}]*\}\}")
 
 
 def texts_of(job: Definition) -> dict[str, str]:
     """By the name of the field. What the job calls, and with what, is not among them."""
     fields, trigger, policy = flattened(job), job.trigger, job.policy
+    if trigger.on:  # For a schedule that it may be given. Its own were never chosen.
+        fields |= {"missed": Policy().missed, "overlap": Policy().overlap}
     return {name: fields[name] for name in _AS_TYPED} | {
         "start": _local_time(trigger.start, trigger.timezone),
         "end": _local_time(trigger.end, trigger.timezone),
@@ -72,6 +77,8 @@ def read_argument(input_: Input, text: str) -> Any:
         return None
     if not text and input_["type"] not in ("String", "Bytes"):
         raise Refused(f"Give a value for {input_['name']}.", field)
+    if is_event_field(text):
+        return text
     if token := input_.get("token"):
         return read_amount(token, text)
     if input_["widget"] == "text":
@@ -84,9 +91,13 @@ def read_argument(input_: Input, text: str) -> Any:
         raise Refused(str(refusal), field) from None
 
 
-def read_amount(token: Token, text: str) -> int | str:
+def read_amount(token: Token, text: str, field: str = "args.amount") -> int | str:
     """In units. It may be zero, which is how an allowance is taken back."""
-    return 0 if re.fullmatch(r"0+(\.0*)?", text) else _integer(str(token.units(text, "args.amount")))
+    return 0 if re.fullmatch(r"0+(\.0*)?", text) else _integer(str(token.units(text, field)))
+
+
+def amount_hint(token: Token) -> str:
+    return f"In whole tokens, with up to {token.decimals} decimals."
 
 
 def argument_texts(inputs: list[Input], args: Any) -> dict[str, str] | None:
@@ -105,9 +116,34 @@ def options_of(input_: Input) -> list[tuple[str, str]]:
     return [(as_json(choice["value"]), choice["label"]) for choice in input_.get("choices", [])]
 
 
+def is_placeholder(value: Any) -> bool:
+    return isinstance(value, str) and _PLACEHOLDER.fullmatch(value) is not None
+
+
+def is_event_field(value: Any) -> bool:
+    """Such a placeholder may be of any type. An amount is then in units, as the event has it."""
+    found = isinstance(value, str) and _PLACEHOLDER.fullmatch(value)
+    return bool(found and found[1])
+
+
+def placeholders_for(input_: Input, event_fields: Sequence[Input]) -> list[str]:
+    """Of the fields that could fill it."""
+    return ["{{event." + each["name"] + "}}" for each in event_fields if _sort_of(each) == _sort_of(input_)]
+
+
+def _sort_of(input_: Input) -> str:
+    if input_["widget"] == "integer":
+        return "integer"
+    return str(input_["type"]).removeprefix("Option<").rstrip(">").replace("MuxedAddress", "Address")
+
+
 def _argument_text(input_: Input, value: Any) -> str | None:
+    if "blank" in input_ and value in (None, ""):
+        return None
     if value is None and input_["optional"]:
         return ""
+    if is_event_field(value):
+        return as_json(value) if options_of(input_) else str(value)
     if token := input_.get("token"):
         return None if (units := units_in(value)) is None else str(token.whole(units))
     match input_["widget"], value:

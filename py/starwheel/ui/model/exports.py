@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import AsyncIterable, Iterator
+from dataclasses import asdict
 from typing import Any
 
 from starwheel.model.amount import xlm
@@ -11,6 +12,7 @@ from starwheel.model.payments import token_named_by, units_in
 from starwheel.model.run import Run
 from starwheel.model.settings import MAINNET, TESTNET, Settings
 from starwheel.schedules import to_iso
+from starwheel.ui.model.status import lateness_of
 from starwheel.ui.model.words import said
 from starwheel.ui.pacing import paced
 
@@ -45,6 +47,7 @@ _CALL_COLUMNS = (
     "amount",
     "token",
 )
+_LATER_COLUMNS = ("event", "result")  # Of the run. They come last, so that no older column moves.
 
 
 def explorer_link(settings: Settings, network: str, transaction: str) -> str:
@@ -57,7 +60,11 @@ def explorer_link(settings: Settings, network: str, transaction: str) -> str:
 async def as_json_file(records: Records, settings: Settings) -> str:
     lines = []
     async for run, calls in records:
-        fields = _run_fields(run) | {"calls": [_call_fields(call, settings) async for call in paced(calls)]}
+        fields = (
+            _run_fields(run)
+            | _later_fields(run)
+            | {"calls": [_call_fields(call, settings) async for call in paced(calls)]}
+        )
         lines.append(f"\n  {json.dumps(_unroundable(fields))}")
     return f'{{"format": {FORMAT}, "runs": [{",".join(lines)}\n]}}\n'
 
@@ -67,7 +74,9 @@ async def as_csv_file(records: Records, settings: Settings) -> str:
     from starwheel.jobfiles import csv_lines
 
     rows = [row async for run, calls in records async for row in paced(_rows(run, calls, settings))]
-    return "".join([line async for line in paced(csv_lines((*_RUN_COLUMNS, *_CALL_COLUMNS), rows))])
+    return "".join(
+        [line async for line in paced(csv_lines((*_RUN_COLUMNS, *_CALL_COLUMNS, *_LATER_COLUMNS), rows))]
+    )
 
 
 def _unroundable(value: Any) -> Any:
@@ -81,8 +90,13 @@ def _unroundable(value: Any) -> Any:
 
 def _run_fields(run: Run) -> dict[str, Any]:
     started, until = (None if at is None else to_iso(at) for at in (run.started, run.until))
-    values = (run.name, run.app, run.state, to_iso(run.at), started, run.lateness, run.count, until)
+    values = (run.name, run.app, run.state, to_iso(run.at), started, lateness_of(run), run.count, until)
     return dict(zip(_RUN_COLUMNS, (*values, run.by_hand, said(run.cause)), strict=True))
+
+
+def _later_fields(run: Run) -> dict[str, Any]:
+    event = run.event and asdict(run.event) | {"at": to_iso(run.event.at)}
+    return dict(zip(_LATER_COLUMNS, (event, run.value), strict=True))
 
 
 def _call_fields(call: Call, settings: Settings) -> dict[str, Any]:
@@ -110,6 +124,7 @@ def _call_fields(call: Call, settings: Settings) -> dict[str, Any]:
             "sent_at": outcome.sent_at,
             "cause": said(outcome.cause) or None,
             "code": outcome.code,
+            "events": [asdict(event) for event in outcome.events] or None,
         }
     known = {name: value for name, value in fields.items() if value is not None}
     return known | {"value": outcome.value} if outcome and outcome.has_value else known
@@ -119,4 +134,4 @@ def _rows(run: Run, calls: list[Call], settings: Settings) -> Iterator[list[Any]
     of_run = _run_fields(run).values()
     for call in (_call_fields(each, settings) for each in calls) if calls else [{}]:
         cells = call | {"fee_xlm": xlm(call["fee"]) if "fee" in call else None}
-        yield [*of_run, *(cells.get(column) for column in _CALL_COLUMNS)]
+        yield [*of_run, *(cells.get(column) for column in _CALL_COLUMNS), *_later_fields(run).values()]

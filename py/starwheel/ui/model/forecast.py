@@ -1,6 +1,7 @@
 """What a schedule will do: its next runs, and what they cost."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from starwheel.model.amount import lumens
@@ -48,20 +49,21 @@ def running_cost(fee: int, draft: Definition, now: int, job: JobRecord | None = 
     times, first = _outlook(draft.trigger, now, job)
     if not fee or first is None or not times.recurring or not draft.action.pays_each_run:
         return "", ""
+    fees = partial(_cost, "at most" if draft.only_if else "about", fee)
     runs, left = times.count(first - 1, first - 1 + _CYCLE), runs_left(draft.trigger, job)
     if left is not None and left <= runs:
-        return "In all", _cost(fee, left)
+        return "In all", fees(left)
     if times.next_after(first - 1 + _CYCLE) is None:
-        return "In all", _cost(fee, runs)
+        return "In all", fees(runs)
     for period, per_cycle in (("month", 12 * _YEARS), ("year", _YEARS)):
         each = round(runs / per_cycle)
         if each and abs(each * per_cycle - runs) <= max(1, runs // 10):  # Or else rounding would mislead.
-            return f"Per {period}", _cost(fee, each)
+            return f"Per {period}", fees(each)
     return "", ""
 
 
-def _cost(fee: int, runs: int) -> str:
-    return f"about {lumens(fee * runs)}, for {counted(runs, 'run')}"
+def _cost(bound: str, fee: int, runs: int) -> str:
+    return f"{bound} {lumens(fee * runs)}, for {counted(runs, 'run')}"
 
 
 def _outlook(trigger: Trigger, now: int, job: JobRecord | None) -> tuple[Schedule, int | None]:

@@ -91,12 +91,16 @@ def why_fixed(filed: Definition, job: JobRecord) -> str:
         return str(job.declared_elsewhere)
     if filed.action.kind != job.definition.action.kind:
         return "A job cannot change its kind. Delete it or rename it first."
+    if bool(filed.trigger.on) != bool(job.definition.trigger.on):
+        return "A job cannot change between a schedule and an event. Delete it or rename it first."
     return ""
 
 
 def arrival(filed: Definition, now: int) -> str:
     """What the operator would not expect of a new job, or nothing."""
     trigger, bookmark = filed.trigger, filed.bookmark
+    if trigger.on:
+        return "" if trigger.goes_on_after(now) else "It arrives cancelled: its end has passed."
     if bookmark is None:
         return "" if trigger.times.next_after(now) else "It arrives cancelled: its time has passed."
     coming, passed = bookmark.resumed(trigger, now)
@@ -121,7 +125,9 @@ def outcome(offered: int, arrived: list[JobState], updated: int, refusals: list[
 
 def call_of(job: Definition) -> str:
     """The same for jobs whose dry runs would be."""
-    return _exactly([job.payer.network, job.payer.key, job.action.kind, job.action.columns()])
+    return _exactly(
+        [job.payer.network, job.payer.key, job.action.kind, job.action.columns(), job.trigger.on, job.only_if]
+    )
 
 
 def worth_trying(jobs: Iterable[Definition]) -> list[Definition]:

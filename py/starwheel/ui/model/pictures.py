@@ -79,7 +79,9 @@ class Lateness(NamedTuple):
 
 def shows_the_timer(run: Run) -> bool:
     """Whether its lateness is the timer's doing."""
-    return run.started is not None and not (run.by_hand or run.catch_up or run.round or run.resumes)
+    return run.started is not None and not (
+        run.event or run.by_hand or run.catch_up or run.round or run.resumes
+    )
 
 
 async def lateness_of(runs: Sequence[Run]) -> Lateness:

@@ -3,16 +3,17 @@
 from typing import Literal, NamedTuple
 
 from starwheel.model.actions import KeepAlive
+from starwheel.model.ids import OnEvent
 from starwheel.model.job import JobRecord
-from starwheel.model.payments import units_in
 from starwheel.model.reasons import Code, Fault, Reason, Upkeep, Why
 from starwheel.model.reasons.upkeep import LAPSES
 from starwheel.model.run import Run, Tally
 from starwheel.model.settings import Settings
-from starwheel.model.spending import GIVE_AMOUNTS, account_of, payees_paid
+from starwheel.model.spending import account_of, payees_paid
 from starwheel.model.state import State
 from starwheel.model.words import counted, shortened
-from starwheel.ui.model.words import as_json, said
+from starwheel.ui.model.keeping import amount_in, result_in_words, token_at, waiting_in_words
+from starwheel.ui.model.words import as_json, moment, said
 
 Tone = Literal["ok", "live", "busy", "paused", "off", "warn", "bad", "unknown"]
 
@@ -36,11 +37,13 @@ RUN_STATUS = {
     "interrupted": Status("Interrupted", "bad"),
     "missed": Status("Missed", "warn"),
     "skipped": Status("Skipped", "off"),
+    "not_needed": Status("Not needed", "off"),
     "asking": Status("Undecided", "warn"),
     "withdrawn": Status("Withdrawn", "off"),
 }
 
 _SCHEDULED = Status("Scheduled", "live")
+_LISTENING = Status("Listening", "live")
 
 
 def job_status(job: JobRecord, state: State, zone: str = "") -> Status:
@@ -62,6 +65,8 @@ def job_status(job: JobRecord, state: State, zone: str = "") -> Status:
         return Status("Paused", "paused", "All jobs are paused.")
     if job.held:
         return Status("Waiting", "warn", said(job.held, zone))
+    if job.listening and job.listening.trouble:
+        return Status("Cannot hear", "warn", said(job.listening.trouble, zone))
     last = job.last_run.state if job.last_run else ""
     if last == "unknown":
         return Status("Unknown", "unknown", "Its last call may have landed")
@@ -71,7 +76,9 @@ def job_status(job: JobRecord, state: State, zone: str = "") -> Status:
         return Status("Failing", "bad", f"{job.failures} in a row" if job.failures > 1 else "")
     if warning := upkeep_warning(job, state):
         return Status("Lapsed" if warning.code in LAPSES else "At risk", "warn", said(warning, zone))
-    return Status("At risk", "warn", said(job.forewarning, zone)) if job.forewarning else _SCHEDULED
+    if job.forewarning:
+        return Status("At risk", "warn", said(job.forewarning, zone))
+    return _LISTENING if job.listening else _SCHEDULED
 
 
 def upkeep_warning(job: JobRecord, state: State) -> Reason | None:
@@ -115,6 +122,18 @@ def next_fire(job: JobRecord, state: State) -> int | None:
     return None if job.ended or is_paused(job, state) or state.settings.move else job.coming
 
 
+def next_event(job: JobRecord, state: State) -> str:
+    """What stands for its next time, if it runs on an event and one may come."""
+    listens = job.listens and not (job.ended or is_paused(job, state) or state.settings.move)
+    return waiting_in_words(job) or ("On an event" if listens else "")
+
+
+def may_have_events(job: JobRecord) -> bool:
+    """That wait for their runs. It does not look for any while it cannot run."""
+    heard = job.listening
+    return heard is not None and bool(heard.waiting or job.state == "paused" or job.held or heard.trouble)
+
+
 def awaits_its_only_time(job: JobRecord) -> bool:
     """A one-off whose time is undecided. Run now and then "Run it" would pay it twice."""
     return job.is_task and bool(job.questions)
@@ -156,28 +175,32 @@ def stage_of(run: Run, state: State) -> str:
 
 
 def result_of(run: Run, stage: str = "", zone: str = "", settings: Settings | None = None) -> str:
-    """A run's outcome in one line: what it paid, its cause, its stage, or what its last call returned."""
+    """A run's outcome in one line: what it paid, its cause, its stage, or what was returned."""
     paid, cause = account_of(run)
+    value = "" if run.value is None else f"→ {returned_by(run)[:200]}"
     if paid:
-        return f"{paid} {said(cause, zone)}".rstrip()
+        return f"{paid} {said(cause, zone) or value}".rstrip()
     if run.cause or run.state == "running":
-        times = f"{run.count:,} times. " if run.count > 1 else ""
+        until = f", until {moment(run.last_at, zone)}" if run.state == "not_needed" and zone else ""
+        times = f"{run.count:,} times{until}. " if run.count > 1 else ""
         return times + (said(run.waits_for or run.cause, zone) or stage)
     match run.tally:
         case Tally(kind=KeepAlive.kind, value={"days_left": int(days) | float(days)}):
             return f"Alive for {days:g} days"
-        case Tally(value=value) as tally if value is not None:
-            return f"→ {(settings and _amount_returned(tally, settings)) or as_json(value)[:200]}"
-    return ""
+        case Tally(value=returned) as tally if returned is not None and not value:
+            token = token_at(tally.contract, settings) if settings else None
+            return f"→ {result_in_words(tally.function, returned, token)[:200]}"
+    return value
 
 
-def _amount_returned(tally: Tally, settings: Settings) -> str:
-    """A run does not name its network, but a contract's id belongs to only one."""
-    units = units_in(tally.value) if tally.function in GIVE_AMOUNTS else None
-    token = next(
-        (known[tally.contract] for known in settings.tokens.values() if tally.contract in known), None
-    )
-    return token.shown(units) if token and units is not None else ""
+def returned_by(run: Run) -> str:
+    """What its handler has returned, or what it has read."""
+    return amount_in(run.value, run.token) or as_json(run.value)
+
+
+def lateness_of(run: Run) -> int | None:
+    """An event has no time that it could be late for."""
+    return None if isinstance(run.id.occasion, OnEvent) else run.lateness
 
 
 def hash_of(run: Run) -> str:
@@ -187,7 +210,7 @@ def hash_of(run: Run) -> str:
 def glance_at(run: Run, zone: str = "", settings: Settings | None = None) -> str:
     """For a narrow cell, so what matters comes first. A span of times is left to the job's dialog."""
     if run.until is not None:
-        return ""
+        return f"{run.count:,} times in a row" if run.state == "not_needed" else ""
     if run.cause and run.cause.code is Fault.CONTRACT_REFUSED_BY_NAME:
         return f"{run.cause.data['name']} · error {run.cause.data['number']}"
     proof = shortened(hash_of(run)) if run.state == "succeeded" and run.listed_in is None else ""

@@ -14,7 +14,7 @@ from starwheel.ui.inquiry import Inquiry
 from starwheel.ui.model import words
 from starwheel.ui.model.exports import as_csv_file, as_json_file
 from starwheel.ui.model.history import RunList, all_runs, day_bounds, history_stamp, runs_with_calls
-from starwheel.ui.model.status import hash_of, marks_of, result_of, run_status, stage_of
+from starwheel.ui.model.status import hash_of, lateness_of, marks_of, result_of, run_status, stage_of
 from starwheel.ui.pacing import load
 from starwheel.ui.screen import Page, View
 
@@ -147,7 +147,7 @@ class HistoryView(View):
         row["status"].set(textContent=word, className=f"status {tone}")
         row["scheduled"].text(words.short_moment(run.at, now(), zone))
         row["started"].text("" if run.started is None else words.exact_moment(run.started, zone)[-12:])
-        row["late"].text(words.lateness(run.lateness))
+        row["late"].text(words.lateness(lateness_of(run)))
         row["result"].set(textContent=result, title=result)
         proof = hash_of(run) if run.listed_in is None else ""  # One payee's would pass for the whole list's.
         row["hash"].text(shortened(proof))

@@ -14,9 +14,9 @@ from starwheel.model.words import counted
 from starwheel.ui.buttons import buttons_for
 from starwheel.ui.dom import Element, document, set_options
 from starwheel.ui.grid import Grid, Row
-from starwheel.ui.model import words
+from starwheel.ui.model import keeping, words
 from starwheel.ui.model.listing import JobQuery, Searching, list_jobs
-from starwheel.ui.model.status import glance_at, job_status, next_fire, run_status
+from starwheel.ui.model.status import glance_at, job_status, next_event, next_fire, run_status
 from starwheel.ui.pacing import Settling
 from starwheel.ui.screen import Page, View
 
@@ -116,6 +116,7 @@ class JobsView(View):
         offered = buttons_for(job) | {"open_job"}
         for item in menu.querySelectorAll("button"):
             item.hidden = item.dataset.action not in offered
+        self.parts["skip"].text("Skip waiting events" if job.listening else "Skip next")
         self.parts["elsewhere"].say(words.said(job.declared_elsewhere))
         menu.dataset.key = job_id
         menu.showPopover()
@@ -168,10 +169,16 @@ class JobsView(View):
         row["app"].text(definition.app)
         row["where"].text(words.lifespan(self.state.settings) if job.page_only else network)
         row["declared"].set(hidden=not job.source, title=words.said(job.declared_elsewhere))
-        sentence = words.rhythm(job)
+        sentence, proviso = (
+            keeping.when_it_runs(job, self.state.settings),
+            keeping.proviso(definition, self.state.settings),
+        )
         rule = sentence.removesuffix(f" ({trigger.timezone})")
-        row["sentence"].set(textContent=rule, title=f"{sentence}: {trigger.schedule}")
-        row["zone"].text("" if rule == sentence else trigger.timezone)
+        row["sentence"].set(textContent=rule, title=f"{sentence}: {trigger.schedule}".removesuffix(": "))
+        terms = " · ".join(
+            filter(None, [trigger.timezone * (rule != sentence), proviso and f"Only if {proviso}"])
+        )
+        row["zone"].set(textContent=terms, title=terms)
         row["status"].set(textContent=status.word, className=f"status {status.tone}")
         row["detail"].set(textContent=status.detail, title=status.detail)
         row["missed"].set(textContent=f"{job.missed:,}", className="missed some" if job.missed else "missed")
@@ -181,7 +188,9 @@ class JobsView(View):
     def _paint_times(self, row: Row, job: JobRecord) -> None:
         instant = self.client.home.stale_since or now()  # A job is not overdue for being out of sight.
         at = next_fire(job, self.state)
-        row["countdown"].text("—" if at is None else words.countdown(at, instant))
+        row["countdown"].text(
+            (next_event(job, self.state) or "—") if at is None else words.countdown(at, instant)
+        )
         row["next"].text("" if at is None else words.short_moment(at, instant, self.page.zone))
         if run := job.last_run:
             word, tone, _ = run_status(run)
@@ -204,5 +213,6 @@ class JobsView(View):
         )
         row["toggle"].data.set(action=verb.lower())
         row["run"].set(ariaLabel=f"Run {name} now", ariaDisabled=str("run_now" not in offered).lower())
+        row["run"].style.set(visibility="hidden" if job.listening else "")  # The others keep their places.
         row["cancel"].set(ariaLabel=f"Cancel {name}", ariaDisabled=str("cancel" not in offered).lower())
         row["more"].set(ariaLabel=f"More for {name}")

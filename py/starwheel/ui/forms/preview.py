@@ -18,7 +18,7 @@ from starwheel.ui.pacing import Latest, give_way
 from starwheel.ui.screen import Dialog
 
 #: The fields that the answer depends on.
-TIMING = ("schedule", "timezone", "start", "end", "max_runs", "network", "owner", "kind")
+TIMING = ("schedule", "timezone", "start", "end", "max_runs", "network", "owner", "kind", "trigger")
 
 
 class Preview:
@@ -34,7 +34,8 @@ class Preview:
     async def _update(self) -> None:
         await give_way()
         trigger, sentence, runs, fault = None, "", [], ""
-        if self._value("schedule"):
+        has_schedule = self._value("trigger") == "schedule" and self._value("schedule")
+        if has_schedule:
             try:
                 trigger = self._read_trigger()
                 await give_way()
@@ -50,7 +51,7 @@ class Preview:
         self._load.ask_now()
         self._parts["sentence"].say(sentence)
         self._parts["fault"].say(fault)
-        self._parts["preview"].set(hidden=not self._value("schedule"))
+        self._parts["preview"].set(hidden=not has_schedule)
         self._parts["times"].set(hidden=not runs)
         self._parts["zone"].text(self._value("timezone"))
         in_utc = all(run.local == run.utc for run in runs)
