@@ -33,7 +33,7 @@ class StartUp:
         self._control = control
         self._alike: Counter[str] = Counter()
         self._declared: set[int] = set()
-        self._new_families: set[tuple[str, str, str]] = set()
+        self._new_families: set[tuple[str, ...]] = set()
 
     async def run(self, functions: Sequence[tuple[str, Callable[[], Any]]]) -> None:
         finished = await asyncio.gather(*(self._call(app, function) for app, function in functions))
@@ -66,7 +66,7 @@ class StartUp:
             return None
         if job is None:
             job = create()
-            self._new_families.add(_family(job))
+            self._new_families |= _families(job)
         as_stored = json.loads(json.dumps(declaration))
         before = _last_declared(job) if job.startup_key else as_stored
         changed = {name: declaration[name] for name in declared if before[name] != as_stored[name]}
@@ -94,7 +94,7 @@ class StartUp:
         """Changing an unnamed task's amount makes a new task. The old one must not pay as well."""
         for job in self._control.state.live():
             undeclared = job.startup_key and not job.source and job.id not in self._declared
-            if undeclared and _family(job) in self._new_families:
+            if undeclared and _families(job) & self._new_families:
                 self._control.registry.know_by(job, "", {})
                 self._control.pause(job, Why.REPLACED())
 
@@ -113,5 +113,7 @@ def _last_declared(job: LiveJob) -> Fields:
     return declared | job.declared
 
 
-def _family(job: LiveJob) -> tuple[str, str, str]:
-    return job.definition.app, job.definition.action.kind, job.definition.action.columns().function
+def _families(job: LiveJob) -> set[tuple[str, ...]]:
+    """Jobs that call the same function, and those that wait for the same events, whatever they call."""
+    app, action, source = job.definition.app, job.definition.action, job.definition.event_source
+    return {(app, action.kind, action.columns().function), *([(app, *source)] if source else [])}

@@ -17,6 +17,7 @@ from starwheel.model.tokens import Token
 from starwheel.schedules.wording import quoted
 
 MAX_TEST_LENGTH = 1_000
+_READING_KEEPS_MS = 15_000
 
 _ORDERINGS: dict[str, Callable[[int, int], bool]] = {
     "<=": operator.le,
@@ -102,6 +103,11 @@ class Condition:
             test = f"{self.comparison} {self.token.shown(units)}"
             return Keeping.NOT_NEEDED(value=self.token.shown(value), test=test)
         return Keeping.NOT_NEEDED(value=_briefly(value), test=self.test)
+
+
+def is_outdated(read_at: int, now: int) -> bool:
+    """Nothing starts, and nothing is sent, on such a reading. The clock may have been set back since."""
+    return abs(now - read_at) > _READING_KEEPS_MS
 
 
 def spelled(value: Any) -> str:

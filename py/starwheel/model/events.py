@@ -118,6 +118,9 @@ class Listening:
     #: The network's last ledger when it first answered, or 0. Up to that, `since` tells which events count.
     began_in: int = 0
     owed: Event | None = None  # Its run was called off before it had any effect, so it comes first.
+    taken: str = ""  # The id of the latest run's event, for as long as that could be owed.
+    contract: str = ""  # Its id, once that is known. The job may name it by an alias.
+    since_is_of_ledgers: bool = False  # Until it has a place, `since` is otherwise by our own clock.
     waiting: int = 0  # Events that have been seen and have not run. There may be more.
     let_through: int = -1  # Events up to this time are no flood, since the operator has resumed the job.
     #: By transaction, the jobs whose runs have led to it, if it has an event that this job waits for.

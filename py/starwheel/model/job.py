@@ -124,9 +124,18 @@ class JobRecord:
     def events_owed_since(self) -> int | None:
         """From when events would run, if nothing held it back."""
         heard = self.listening
-        if heard is None or heard.is_a_copy or self.ended or not self.listens:
+        if heard is None or self.why_afresh or not self.listens:
             return None
         return heard.owed.at if heard.owed else heard.since
+
+    @property
+    def why_afresh(self) -> Reason | None:
+        """Why a resume would leave out the events so far."""
+        if self.listening and self.listening.is_a_copy:
+            return Keeping.COPY()
+        if self.note and self.note.code is Why.REPLACED:
+            return Keeping.REPLACED()
+        return Keeping.HAD_ENDED() if self.ended else None
 
     @property
     def ended(self) -> bool:

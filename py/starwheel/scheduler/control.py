@@ -159,7 +159,7 @@ class Control:
         return at
 
     def skip_events(self, job: LiveJob) -> None:
-        self._events.leave_out(job, Why.SKIPPED_BY_HAND())
+        self._events.skip(job)
         self._planner.review(job)
 
     def decide(self, job: LiveJob, at: int, how_many: int) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from starwheel.errors import Refused
 from starwheel.model.definition import Definition
 from starwheel.model.foresight import is_retimed
 from starwheel.model.life import JobEvent, RunEvent
-from starwheel.model.reasons import Why
+from starwheel.model.reasons import Keeping, Why
 from starwheel.ports import Clock
 from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.events.book import EventBook
@@ -65,6 +65,11 @@ class Editing:
             job.steps = None
         if job.listening:
             self._events.redefine(job, definition, revives)
+        is_unbound = job.run and not (
+            job.run.calls or job.is_in_its_code
+        )  # It would go by the new definition.
+        if job.run and is_unbound and definition.event_source != job.definition.event_source:
+            self._invoker.withdraw(job.run, Keeping.OTHER_EVENT())
         self._registry.redefine(job, definition)
         if job.state != "cancelled" and (retimed or job.next_at is None):
             job.next_at = times.next_after(max(now, job.last_due))

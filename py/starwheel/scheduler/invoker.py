@@ -271,7 +271,7 @@ class Invoker:
         if run.listed_in is not None and outcome.status == "withdrawn" and not outcome.cause:
             outcome = replace(outcome, cause=run.stopped)  # Each payee has a cause.
         call.end(outcome)
-        job.seen = job.seen.after(outcome.ledger, self._background.clock())
+        job.saw(call.payer.network, outcome.ledger, self._background.clock())
         del run.open_calls[call.id]
         self._following.pop(call.id, None)
         if outcome.status == "unknown":

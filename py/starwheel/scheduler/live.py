@@ -53,6 +53,11 @@ class LiveRun(Run):
         """It is not on time for the schedule, and so must not cost the schedule its next run."""
         return self.by_hand or self.catch_up or self.round > 0 or self.resumes > 0
 
+    @property
+    def is_untouched(self) -> bool:
+        """One that has done something must go on, though that may well have made its condition false."""
+        return all(call.had_no_effect for call in self.calls) and not self.made
+
     def add(self, call: Call) -> None:
         self.calls.append(call)
         self.by_step[call.id.step] = call
@@ -129,6 +134,10 @@ class LiveJob(JobRecord):
     @property
     def read_to(self) -> str:
         return max(self.inbox.read_to, self.listening.cursor if self.listening else "")
+
+    def saw(self, network: str, ledger: int | None, now: int) -> None:
+        if network == self.definition.payer.network:  # It may have been edited meanwhile.
+            self.seen = self.seen.after(ledger, now)
 
     def ledger_for_calls(self, now: int) -> int:
         """Its calls must see its event, and what its condition saw. Others are signed ahead of time."""

@@ -7,6 +7,7 @@ from functools import partial
 from starwheel.errors import CallFailed, Refused
 from starwheel.model.actions import Invoke
 from starwheel.model.call import Lookup, is_wrong_network
+from starwheel.model.condition import is_outdated
 from starwheel.model.policy import MISSED_AFTER_MS
 from starwheel.model.readings import Answer
 from starwheel.model.reasons import Keeping, Reason, reason_of
@@ -46,10 +47,12 @@ class Reader:
 
     async def clear(self, job: LiveJob, run: LiveRun) -> None:
         """Returns once the run's condition has held, and storage knows that its action may have begun."""
-        await self._patience.until(job, run, partial(self.require_condition, job, run))
-        run.unchecked = False
-        self._writer.save(job)
-        await self._writer.saved(job.id)
+        while run.unchecked:
+            await self._patience.until(job, run, partial(self.require_condition, job, run))
+            run.unchecked, read_at = False, self._clock()
+            self._writer.save(job)
+            await self._writer.saved(job.id)
+            run.unchecked = is_outdated(read_at, self._clock())  # Storage may have been down.
 
     async def require_condition(self, job: LiveJob, run: LiveRun) -> None:
         """One reading. A false condition withdraws the run."""
@@ -81,7 +84,7 @@ class Reader:
             if is_wrong_network(cause := reason_of(refusal)):
                 self._wrong_network(lookup.network.name, cause)
             raise
-        job.seen = job.seen.after(answer.ledger, self._clock())
+        job.saw(lookup.network.name, answer.ledger, self._clock())
         return answer
 
 

@@ -112,7 +112,7 @@ class Recovery:
         cut_off = run.state == "running"
         for call in run.calls:
             if call.outcome and call.round == run.round:
-                job.seen = job.seen.after(call.outcome.ledger, self._clock())
+                job.saw(call.payer.network, call.outcome.ledger, self._clock())
         if cut_off and run.unchecked:
             planner.begin(job, run)
             self._owed.add(run.id)
@@ -130,6 +130,8 @@ class Recovery:
                 and not run.stopped
                 and run.resumes <= _MAX_REPLAYS + len(run.calls)
             ):
+                has_begun = run.args is not None or not run.is_untouched
+                run.unchecked = job.definition.only_if is not None and not has_begun
                 planner.begin(job, run)
             elif cut_off:
                 run.apply(RunEvent.CUT_OFF, Why.CUT_OFF())

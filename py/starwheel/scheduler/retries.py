@@ -152,9 +152,7 @@ def _reopen(job: LiveJob, run: LiveRun) -> None:
     run.apply(RunEvent.RETRY)
     run.round += 1
     run.started = run.ended = run.stopped = run.tally = run.value = None
-    # One that has done something must go on, though that may well have made its condition false.
-    is_untouched = all(call.had_no_effect for call in run.calls) and not run.made
-    run.unchecked = job.definition.only_if is not None and is_untouched
+    run.unchecked = job.definition.only_if is not None and run.is_untouched
     run.code = run.resumes = 0
 
 

@@ -26,6 +26,8 @@ from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.client import RpcClient
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.server import RpcServers
+from starwheel.soroban.sharing import Shared
+from starwheel.soroban.spec import ContractSpec
 from starwheel.soroban.submission.journal import Journal
 from starwheel.soroban.submission.spending import Spending
 from starwheel.soroban.tasks import Tasks
@@ -53,6 +55,7 @@ class Inspector:
         self._clients: dict[Endpoint, RpcClient] = {}  # Kept, since each knows which of its servers works.
         self._watched: dict[Endpoint, Node] = {}
         self._specs = Specs(self._tasks)
+        self._under_way = Shared(self._tasks)
         self._chains: dict[tuple[str, str], Chain] = {}
         self._listeners: dict[Endpoint, Listener] = {}
         self._channel_keys = ChannelKeys(keys, self._tasks)
@@ -95,7 +98,10 @@ class Inspector:
         return await self._listener(network).ledgers()
 
     async def check_events(self, network: Endpoint, wanted: EventFilter, fields: list[str]) -> None:
-        spec = await spec_for_events(await self._identified(network), self._specs, wanted.contract)
+        async def fetch() -> ContractSpec:
+            return await spec_for_events(await self._identified(network), self._specs, wanted.contract)
+
+        spec = await self._under_way.get((network, wanted.contract), fetch)  # Many jobs may name it.
         spec.check_events(wanted, fields)
 
     async def events(self, network: Endpoint, wanted: list[EventFilter], after: str) -> EventPage:

@@ -40,5 +40,7 @@ class Keeping(Code):
     LEFT_OUT = "Any events from {since:iso} to {until:iso} did not run. {because}"
     OTHER_EVENT = "The job was changed to wait for other events."
     COPY = "The job came from a file or a backup, and they may have run where that was made."
+    WIPED = "The network was reset, and they are gone with it."
+    REPLACED = "The start-up code had made another job for them."
     HAD_ENDED = "The job had ended."
     SKIPPED = "“{name}” skips the events that were waiting."

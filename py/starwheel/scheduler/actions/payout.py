@@ -110,9 +110,7 @@ class PayoutPerformer(Performer[Payout]):
                 cleared = await self._means.patience.until(job, run, partial(self._clear_list, job, run))
                 await self._record(job, run, cleared)
             elif payments := [call.payment for call in _waiting(run) if call.payment]:
-                await self._means.patience.until(
-                    job, run, partial(self._clear, job.definition, run, payments)
-                )
+                await self._means.patience.until(job, run, partial(self._clear_if_needed, job, run, payments))
             await self._pay(job, run)
         finally:
             for promised in self._promised.values():
@@ -126,13 +124,18 @@ class PayoutPerformer(Performer[Payout]):
             return _Cleared(definition, mending)
         token = await self._means.tokens.require(definition.payer.network, action.token)
         payments = await self._means.assessor.payments(definition, token, [row for row, _ in mending.unpaid])
-        found = await self._clear(definition, run, payments)
-        has_waited = (run.waited or run.resumes) and all(call.had_no_effect for call in run.calls)
-        if has_waited and not isinstance(found, Reason):
-            await self._means.reader.require_condition(job, run)
+        found = await self._clear_if_needed(job, run, payments)
         if job.definition is not definition:  # It was mended meanwhile.
             return await self._clear_list(job, run)
         return found if isinstance(found, Reason) else _Cleared(definition, mending, payments, found)
+
+    async def _clear_if_needed(
+        self, job: LiveJob, run: LiveRun, payments: Sequence[Payment]
+    ) -> dict[int, Reason] | Reason:
+        found = await self._clear(job.definition, run, payments)
+        if (run.waited or run.resumes) and run.is_untouched and not isinstance(found, Reason):
+            await self._means.reader.require_condition(job, run)
+        return found
 
     async def _clear(
         self, definition: Definition, run: LiveRun, payments: Sequence[Payment]

@@ -12,7 +12,7 @@ from starwheel.model.events import Event, EventPage, Ledgers, Listening, ledger_
 from starwheel.model.ids import JobId, OnEvent
 from starwheel.model.life import JobEvent, RunEvent
 from starwheel.model.policy import MISSED_AFTER_MS
-from starwheel.model.reasons import Keeping, Reason
+from starwheel.model.reasons import Keeping, Reason, Why
 from starwheel.model.run import Run
 from starwheel.model.seen import NOTHING_SEEN
 from starwheel.ports import Clock
@@ -25,6 +25,7 @@ from starwheel.scheduler.registry import JobRegistry
 _SAVED_EVERY = 60  # Ledgers. An idle cursor is stored too, or a restart would find its place forgotten.
 _FIRST_LEDGER = 2  # Of a network, that can hold an event.
 _PROMPT_MS = 100  # A ledger that a server has this soon after a job was made has closed before that.
+_LAG_MS = 60_000  # No server that still answers is further behind.
 _MAX_ECHOES = 50
 #: A job may well hear its own call, and do nothing about it. One that answers that call too never stops.
 _LAPS_OF_A_LOOP = 2
@@ -42,7 +43,8 @@ class EventBook:
     def place(self, job: LiveJob, held: Ledgers) -> None:
         """Find where the job's start lies among the ledgers. Too early is harmless, as `counts` decides."""
         heard = _heard(job)
-        since = heard.since + max(held.last_at - self._clock(), 0)  # Our clock is behind by at least that.
+        behind = 0 if heard.since_is_of_ledgers else max(held.last_at - self._clock(), 0)  # At least.
+        since = min(heard.since + behind, held.last_at + _LAG_MS)  # Our clock may be fast as well.
         if self._clock() - heard.since > _PROMPT_MS:  # A ledger's time is cut to whole seconds.
             since -= since % 1_000
         # A public network's ledgers close in different seconds. A sandbox's may not.
@@ -57,7 +59,7 @@ class EventBook:
         """The page was asked for from the job's place, or from before it."""
         heard, inbox, trigger = _heard(job), job.inbox, job.definition.trigger
         after = job.read_to
-        if page.held.last < ledger_of(heard.cursor) and page.held.last_at > heard.since:
+        if page.held.last < ledger_of(heard.cursor) and page.held.last_at > heard.since + _LAG_MS:
             self.relocate(job)
             return
         if page.through <= after:
@@ -79,8 +81,22 @@ class EventBook:
 
     def relocate(self, job: LiveJob) -> None:
         """Its network was reset, so only the time still says how far it had come."""
+        self._disown(job, Keeping.WIPED())
+        heard = _heard(job)
+        if heard.began_in and job.listens:
+            self._record_left_out(job, RunEvent.MISS if heard.waiting else RunEvent.SKIP, Keeping.WIPED())
+        if heard.began_in:
+            self._change(job, since=heard.since + 1_000, since_is_of_ledgers=True)
         job.inbox, job.seen = Inbox(), NOTHING_SEEN
-        self._change(job, since=_heard(job).since + 1_000, cursor="", began_in=0)
+        self._change(job, cursor="", began_in=0, contract="")
+
+    def aim(self, job: LiveJob, contract: str) -> None:
+        """An alias that has been given to another contract is as good as an edit."""
+        if _heard(job).contract not in ("", contract):
+            self.leave_out(job, Keeping.OTHER_EVENT())
+        if _heard(job).contract != contract:
+            job.listening = replace(_heard(job), contract=contract)
+            self._writer.save(job)
 
     def note_trouble(self, job: LiveJob, trouble: Reason | None) -> None:
         if trouble != _heard(job).trouble:
@@ -103,55 +119,65 @@ class EventBook:
             self._writer.save(job)
             return None
         event = heard.owed or job.inbox.events.popleft()
-        self._change(job, owed=None, cursor=max(heard.cursor, event.id), since=max(heard.since, event.at))
+        cursor, since = max(heard.cursor, event.id), max(heard.since, event.at)
+        self._change(job, owed=None, taken=event.id, cursor=cursor, since=since)
         job.runs, job.last_due = job.runs + 1, max(job.last_due, event.at)
         job.seen = job.seen.after(event.ledger, self._clock())
         run = job.new_run(OnEvent(event.at, event.id))
         run.event = event
         return run
 
-    def give_back(self, job: LiveJob, event: Event) -> None:
-        job.runs -= 1
-        self._change(job, owed=event)
+    def give_back(self, job: LiveJob, event: Event) -> bool:
+        """Unless the job has stopped waiting for it meanwhile."""
+        if is_wanted := _heard(job).taken == event.id:
+            job.runs -= 1
+            self._change(job, owed=event)
+        return is_wanted
 
     # By the operator
 
     def redefine(self, job: LiveJob, new: Definition, revives: bool) -> None:
         """Before the edit. Another filter, or an earlier end, applies to the waiting events too."""
-        old, owed = job.definition, _heard(job).owed
+        old = job.definition
         if revives:
             self.leave_out(job, Keeping.HAD_ENDED())
         if new.event_source != old.event_source:
             self.leave_out(job, Keeping.OTHER_EVENT(), same_network=new.payer.network == old.payer.network)
         elif new.trigger != old.trigger or new.event_fields != old.event_fields:
-            job.inbox, is_refiltered = Inbox(), new.trigger.on != old.trigger.on
-            if owed and is_refiltered:  # It lies behind the cursor, and can be retried if it is still wanted.
-                self._pass_over(job, owed, Keeping.OTHER_EVENT())
-                self._change(job, owed=None)
+            job.inbox = Inbox()
+            if new.trigger.on != old.trigger.on:
+                self._disown(job, Keeping.OTHER_EVENT())
             self._change(job, trouble=None)
+
+    def skip(self, job: LiveJob) -> None:
+        """Always on record, since the events that are meant may not have been read yet."""
+        self._record_left_out(job, RunEvent.SKIP, Why.SKIPPED_BY_HAND())
+        self._start_afresh(job, job.read_to)
 
     def leave_out(self, job: LiveJob, cause: Reason, *, same_network: bool = True) -> None:
         """No event from before now will run."""
-        heard, now = _heard(job), self._clock()
-        is_current = job.state == "active" and now - heard.since < MISSED_AFTER_MS
-        if heard.since <= job.within_end(now) and (heard.waiting or not is_current):
-            self._record(job, RunEvent.SKIP, Keeping.LEFT_OUT(cause, since=heard.since, until=now))
-        floor, job.inbox = job.read_to if same_network else "", Inbox()
-        job.listening = Listening(max(now, heard.since), floor, is_a_copy=heard.is_a_copy)
-        self._writer.save(job)
+        heard = _heard(job)
+        is_current = job.state == "active" and abs(self._clock() - heard.since) < MISSED_AFTER_MS
+        if _is_before_end(job) and (heard.waiting or not is_current):
+            self._record_left_out(job, RunEvent.SKIP, cause)
+        self._start_afresh(job, job.read_to if same_network else "")
 
     def resume(self, job: LiveJob) -> None:
         """Before its note goes. What came during a pause runs, unless it may have run somewhere else."""
-        if (heard := job.listening) is None:
+        if job.listening is None:
             return
         code = job.note and job.note.code
-        if job.ended or heard.is_a_copy:
-            self.leave_out(job, Keeping.COPY() if heard.is_a_copy else Keeping.HAD_ENDED())
+        if cause := job.why_afresh:
+            self.leave_out(job, cause)
             self._change(job, is_a_copy=False)
         elif code is Keeping.FLOOD:
             self._change(job, let_through=max([self._clock(), *(event.at for event in job.inbox.events)]))
         elif code is Keeping.LOOP:
             self._change(job, echoes={})
+
+    def _start_afresh(self, job: LiveJob, floor: str) -> None:
+        job.inbox, job.listening = Inbox(), Listening(self._clock(), floor, is_a_copy=_heard(job).is_a_copy)
+        self._writer.save(job)
 
     def _catch_up(self, job: LiveJob, page: EventPage) -> None:
         heard, inbox = _heard(job), job.inbox
@@ -161,7 +187,7 @@ class EventBook:
             self._writer.save(job)
 
     def _note_gap(self, job: LiveJob, first: int, page: EventPage) -> None:
-        if job.within_end(_heard(job).since) == _heard(job).since:
+        if _is_before_end(job):
             self._record(job, RunEvent.MISS, Keeping.GAP(first=first, last=ledger_of(page.after)))
         if not job.inbox.events:
             self._change(job, cursor=page.after)
@@ -169,11 +195,19 @@ class EventBook:
     def _record(self, job: LiveJob, event: RunEvent, cause: Reason) -> None:
         self._accounting.record(job, stretch(job, self._clock(), event, cause))
 
-    def _pass_over(self, job: LiveJob, event: Event, cause: Reason) -> None:
-        run = job.new_run(OnEvent(event.at, event.id)).as_record()
-        run.event = event
-        run.apply(RunEvent.MISS, cause)
-        self._accounting.record(job, run)
+    def _record_left_out(self, job: LiveJob, event: RunEvent, cause: Reason) -> None:
+        since = _heard(job).since
+        self._record(job, event, Keeping.LEFT_OUT(cause, since=since, until=max(since, self._clock())))
+
+    def _disown(self, job: LiveJob, cause: Reason) -> None:
+        """An event behind the cursor will not run by itself. It can be retried, if it is still wanted."""
+        heard = _heard(job)
+        if event := heard.owed:
+            run = job.new_run(OnEvent(event.at, event.id)).as_record()
+            run.event = event
+            run.apply(RunEvent.MISS, cause)
+            self._accounting.record(job, run)
+        job.listening = replace(heard, owed=None, taken="", waiting=heard.waiting - bool(event))
 
     def _change(self, job: LiveJob, **changed: Any) -> None:
         job.listening = replace(_heard(job), **changed)
@@ -191,6 +225,11 @@ def stretch(job: LiveJob, now: int, event: RunEvent, cause: Reason) -> Run:
 def _heard(job: LiveJob) -> Listening:
     assert job.listening
     return job.listening
+
+
+def _is_before_end(job: LiveJob) -> bool:
+    since = _heard(job).since
+    return job.within_end(since) == since
 
 
 def _hazard(job: LiveJob) -> Reason | None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import compress
 
 from starwheel.errors import Refused
 from starwheel.model.call import Call, is_wrong_network
@@ -24,6 +25,7 @@ _NEAR = 100  # Ledgers. A job that is further behind has a request of its own, s
 _FIRST_REST_MS, _LONGEST_REST_MS = 500, 30_000
 _BLIP_MS = 10_000  # Shorter trouble is not worth telling.
 _IDLE_MS = 1_000
+_VETTED_AT_ONCE = 50
 _NOT_LISTENING = (Why.ALL_PAUSED, Why.LEAVING, Why.HANDED_OVER, Why.NO_URL)
 
 log = logging.getLogger(__name__)
@@ -109,7 +111,7 @@ class Watcher:
             for job, heard in unplaced.items():
                 if job.listening is heard:
                     self._book.place(job, held)
-        ready = [job async for job in self._slices.paced(list(network.jobs)) if await self._vet(network, job)]
+        ready = await self._vet_all(network)
         wanting = [job for job in ready if _is_placed(job) and job.inbox.wanted and not job.inbox.is_full]
         front = max((ledger_of(job.read_to) for job in wanting), default=0)
         near = {job: job.inbox for job in wanting if ledger_of(job.read_to) >= front - _NEAR}
@@ -119,14 +121,29 @@ class Watcher:
             return _IDLE_MS
         return network.pace.rest_ms(ends[0], asked_at, self._clock()) if ends[0] and all(ends) else 0
 
+    async def _vet_all(self, network: _Network) -> list[LiveJob]:
+        """Those that have a filter to read by. At a start, each one's takes a trip to the server."""
+        ready, unvetted = [], []
+        async for job in self._slices.paced(list(network.jobs)):
+            if self._clock() < network.jobs[job] or not _listens_on(job, network.name):
+                continue
+            if not job.inbox.wanted:
+                unvetted.append(job)
+            elif await self._vet(network, job):
+                ready.append(job)
+        for first in range(0, len(unvetted), _VETTED_AT_ONCE):
+            jobs = unvetted[first : first + _VETTED_AT_ONCE]
+            passed = await asyncio.gather(*(self._background.spawn(self._vet(network, job)) for job in jobs))
+            ready += compress(jobs, passed)
+        return ready
+
     async def _vet(self, network: _Network, job: LiveJob) -> bool:
         """A filter that could never match must not pass for a quiet contract."""
-        if self._clock() < network.jobs[job] or not _listens_on(job, network.name):
-            return False
         definition, inbox = job.definition, job.inbox
         try:
             wanted = filter_of(self._state, definition)
             if inbox.wanted != wanted:  # It is new, or an alias or a key stands for another address now.
+                self._book.aim(job, wanted.contract)
                 inbox = job.inbox = Inbox()
                 endpoint = self._state.endpoint(network.name)
                 await self._inspector.check_events(endpoint, wanted, definition.event_fields)

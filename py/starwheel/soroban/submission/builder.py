@@ -8,6 +8,7 @@ from math import ceil
 
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.actions import MAX_CHANNELS
+from starwheel.model.condition import is_outdated
 from starwheel.model.reasons import Fault
 from starwheel.model.upkeep import Limits
 from starwheel.soroban.approvals import Review
@@ -19,7 +20,7 @@ from starwheel.soroban.submission.caps import within_caps
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.submission.last_word import still_in_doubt
-from starwheel.soroban.submission.proviso import READING_KEEPS_MS, require_condition
+from starwheel.soroban.submission.proviso import require_condition
 from starwheel.soroban.transactions import envelopes, fees, nonce
 from starwheel.soroban.transactions.due_ledger import plan_as_of
 from starwheel.soroban.transactions.envelopes import Contents
@@ -52,8 +53,8 @@ class TransactionBuilder:
 
     @property
     def is_outdated(self) -> bool:
-        """The call's condition was read too long ago, or by another process."""
-        return bool(self.entry.order.only_if) and self._context.clock() - self._read_at > READING_KEEPS_MS
+        """The call's condition was read too long ago, or by another process. The next build reads it."""
+        return bool(self.entry.order.only_if) and is_outdated(self._read_at, self._context.clock())
 
     async def build(self, lane: int) -> Plan:
         """Plan the call's next transaction and, if there is one, sign it and commit it as `entry.attempt`."""

@@ -9,9 +9,6 @@ from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.transactions.contracts import Specs
 from starwheel.soroban.transactions.footprints import Footprints
 
-#: A transaction is not sent, or sent again, on an older reading. It expires, and the next has a new one.
-READING_KEEPS_MS = 15_000
-
 
 class NotNeeded(Refused):
     """The condition has become false."""
