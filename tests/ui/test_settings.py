@@ -126,6 +126,7 @@ def test_a_network_with_real_funds_is_unmistakable_and_its_url_stays_private(ope
     operator.field("Function").select_option("count")
     operator.fill({"meter Symbol": "m1", "at u64": "1"})
     operator.open_dialog("Schedule it")
+    operator.submit("Save it anyway")  # Its call changes nothing.
     expect(dialog).to_contain_text("it spends real funds of the key “admin”")
     operator.submit("Schedule it")
     expect(page.get_by_role("banner")).to_contain_text("provider · real funds")

@@ -176,6 +176,7 @@ def test_a_job_is_made_run_and_deleted_by_keyboard_alone(operator):
         tab_to(operator.field(label))
         keys.type(text)
     keys.press("Enter")
+    press("Read it instead")
     expect(page.get_by_role("button", name="New job")).to_be_focused()
 
     press("Run Typed now")
