@@ -40,6 +40,16 @@ async def test_a_stretch_ends_when_the_job_is_needed_again():
 
 
 @virtual
+async def test_a_time_that_a_slow_read_overlaps_does_not_end_the_stretch():
+    world = KeeperWorld()
+    world.model.latency_s = 0.7
+    await world.upkeep("every 1s", times=0)
+    await world.run(MINUTE)
+    states = [state for state, _ in world.rows()]
+    assert (states.count("not_needed"), set(states), world.told) == (1, {"not_needed", "skipped"}, "")
+
+
+@virtual
 async def test_it_is_read_on_a_ledger_that_has_the_jobs_own_last_call(home):
     world = home()
     await world.upkeep("every 10s", times=1)

@@ -120,7 +120,7 @@ class Accounting:
             job.succeeded_at = run.ended
         if run.by_hand and (run.state in ("succeeded", "partial") or run.unresolved):
             job.ran_by_hand = max(job.ran_by_hand, run.at)
-        last, row = job.last_run, _joined(job.last_recorded or job.last_run, run)
+        last, row = job.last_run, _joined(job.last_run, run)
         job.last_recorded = row
         looks_back = last is not None and (run.round or run.started is None) and run.last_at < last.last_at
         if run.state != "skipped" and not looks_back:
