@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -113,6 +114,39 @@ def test_a_run_from_the_history_is_retried_and_a_doubt_needs_a_yes(shared):
 def test_bad_input_gets_one_message(shared, arguments, words):
     assert words in refusal(shared.cli(*arguments.format(url=shared.url).split()))
     assert not (shared.folder / "mistyped").exists()
+
+
+def test_keepers_are_listed_with_their_values_stretches_and_events(service):
+    count = {"contract": "meter", "function": "count", "args": {"meter": "none", "at": 1}}
+    balance = {"kind": "read", "contract": "usd", "function": "balance", "args": {"id": "operator"}}
+    echo = {"contract": "meter", "function": "snapshot", "args": {"meter": "m1", "at": 1}}
+    echo["on"] = {"contract": "meter", "event": "recorded"}
+    running = service(
+        jobs=[
+            {"name": "Idle", "schedule": "every 1s", **count, "only_if": count | {"test": "> 0"}},
+            {"name": "Loop", **echo},
+            rare_job("Spark"),
+        ]
+    )
+    running.wait_for_sandbox()
+    running.ask("create", job={"name": "Balance", "schedule": "every 1s", **balance})
+    running.ask("act", action="run_now", ids=[job(running, "Spark")["id"]])
+    until(lambda: job(running, "Loop")["state"] == "paused")
+    assert re.search(r"Loop .* on recorded of meter +1 event waiting", said(running.cli("jobs")))
+    assert "will run for each event since" in said(running.cli("resume", "Loop"))
+
+    until(lambda: any(run["count"] > 1 for run in running.get("api/runs?state=not_needed")["runs"]))
+    stretch = r"not_needed \(\d+ times\) +- +Until 20\S+Z\. Its condition was false"
+    assert re.search(stretch, said(running.cli("history", "Idle")))
+    until(lambda: "→ 100,000,000 USD" in said(running.cli("history", "Balance")))
+
+    copy = running.folder / "copy.json"
+    copy.write_text(json.dumps({"format": 1, "jobs": [{"name": "Copy", **echo}]}))
+    said(running.cli("restore", copy))
+    assert said(running.cli("resume", "Copy")).splitlines() == [
+        "“Copy” will listen from now on. Earlier events do not run.",
+        "Resumed “Copy”.",
+    ]
 
 
 def test_a_token_never_leaves_the_machine_unencrypted():

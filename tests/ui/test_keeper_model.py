@@ -19,7 +19,7 @@ from starwheel.ui.model.attention import needs_attention
 from starwheel.ui.model.consent import Consent, leaving_out, runs_without_doubt
 from starwheel.ui.model.draft import argument_texts
 from starwheel.ui.model.operands import Leaf
-from starwheel.ui.model.status import RUN_STATUS, job_status, next_event
+from starwheel.ui.model.status import RUN_STATUS, job_status, next_event, result_of
 from support.builders import HOUR, KEYS, LOCKED, NOW, definition, ended, job, state_of
 from support.treasury import USD
 
@@ -104,6 +104,37 @@ def test_a_job_on_an_event_is_never_run_by_hand_and_every_question_about_it_can_
     [item] = consent.resume([sweep], [Prospect(1, [], NOW - HOUR)], "Resume?", "Resume").items
     assert item.note.startswith("Every event since Mon 15 Mar 2027, 11:00:00 will run")
     assert item.call == 'meter.count {"at": "{{event.amount}}"}'
+
+
+def test_a_copy_has_no_events_to_skip_and_none_is_promised():
+    copy = job(1, SWEEP, state="paused", listening=Listening(NOW - HOUR, is_a_copy=True))
+    consent = Consent(state_of(copy), NOW, "UTC")
+    assert "skip_next" in buttons_for(listener(state="paused"))
+    assert "skip_next" not in buttons_for(copy)
+    assert consent.skip_next([copy]).items[0].note == "No event waits for it."
+    assert "Earlier events do not run" in consent.resume([copy], [], "Resume?", "Resume").detail
+
+
+def test_the_time_of_an_event_to_come_is_not_made_up():
+    timed = definition("Timed", "", on={"contract": "usd", "event": "transfer"}, args={"at": "{{at}}"})
+    made = job(1, timed, state="paused", listening=Listening(NOW - HOUR))
+    [item] = Consent(state_of(made), NOW, "UTC").release([Prospect(1, [], NOW - HOUR)], "", "").items
+    assert item.call == 'meter.count {"at": "{{at}}"}'
+
+
+def test_a_job_that_goes_on_failing_is_not_said_to_have_stopped_and_has_one_cause():
+    causes = (Keeping.UNREADABLE(Keeping.CANNOT_COMPARE(value=value, test="== true")) for value in "12")
+    runs = [ended(1, "failed", NOW - HOUR + step, cause=cause) for step, cause in enumerate(causes)]
+    state = state_of(job(1, last_run=runs[-1], acknowledged=False), runs=runs, keys=KEYS)
+    now, past = needs_attention(state, NOW, "UTC")
+    assert (now.title, now.detail) == ("“job 1” is failing.", str(runs[-1].cause))
+    assert past.detail == f"The latest: {runs[-1].cause}"
+
+
+def test_a_stretch_of_today_leaves_room_for_its_cause():
+    cause = Keeping.NOT_NEEDED(value="3", test="< 3")
+    stretch = ended(1, "not_needed", NOW - HOUR, count=60, until=NOW, cause=cause)
+    assert result_of(stretch, zone="UTC", now=NOW) == f"60 times, until 12:00:00. {cause}"
 
 
 def test_skipping_among_other_jobs_warns_that_every_waiting_event_goes():

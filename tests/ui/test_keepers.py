@@ -167,6 +167,27 @@ def test_resume_says_that_events_will_run_and_skip_takes_them_away(operator):
     assert [run["state"] for run in runs] == ["succeeded", "skipped"]
 
 
+def test_resume_of_an_imported_job_says_that_earlier_events_do_not_run(operator):
+    only_if = RICH | {"test": "< {{event.amount}}"}
+    job = {"name": "Copy", "kind": "read", **RICH, "on": ON_TRANSFER, "only_if": only_if}
+    text = json.dumps({"format": 1, "jobs": [job]})
+    operator.open_dialog("Import")
+    operator.dialog.locator("input[type=file]").set_input_files(
+        {"name": "jobs.json", "mimeType": "application/json", "buffer": text.encode()}
+    )
+    operator.submit("Import 1 job")
+    operator.open_dialog("Resume Copy")
+    expect(operator.dialog).to_contain_text("No run goes at once. Earlier events do not run for “Copy”.")
+    operator.submit("Resume")
+    expect(operator.row("Copy")).to_contain_text("Listening")
+    for _ in range(2):
+        transfer(operator, 125_000_000)
+    expect(operator.row("Copy")).to_contain_text("2 times in a row")
+    operator.open_dialog("Copy")
+    expect(operator.dialog).to_contain_text(re.compile("The last of 2 times: .*First set off by"))
+    operator.submit("Close")
+
+
 def test_a_loop_is_told_with_the_buttons_that_mend_it(operator):
     operator.create("Loop", schedule="", on={"contract": "meter", "event": "recorded"})
     once(operator, args={"meter": "outside", "at": 1})
@@ -213,7 +234,7 @@ def test_a_condition_on_a_balance_is_in_whole_tokens_and_a_stretch_is_one_row(op
     operator.submit("Go back")
     operator.go("History")
     operator.page.get_by_label("Filter by outcome").select_option("Not needed")
-    results = operator.page.locator("#run-scroller tbody .result")
+    results = operator.page.locator("#run-scroller tbody tr", has_text="Upkeep").locator(".result")
     expect(results).to_have_text([re.compile(r"\d+ times, until .* XLM is not < 1\.50 XLM")])
     operator.page.get_by_label("Filter by outcome").select_option("")
 

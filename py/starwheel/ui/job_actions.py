@@ -20,7 +20,7 @@ from starwheel.ui.actions import jobs_named
 from starwheel.ui.model.attention import past_trouble
 from starwheel.ui.model.consent import leaving_out, runs_without_doubt
 from starwheel.ui.model.reports import summary_of
-from starwheel.ui.model.status import awaits_its_only_time, may_retry
+from starwheel.ui.model.status import awaits_its_only_time, may_retry, starts_afresh
 from starwheel.ui.model.words import named, said
 from starwheel.ui.pacing import load, paced
 from starwheel.ui.questions import QuestionDialog, ask, consent_on
@@ -53,7 +53,8 @@ class JobActions:
         revives = jobs[0].state == "cancelled"
         prospects = await self._client.send(Foresee("pause", [job.id for job in jobs]))
         question = consent_on(self._page).resume(jobs, prospects, f"Resume {named(jobs)}?", "Resume")
-        if not (prospects or revives or question.grave) or await ask(self._page, question):
+        matters = prospects or revives or question.grave or any(map(starts_afresh, jobs))
+        if not matters or await ask(self._page, question):
             await self._act("resume", jobs, confirmed=revives)
 
     async def do_run_now(self, ids: str) -> None:

@@ -1,13 +1,20 @@
 """List a service's runs, newest first."""
 
+from __future__ import annotations
+
 import argparse
 import json
 import sys
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from starwheel.errors import Refused
 from starwheel.host import options
 from starwheel.model.life import RunState
+
+if TYPE_CHECKING:
+    from starwheel.model.run import Run
+
+_RESULT_SHOWN = 200  # Characters. --json has the rest.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,12 +68,24 @@ async def run(args: argparse.Namespace) -> None:
             terminal.when(each.at),
             each.state if each.count == 1 else f"{each.state} ({each.count:,} times)",
             amount_paid(each) or "-",
-            each.waits_for or each.cause or (each.tally.hash if each.tally else ""),
+            _outcome(each),
         ]
         for each in runs
     ]
-    terminal.print_table(["RUN", "JOB", "TIME", "STATE", "PAID", "CAUSE OR TRANSACTION"], rows)
+    terminal.print_table(["RUN", "JOB", "TIME", "STATE", "PAID", "CAUSE, TRANSACTION OR RESULT"], rows)
     for each, grant in asked:
         terminal.say(f"To allow what {each.id} asked, add to the job's approved: {json.dumps(grant.text)}")
     if page.next:
         print("There are older runs, which a larger -n shows.", file=sys.stderr)
+
+
+def _outcome(run: Run) -> str:
+    from starwheel.host import terminal
+    from starwheel.ui.model.status import hash_of, returned_by
+
+    if cause := run.waits_for or run.cause:
+        return str(cause) if run.until is None else f"Until {terminal.when(run.until)}. {cause}"
+    result = "" if run.value is None else returned_by(run)
+    if len(result) > _RESULT_SHOWN:
+        result = f"{result[:_RESULT_SHOWN]}…"
+    return " ".join(filter(None, [hash_of(run), result and f"→ {result}"]))

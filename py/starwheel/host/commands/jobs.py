@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from starwheel.host import options
+from starwheel.model.words import counted, shortened
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,10 +28,12 @@ async def run(args: argparse.Namespace) -> None:
             job.name,
             job.app,
             job.state,
-            f"on {job.on['event']}"
+            f"on {job.on['event']} of {shortened(job.on['contract'])}"
             if job.on
             else job.schedule + f" ({job.timezone})" * (job.timezone != "UTC"),
-            terminal.when(job.next_at),
+            f"{counted(job.events_waiting, 'event')} waiting"
+            if job.events_waiting
+            else terminal.when(job.next_at),
             "running" if job.running else (job.last_run.paid or job.last_run.state) if job.last_run else "-",
             job.amount or "-",
             job.obstacle or "",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from starwheel.host import options
@@ -41,7 +42,9 @@ async def run(args: argparse.Namespace) -> None:
             if job.state == "active":
                 terminal.say(f"“{job.name}” is active already. {job.obstacle or ''}".strip())
         if ids := [job.id for job in jobs if job.state != "active"]:
-            await _say_first(service, Foresee("pause", ids), args.yes)
+            await _say_first(
+                service, Foresee("pause", ids), args.yes, [job for job in jobs if _starts_afresh(job)]
+            )
             terminal.report(*await service.send(ActOnJobs("resume", ids)))
 
 
@@ -74,11 +77,20 @@ async def _restored(service: Connection, app: str | None) -> list[ListedJob]:
     return plain
 
 
-async def _say_first(service: Connection, question: Foresee, yes: bool) -> None:
+def _starts_afresh(job: ListedJob) -> bool:
+    return job.state == "paused" and job.on is not None and job.events_since is None
+
+
+async def _say_first(
+    service: Connection, question: Foresee, yes: bool, afresh: Sequence[ListedJob] = ()
+) -> None:
     from starwheel.host import terminal
 
-    if not (prospects := await service.send(question)):
+    prospects = await service.send(question)
+    if not (prospects or afresh):
         return
+    for job in afresh:
+        terminal.say(f"“{job.name}” will listen from now on. Earlier events do not run.")
     names = {job.id: job.name for job in await service.jobs()}
     for each in prospects:
         times = [*map(terminal.when, each.times[:_TIMES_SHOWN]), *["…"] * (len(each.times) > _TIMES_SHOWN)]

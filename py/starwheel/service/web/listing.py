@@ -39,6 +39,8 @@ class ListedJob:
     owner: str
     declared_in: str | None
     next_at: int | None
+    events_since: int | None  # Each event from then on has yet to run.
+    events_waiting: int  # That have been seen. There may be more.
     running: RunId | None
     last_run: LastRun | None
     runs: int
@@ -50,7 +52,7 @@ async def listed_jobs(state: State) -> list[ListedJob]:
 
 
 def _listed(job: JobRecord, state: State) -> ListedJob:
-    definition, last = job.definition, job.last_run
+    definition, last, since = job.definition, job.last_run, job.events_owed_since
     held_with_all = job.state == "active" and state.settings.paused_all
     return ListedJob(
         id=job.id,
@@ -68,6 +70,8 @@ def _listed(job: JobRecord, state: State) -> ListedJob:
         owner=definition.payer.key,
         declared_in=job.source or None,
         next_at=job.coming if job.state == "active" else None,
+        events_since=since,
+        events_waiting=job.listening.waiting if job.listening and since is not None else 0,
         running=job.run.id if job.run else None,
         last_run=LastRun(last.id, last.state, last.at, last.cause, payees_paid(last) or None)
         if last

@@ -12,12 +12,12 @@ from starwheel.ui.model.words import as_json
 _MOST_SHOWN = 20  # Of one call.
 
 
-def occasion_of(event: Event, tokens: TokenLookup, network: str, settings: Settings) -> Element:
+def occasion_of(label: str, event: Event, tokens: TokenLookup, network: str, settings: Settings) -> Element:
     link = explorer_link(settings, network, event.hash)
     return el(
         "div.call",
         facts(
-            ("Set off by", _described(event, tokens, network, settings)),
+            (label, _described(event, tokens, network, settings)),
             ("In ledger", f"{event.ledger:,}"),
             (
                 "Its hash",

@@ -130,6 +130,8 @@ class ShowsRun(Dialog):
         word, tone, _ = run_status(run)
         zone = self.page.zone
         why = words.said(run.waits_for or run.cause or run.stopped, zone)
+        if run.state == "not_needed" and run.count > 1:
+            why = f"The last of {run.count:,} times: {why}"
         yield el(f"p.verdict.{tone}", badge(word, tone), el("span", why))
         started = None if run.started is None else words.exact_moment(run.started, zone)
         took = None if run.started is None or run.ended is None else run.ended - run.started
@@ -145,9 +147,9 @@ class ShowsRun(Dialog):
         )
         if run.event:
             job = self.state.jobs.get(run.job)
-            yield occasion_of(
-                run.event, self._tokens, job.definition.payer.network if job else "", self.state.settings
-            )
+            network = job.definition.payer.network if job else ""
+            label = "First set off by" if run.count > 1 else "Set off by"
+            yield occasion_of(label, run.event, self._tokens, network, self.state.settings)
         for call in calls:
             yield self._call(run, call)
             if finding := Finding.of(call):

@@ -132,15 +132,16 @@ def _blocked(state: State, blocked: dict[JobRecord, Reason], zone: str) -> Itera
         if why.code in _LOCKS and payer.key in state.settings.keys and not state.settings.declared:
             by_key[payer.key].append(job)
         else:
-            by_cause[_has_stopped(job), _kind(why)].append(job)
+            by_cause[_plight([job]), _kind(why)].append(job)
     for name, jobs in by_key.items():
         title, detail = f"The key “{name}” is locked.", f"{named(jobs)} cannot run until you unlock it."
         yield Notice("bad", title, detail, (Offer("Unlock", "unlock", name),), len(jobs))
     groups = sorted(by_cause.values(), key=len, reverse=True)
     for jobs in groups[:_MOST_CAUSES]:
         why = blocked[jobs[0]]
-        title = f"{named(jobs)} {'stopped' if _has_stopped(jobs[0]) else 'cannot run'}."
-        detail = said(why.because if why.code is Why.STOPPED else why, zone)
+        title = f"{named(jobs)} {_plight(jobs)}."
+        is_in_title = _has_stopped(jobs[0]) and why.code in (Why.STOPPED, Why.KEEPS_FAILING)
+        detail = said(why.because if is_in_title else why, zone)
         if any(blocked[job] != why for job in jobs):
             detail = f"{named(jobs[:1])}, for one: {detail}"
         mends = (
@@ -150,6 +151,14 @@ def _blocked(state: State, blocked: dict[JobRecord, Reason], zone: str) -> Itera
     if rest := [job for jobs in groups[_MOST_CAUSES:] for job in jobs]:
         title = f"{counted(len(rest), 'more job')} cannot run."
         yield Notice("bad", title, "The table gives the cause of each.", (_show(rest),), len(rest))
+
+
+def _plight(alike: list[JobRecord]) -> str:
+    if not _has_stopped(alike[0]):
+        return "cannot run"
+    if alike[0].state != "active":
+        return "stopped"
+    return "is failing" if len(alike) == 1 else "are failing"
 
 
 def _has_stopped(job: JobRecord) -> bool:
@@ -317,8 +326,10 @@ def _cause_of(runs: list[Run], zone: str) -> str:
 
 
 def _kind(reason: Reason | None) -> object:
-    """Equal for reasons that differ only in a measure, such as a fee or a count."""
+    """Equal for reasons that differ only in a measure, such as a fee, a count or a value that was read."""
     if reason is None:
         return None
+    if reason.code is Keeping.CANNOT_COMPARE:
+        return reason.code, reason.data["test"]
     names = [value for name, value in reason.data.items() if isinstance(value, str) or name == "number"]
     return reason.code, *names, _kind(reason.because)

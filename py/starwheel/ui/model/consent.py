@@ -20,7 +20,7 @@ from starwheel.model.words import counted
 from starwheel.schedules.instants import MINUTE
 from starwheel.ui.model.keeping import proviso, waiting_in_words
 from starwheel.ui.model.payroll import what_it_pays
-from starwheel.ui.model.status import RUN_STATUS, awaits_its_only_time, may_retry, next_fire
+from starwheel.ui.model.status import RUN_STATUS, awaits_its_only_time, may_retry, next_fire, starts_afresh
 from starwheel.ui.model.words import as_json, moment, named, said
 
 MOST_ITEMS = 50
@@ -71,7 +71,7 @@ class Consent:
         question = self.release(prospects, title, verb)
         revival = "It was cancelled, and would run again. " if jobs and jobs[0].state == "cancelled" else ""
         passed = " Times that passed meanwhile do not run." * any(not job.listening for job in jobs)
-        afresh = [job for job in jobs if job.listening and (job.listening.is_a_copy or job.ended)]
+        afresh = [job for job in jobs if starts_afresh(job)]
         earlier = f" Earlier events do not run for {named(afresh)}." if afresh else ""
         detail = f"{revival}{question.detail}{passed}{earlier}"
         return self._costing(jobs, question._replace(detail=detail, warning=""))
@@ -237,8 +237,10 @@ class Consent:
         return f"{which}{run.count:,} times, from {self._moment(run.at)} to {self._moment(run.until)}"
 
     def _skipping(self, job: JobRecord) -> str:
+        if (since := job.events_owed_since) is not None:
+            return f"Skips every event from {self._moment(since)} until now.{_seen_by(job)}"
         if job.listening:
-            return f"Skips every event from {self._moment(job.listening.since)} until now.{_seen_by(job)}"
+            return "No event waits for it."
         at = job.coming
         if at is not None and at <= self._now and next_fire(job, self._state) is None:
             at = job.timetable.next_after(self._now)  # The times of a pause do not run anyway.
@@ -291,8 +293,9 @@ def _call_at(job: JobRecord, at: int, run: Run | None = None) -> str:
     if isinstance(action, Payout):
         return ""
     args = action.columns().args if run is None or run.args is None else run.args
-    if isinstance(action, Invoke | Read):
-        with suppress(Refused):  # Without the event that they name, its placeholders are shown.
+    # Each event brings its own time and fields, so until there is one the placeholders are shown.
+    if isinstance(action, Invoke | Read) and (run or not job.listening):
+        with suppress(Refused):  # An event may lack a field that they name.
             args = fill(args, Moment(at, job.definition.trigger.timezone, run.event if run else None))
     return f"{action.summary()} {as_json(args)}" if args else action.summary()
 

@@ -13,7 +13,7 @@ from starwheel.model.spending import account_of, payees_paid
 from starwheel.model.state import State
 from starwheel.model.words import counted, shortened
 from starwheel.ui.model.keeping import amount_in, result_in_words, token_at, waiting_in_words
-from starwheel.ui.model.words import as_json, moment, said
+from starwheel.ui.model.words import as_json, said, short_moment
 
 Tone = Literal["ok", "live", "busy", "paused", "off", "warn", "bad", "unknown"]
 
@@ -131,7 +131,14 @@ def next_event(job: JobRecord, state: State) -> str:
 def may_have_events(job: JobRecord) -> bool:
     """That wait for their runs. It does not look for any while it cannot run."""
     heard = job.listening
-    return heard is not None and bool(heard.waiting or job.state == "paused" or job.held or heard.trouble)
+    if heard is None or job.events_owed_since is None:
+        return False
+    return bool(heard.waiting or job.state == "paused" or job.held or heard.trouble)
+
+
+def starts_afresh(job: JobRecord) -> bool:
+    """Resuming it leaves out the events that have come so far."""
+    return job.listening is not None and job.events_owed_since is None
 
 
 def awaits_its_only_time(job: JobRecord) -> bool:
@@ -174,14 +181,17 @@ def stage_of(run: Run, state: State) -> str:
     return said(state.stages.get(run.job)) if run.ended is None else ""
 
 
-def result_of(run: Run, stage: str = "", zone: str = "", settings: Settings | None = None) -> str:
+def result_of(
+    run: Run, stage: str = "", zone: str = "", settings: Settings | None = None, now: int | None = None
+) -> str:
     """A run's outcome in one line: what it paid, its cause, its stage, or what was returned."""
     paid, cause = account_of(run)
     value = "" if run.value is None else f"→ {returned_by(run)[:200]}"
     if paid:
         return f"{paid} {said(cause, zone) or value}".rstrip()
     if run.cause or run.state == "running":
-        until = f", until {moment(run.last_at, zone)}" if run.state == "not_needed" and zone else ""
+        is_stretch = run.state == "not_needed"
+        until = f", until {short_moment(run.last_at, now, zone)}" if now and is_stretch else ""
         times = f"{run.count:,} times{until}. " if run.count > 1 else ""
         return times + (said(run.waits_for or run.cause, zone) or stage)
     match run.tally:

@@ -141,7 +141,7 @@ class HistoryView(View):
             return
         word, tone, _ = run_status(run)
         zone = self.page.zone
-        result = result_of(run, stage_of(run, self.state), zone, self.state.settings)
+        result = result_of(run, stage_of(run, self.state), zone, self.state.settings, now())
         row["name"].set(textContent=run.name, title=run.name)
         row["marks"].say(marks_of(run))
         row["status"].set(textContent=word, className=f"status {tone}")
