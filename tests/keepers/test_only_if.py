@@ -24,7 +24,7 @@ async def test_a_false_condition_costs_nothing_tells_nobody_and_is_one_row(home)
     assert world.rows() == [("succeeded", 1)] * 3 + [("not_needed", 22)]
     stretch = world.runs()[-1]
     assert (stretch.at, stretch.until) == (START + 4 * MINUTE, START + 25 * MINUTE)
-    assert str(stretch.cause) == "Its condition was false: 3 is not < 3."
+    assert str(stretch.cause) == "Its condition was false: it read 3, and the test is < 3."
     assert (len(world.model.sends), world.model.balance(world.operator)) == (sends, balance)
     assert (world.told, world.job(job).obstacle, world.tables["journal"], world.faults) == ("", None, {}, [])
 
@@ -132,7 +132,7 @@ async def test_a_server_that_is_down_makes_it_wait_and_its_missed_policy_decides
     assert "could not be read" in world.told
     world.set_outage(False)
     await world.run(3 * MINUTE)
-    assert sum(count for state, count in world.rows() if state == "missed") == 2
+    assert world.rows() == [("missed", 2), ("succeeded", 1)]
     assert (world.runs()[-1].at, world.runs()[-1].state) == (START + 30 * MINUTE, "succeeded")
     assert (world.job(job).obstacle, world.faults) == (None, [])
 

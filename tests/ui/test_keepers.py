@@ -235,7 +235,7 @@ def test_a_condition_on_a_balance_is_in_whole_tokens_and_a_stretch_is_one_row(op
     operator.go("History")
     operator.page.get_by_label("Filter by outcome").select_option("Not needed")
     results = operator.page.locator("#run-scroller tbody tr", has_text="Upkeep").locator(".result")
-    expect(results).to_have_text([re.compile(r"\d+ times, until .* XLM is not < 1\.50 XLM")])
+    expect(results).to_have_text([re.compile(r"\d+ times, until .* XLM, and the test is < 1\.50 XLM")])
     operator.page.get_by_label("Filter by outcome").select_option("")
 
     operator.go("Jobs")

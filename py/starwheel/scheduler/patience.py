@@ -34,15 +34,19 @@ class Patience:
             result = None if run.stopped else await _unless_down(attempt)
             if run.stopped:
                 raise CallFailed(run.stopped, "withdrawn", 1)
+            limit, now = stale_at(job, run), self._background.clock()
+            # An outage is waited out first, so that all the times that it costs are one record.
+            is_down = isinstance(result, Reason) and is_outage(result)
+            if run.waits_for and limit is not None and now >= limit and not is_down:
+                raise CallFailed(Fault.TOO_LATE(run.waits_for), "withdrawn", 1)
             if not isinstance(result, Reason):
                 self._say(job, run, None)
                 return result  # type: ignore[return-value]
             self._say(job, run, result)
-            limit, now = stale_at(job, run), self._background.clock()
-            self._background.after(rest if limit is None else min(rest, max(limit - now, 0)), woken.set)
+            self._background.after(
+                rest if limit is None or is_down else min(rest, max(limit - now, 0)), woken.set
+            )
             await woken.wait()
-            if limit is not None and self._background.clock() >= limit:
-                raise CallFailed(Fault.TOO_LATE(result), "withdrawn", 1)
             rest = min(2 * rest, _LONGEST_REST_MS)
 
     def _say(self, job: LiveJob, run: LiveRun, cause: Reason | None) -> None:

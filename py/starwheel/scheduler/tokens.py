@@ -1,11 +1,10 @@
 """Reads what a token says of itself into the settings, so that any amount can be shown at once."""
 
-from contextlib import suppress
-
 from starwheel.errors import Refused
 from starwheel.model.call import Call
 from starwheel.model.payments import token_named_by, tokens_read_by
 from starwheel.model.reasons import Fault, Paying, reason_of
+from starwheel.model.reasons.forecasts import is_outage
 from starwheel.model.tokens import Token, is_asset
 from starwheel.scheduler.background import Background
 from starwheel.scheduler.live import LiveJob
@@ -14,6 +13,7 @@ from starwheel.scheduler.ports import Surveying
 from starwheel.scheduler.state import SchedulerState
 
 MAX_KNOWN = 200  # On one network. Beyond that, the first to be learnt is forgotten.
+_AFTER_OUTAGE_MS, _AFTER_REFUSAL_MS = 2_000, 60_000  # Until a job or a call may make it ask again.
 
 
 class Tokens:
@@ -65,7 +65,8 @@ class Tokens:
             self._background.spawn(self._learn(network, name))
 
     async def _learn(self, network: str, name: str) -> None:
-        with suppress(Refused):
+        try:
             await self.read(network, name)
-            return
-        self._background.after(60_000, lambda: self._asked.discard((network, name)))
+        except Refused as refusal:
+            rest_ms = _AFTER_OUTAGE_MS if is_outage(reason_of(refusal)) else _AFTER_REFUSAL_MS
+            self._background.after(rest_ms, lambda: self._asked.discard((network, name)))

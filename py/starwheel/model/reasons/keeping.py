@@ -8,7 +8,7 @@ class Keeping(Code):
     """What comes of a job's condition, and of listening for its events."""
 
     # A condition.
-    NOT_NEEDED = "Its condition was false: {value} is not {test}."
+    NOT_NEEDED = "Its condition was false: it read {value}, and the test is {test}."
     UNREADABLE = "Its condition could not be read. {because}"
     NO_SUCH_PATH = "There is nothing at {path!r} in the result, {result}."
     CANNOT_COMPARE = "The value, {value}, cannot be tested with {test}."
