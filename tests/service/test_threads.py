@@ -165,11 +165,12 @@ async def test_entries_and_tasks_are_added_listed_and_removed_from_many_threads(
 @in_a_service
 async def test_every_method_of_a_job_runs_on_the_schedulers_thread(service):
     threads, control = set(), service.leader._control
-    for name in ("rearm", "change", "cancel", "delete"):
-        method = getattr(control, name)
-        setattr(
-            control, name, lambda *args, method=method: (threads.add(threading.get_ident()), method(*args))
-        )
+    for owner, names in ((control.editing, ("rearm", "change")), (control, ("cancel", "delete"))):
+        for name in names:
+            method = getattr(owner, name)
+            setattr(
+                owner, name, lambda *args, method=method: (threads.add(threading.get_ident()), method(*args))
+            )
 
     def handler(job, value):
         job.again_in("days", 1)
