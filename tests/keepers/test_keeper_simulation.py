@@ -114,6 +114,7 @@ class Simulation:
             assert [(run.event["amount"], run.state) for run in runs] == [
                 (n, "succeeded") for n in self.amounts
             ]
+            assert not any(run.cause for run in runs), "only the ledger's nonce has stopped a second try"
         assert len(world.swept("m")) == QUOTA
         states = Counter(run.state for name in "ab" for run in world.runs(name))
         assert states["succeeded"] == QUOTA and states.keys() <= {

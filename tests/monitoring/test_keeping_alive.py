@@ -201,7 +201,7 @@ async def test_a_call_looks_only_at_the_jobs_that_it_can_use_as_they_are_now():
             await world.create(name=f"{name} {number}", function="snapshot", **fields)
     control = world.page.apps.link.control
     moved, gone = control.registry.named(world.job(1).definition.app, "elsewhere 7"), world.job(2)
-    control.edit(moved, amended(moved.definition, contract="meter"))
+    control.editing.edit(moved, amended(moved.definition, contract="meter"))
     control.delete(gone)
     with patch.object(Invoke, "bound", autospec=True, side_effect=Invoke.bound) as binding:
         await world.run(DAY + HOUR)

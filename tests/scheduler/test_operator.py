@@ -8,7 +8,7 @@ from scheduler.operator_simulation import simulate
 from starwheel.api.server import acts, jobs
 from starwheel.model.job import JobRecord
 from starwheel.model.reasons import Done
-from starwheel.scheduler import control, replay
+from starwheel.scheduler import creation, replay
 from starwheel.scheduler.accounting import Accounting
 from starwheel.soroban.submission import outcomes
 
@@ -37,7 +37,7 @@ OLD_WAYS = {
     "run now pays an ended job": (acts, "doubt_about_running", lambda job: None),
     "an edit pays a one-off again": (jobs, "doubt_about_edit", lambda *_: None),
     "an action on an ended job is reported as done": (acts, "_require", lambda *_: None),
-    "a backup forgets skips and runs": (control, "restore", lambda *_: None),
+    "a backup forgets skips and runs": (creation, "restore", lambda *_: None),
     "a pause discards what was owed": (Accounting, "set_aside", lambda *_: None),
     "a spent budget drops a payment": (outcomes, "is_passing_limit", lambda *_: False),
     "a stopped job is healthy": (JobRecord, "obstacle", property(lambda job: job.held)),

@@ -302,7 +302,7 @@ def test_resuming_after_a_save_says_first_what_goes(operator):
     operator.click("Lock: sleepy")
     expect(key_item(operator, "sleepy")).to_contain_text("Locked")
     now = round(time.time() * 1000)
-    job = operator.create("Owed", schedule="every 1h", start=now, owner="sleepy", function="count")
+    job = operator.create("Owed", schedule="every 1h", start=now, owner="sleepy")
     operator.command("act", action="pause", ids=[job])
     operator.open_dialog("Unlock: sleepy")
     operator.fill({"Passphrase": PASSPHRASE})

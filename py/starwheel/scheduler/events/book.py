@@ -45,7 +45,8 @@ class EventBook:
         heard = _heard(job)
         behind = 0 if heard.since_is_of_ledgers else max(held.last_at - self._clock(), 0)  # At least.
         since = min(heard.since + behind, held.last_at + _LAG_MS)  # Our clock may be fast as well.
-        if self._clock() - heard.since > _PROMPT_MS:  # A ledger's time is cut to whole seconds.
+        # A ledger's time is cut to whole seconds. In doubt, a new job hears an event and a skip does not.
+        if self._clock() - heard.since > _PROMPT_MS and not heard.cursor:
             since -= since % 1_000
         # A public network's ledgers close in different seconds. A sandbox's may not.
         per_second = max(1, (held.last - held.first) * 1_000 / max(held.last_at - held.first_at, 1))
@@ -217,7 +218,8 @@ class EventBook:
 
 def stretch(job: LiveJob, now: int, event: RunEvent, cause: Reason) -> Run:
     """The record of a time in which events may have come, and did not run."""
-    run = job.new_run(OnEvent(now, f"{event.name.lower()}-{_heard(job).since}")).as_record()
+    before_any_to_come = now - now % 1_000 - 1  # An event's time is cut to whole seconds.
+    run = job.new_run(OnEvent(before_any_to_come, f"{event.name.lower()}-{_heard(job).since}")).as_record()
     run.apply(event, cause)
     return run
 
