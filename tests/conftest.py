@@ -31,6 +31,32 @@ def service(tmp_path):
 
 
 @pytest.fixture(scope="module")
+def postgres():
+    from support.postgres import PostgresServer
+
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def join(tmp_path):
+    """Starts services on one database: `join(url, jobs=[...])`, as `support.members.Member`."""
+    from support.members import TICKS, Member
+
+    members = []
+    with contextlib.ExitStack() as running:
+
+        def join(url, **options):
+            options = {"sandbox": False, "handlers": TICKS, "env": {"TICKS": tmp_path / "ticks"}} | options
+            member = Member(tmp_path / f"member-{len(members)}", f"--database={url}", **options)
+            member.tokens_of = members[0] if members else None
+            members.append(member)
+            return running.enter_context(member)
+
+        yield join
+
+
+@pytest.fixture(scope="module")
 def browser():
     """Playwright's Chromium, whose tabs are never hidden. While it lives, `asyncio.run` cannot be used."""
     from playwright.sync_api import sync_playwright

@@ -8,7 +8,9 @@ from functools import partial
 
 import pytest
 
+from starwheel.service.postgresql.database import Postgres
 from starwheel.service.state_folder import StateFolder
+from starwheel.service.storage import ThreadedStorage
 from storage import contract
 from support.virtual import MemoryStorage, run_virtual
 
@@ -63,6 +65,26 @@ def full_disk(storage):
 def test_memory(name):
     storage = MemoryStorage()
     run_virtual(contract.CHECKS[name](storage, partial(full_disk, storage)))
+
+
+@pytest.mark.parametrize("name", contract.CHECKS)
+def test_postgresql(name, postgres):
+    database = Postgres(postgres.new_database("TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'"))
+    database.try_to_lead("")
+
+    @contextlib.contextmanager
+    def read_only():
+        database._ask("SET default_transaction_read_only = on")
+        try:
+            yield
+        finally:
+            database._ask("RESET default_transaction_read_only")
+
+    async def main():
+        await contract.CHECKS[name](storage := ThreadedStorage(database), read_only)
+        await storage.close()
+
+    asyncio.run(main())
 
 
 @pytest.mark.parametrize("name", contract.CHECKS)

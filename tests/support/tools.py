@@ -21,6 +21,7 @@ def prepare():
         chromium,
         firefox,
         nginx,
+        postgresql,
         promtool,
         systemd_analyze,
         openssl,
@@ -95,6 +96,13 @@ def firefox():
 
 def nginx():
     return _program("nginx-light", "nginx", "/usr/sbin/nginx")
+
+
+def postgresql():
+    """The folder of the server's programs, which Debian leaves off the PATH."""
+    _program("postgresql", "pg_createcluster", "initdb")
+    debians = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    return Path(debians[-1] if debians else shutil.which("initdb")).parent
 
 
 def promtool():

@@ -60,7 +60,7 @@ async def connect(
             connector = aiohttp.TCPConnector(ssl=pin or True, force_close=True)
             session = aiohttp.ClientSession(connector=connector, headers=headers, timeout=_TIMEOUT)
             yield _OverHttp(await stack.enter_async_context(session), contact.url)
-        elif running:
+        elif running or folder.is_shared:
             raise Refused(f"No service is running on {folder.path}, and this needs one. Start it first.")
         else:
             from starwheel.host.stopped import opened  # Brings in the whole scheduler.
@@ -101,7 +101,7 @@ def _given(text: str) -> Contact:
 
 async def _contact_or_lock(folder: StateFolder, stack: AsyncExitStack, create: bool) -> Contact | None:
     try:
-        if not (create or folder.database.exists()):
+        if not (create or folder.has_service):
             raise Refused(f"There is no service's state in {folder.path}. Give its --state, or its --url.")
         for _ in range(_TURNS):
             try:

@@ -10,12 +10,15 @@ import os
 import socket
 import sys
 from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 from starwheel.api.commands import ApplyJobs
 from starwheel.apps.registry import APPS
 from starwheel.errors import Refused, StorageFailed
-from starwheel.host import __version__, paths
+from starwheel.host import __version__, paths, standby
 from starwheel.host.dashboard import Dashboard
 from starwheel.host.guarded_sandbox import GuardedSandbox
 from starwheel.host.options import jobs_in
@@ -26,11 +29,12 @@ from starwheel.jobfiles import BadJobFile
 from starwheel.model.definition import MAX_SERVICE_JOBS
 from starwheel.model.reasons import Reason
 from starwheel.model.words import duration
+from starwheel.ports import Storage
 from starwheel.schedules import to_iso
 from starwheel.service.config import Config, read_config
 from starwheel.service.handlers import load_handlers
 from starwheel.service.health_check import HealthCheck
-from starwheel.service.home import Service, Surroundings
+from starwheel.service.home import GRACE_S, Service, Surroundings
 from starwheel.service.logs import log_run, set_up_logging
 from starwheel.service.metrics import Metrics
 from starwheel.service.outbound import Outbound
@@ -42,15 +46,30 @@ from starwheel.service.web.address import Address, Tls, read_origin
 from starwheel.service.web.application import serving
 from starwheel.service.web.watching import Watching
 
+if TYPE_CHECKING:
+    from starwheel.service.postgresql.election import Lead
+
 #: A command may have the state for a moment, and so may the service that this one replaces.
 _LOCK_PATIENCE_S = 3
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _Setup:
+    args: argparse.Namespace
+    folder: StateFolder
+    address: Address
+    listener: socket.socket
+    config: Config
+    jobs: ApplyJobs | None
+    problem: Reason | None  # Of the handlers file.
+
+
 def run(args: argparse.Namespace) -> None:
     config = read_config(args.config) if args.config else Config()
-    jobs = _declared_in(args.jobs) if args.jobs else None
+    jobs = _declared_in(args.jobs) if args.jobs and not standby.has_led() else None
+    conninfo = standby.conninfo_of(args.database) if args.database is not None else None
     address, folder = _address(args), StateFolder(args.state)
     set_up_logging(args.log, config)
     _allow_open_files()
@@ -58,30 +77,71 @@ def run(args: argparse.Namespace) -> None:
         # Or what handlers print would reach a journal hours late.
         sys.stdout.reconfigure(line_buffering=True)
     with folder.locked(_LOCK_PATIENCE_S), address.take() as listener:
+        folder.choose(shared=conninfo is not None)
         problem = load_handlers(args.handlers) if args.handlers else None
+        setup = _Setup(args, folder, address, listener, config, jobs, problem)
         try:
-            asyncio.run(_serve(args, folder, address, listener, config, jobs, problem))
+            asyncio.run(_serve_shared(setup, conninfo) if conninfo else _serve_alone(setup))
         except StorageFailed as failure:
-            raise Refused(f"Cannot use {folder.database}: {failure}.") from None
+            raise Refused(
+                f"Cannot use {'the database' if conninfo else folder.database}: {failure}."
+            ) from None
+    _exit()
+
+
+def _exit() -> NoReturn:
     log.info("Stopped.")
-    logging.shutdown()
-    with suppress(OSError):
-        sys.stdout.flush()
+    _flush()
     os._exit(0)  # An ordinary exit would wait for any thread that a handler has left blocked.
 
 
-async def _serve(
-    args: argparse.Namespace,
-    folder: StateFolder,
-    address: Address,
-    listener: socket.socket,
-    config: Config,
-    jobs: ApplyJobs | None,
-    problem: Reason | None,
-) -> None:
+def _flush() -> None:
+    logging.shutdown()
+    with suppress(OSError):
+        sys.stdout.flush()
+
+
+async def _serve_alone(setup: _Setup) -> None:
     stop = stop_on_signals()
+    async with setup.folder.storage() as storage:
+        await _lead(setup, storage, stop)
+
+
+async def _serve_shared(setup: _Setup, conninfo: str) -> None:
+    stop, address = stop_on_signals(), setup.address
+    with setup.folder.reachable_at(address.contact):
+        announce = partial(
+            _announce,
+            setup,
+            "Starwheel is standing by.",
+            ["It stands by, and has no sign-in link of its own."],
+        )
+        lead = await standby.wait_for_lead(conninfo, address, setup.listener, stop, announce)
+    if lead is None:
+        _exit()
+    setup = replace(setup, address=replace(address, shared_as=lead.database.id))
+    leading = asyncio.create_task(_lead(setup, lead.storage, stop, lead))
+    await standby.first_of(asyncio.shield(leading), lead.keep(), _too_long_after(stop))
+    if leading.done():
+        leading.result()
+        return
+    lead.database.abort()
+    if stop.is_set():
+        _exit()
+    log.warning("This service no longer leads, and starts afresh: %s", lead.storage.lost.result())
+    _flush()
+    standby.start_afresh()
+
+
+async def _too_long_after(stop: asyncio.Event) -> None:
+    """As when the database does not answer."""
+    await stop.wait()
+    await asyncio.sleep(2 * GRACE_S)
+
+
+async def _lead(setup: _Setup, storage: Storage, stop: asyncio.Event, lead: "Lead | None" = None) -> None:
+    args, folder, address, config, jobs = setup.args, setup.folder, setup.address, setup.config, setup.jobs
     async with AsyncExitStack() as running:
-        storage = await running.enter_async_context(folder.storage())
         sandbox = None
         if not args.no_sandbox:
             friendbot_url = f"{address.url}/friendbot"
@@ -94,9 +154,14 @@ async def _serve(
         service = await Service.open(Surroundings(storage, outbound, config, APPS, HandlerThreads(), sandbox))
         service.leader.on_run.append(log_run)
         watching = Watching(HealthCheck(service), Metrics(service))
-        service.state.set_problem("handlers", problem)
+        service.state.set_problem("handlers", setup.problem)
         access = await Access.open(service)
-        await service.start(jobs)
+        if lead:
+            lead.tell = partial(service.state.set_problem, "database")
+        if lead and jobs and lead.applied_before != service.state.settings.applied:
+            log.info("%s is left out, since another file of jobs was applied after it was read.", jobs.file)
+            jobs = None
+        await service.start(jobs, takes_over=bool(lead and lead.has_waited))
         running.push_async_callback(service.stop)
         if sandbox:
             running.callback(asyncio.create_task(_look_again_once_ready(sandbox, service)).cancel)
@@ -113,14 +178,14 @@ async def _serve(
                 service,
                 access,
                 address,
-                listener,
+                setup.listener,
                 version=__version__,
                 headers=headers.SECURITY | headers.ISOLATION,
                 more_routes=routes,
             )
         )
         running.enter_context(folder.reachable_at(address.contact))
-        await _announce(address, access, folder, args.log)
+        await _announce_lead(setup, access)
         await stop.wait()
 
 
@@ -145,23 +210,29 @@ def _address(args: argparse.Namespace) -> Address:
     return Address(args.listen, args.port, tls, public)
 
 
-async def _announce(address: Address, access: Access, folder: StateFolder, form: str) -> None:
-    """Not through the log, which leaves URLs out."""
+async def _announce_lead(setup: _Setup, access: Access) -> None:
     grant = access.by_name("operator")
     link = await access.link(grant) if grant else None
     lines = [
-        f"Starwheel is at {address.url}/ and keeps its state in {folder.path}",
         f"Sign in at {link}"
         if link
         else "The token 'operator' has been revoked, so there is no sign-in link.",
         f"A link works once, within {duration(LIFE_MS['code'])}. `starwheel token link` makes another.",
     ]
+    _announce(setup, "Starwheel is running.", lines, link)
+
+
+def _announce(setup: _Setup, message: str, more: list[str], link: str | None = None) -> None:
+    """Not through the log, which leaves URLs out."""
+    url, form = f"{setup.address.url}/", setup.args.log
+    place = "PostgreSQL" if setup.folder.is_shared else setup.folder.path
+    lines = [f"Starwheel is at {url} and keeps its state in {place}", *more]
     fields = {
         "time": to_iso(now()),
         "level": "info",
         "logger": __name__,
-        "message": "Starwheel is running.",
-        "url": f"{address.url}/",
+        "message": message,
+        "url": url,
         "sign_in_link": link,
     }
     with suppress(OSError):  # As when it goes to a full disk.

@@ -65,6 +65,8 @@ class DeclaredJobs:
         with self._registry.keeping_retired():
             for step in steps:
                 step.take()
+        if any(step.difference and step.difference.changes for step in steps):
+            self._registry.note_applied()
 
     def _removals(self, definitions: Sequence[Definition]) -> Iterator[Step]:
         declared = {(definition.app, definition.name) for definition in definitions}

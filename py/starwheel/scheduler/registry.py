@@ -119,6 +119,10 @@ class JobRegistry:
                 self._by_startup_key[startup_key] = job
             self._writer.save(job)
 
+    def note_applied(self) -> None:
+        self._state.settings.applied += 1
+        self._writer.save_setting("settings")
+
     def redefine(self, job: LiveJob, definition: Definition) -> None:
         del self._by_name[job.definition.app, job.definition.name]
         self._by_name[definition.app, definition.name] = job

@@ -12,11 +12,13 @@ from starwheel.api.commands import ApplyJobs
 from starwheel.api.replication import Message
 from starwheel.apps.link import Threads
 from starwheel.apps.registry import Apps
-from starwheel.errors import StorageFailed
+from starwheel.errors import Refused, StorageFailed
 from starwheel.leader import Adapters, Leader
 from starwheel.model.audit import Caller
 from starwheel.model.call import Endpoint
+from starwheel.model.declaration import Difference
 from starwheel.model.definition import MAX_SERVICE_JOBS
+from starwheel.model.reasons import Problem, reason_of
 from starwheel.model.settings import Settings
 from starwheel.model.words import counted
 from starwheel.ports import Clock, Storage
@@ -73,7 +75,7 @@ class Service:
             seeds += filter(None, [strkeys.decode("S", sandbox.describe()["operator_seed"])])
         self.keys = MemoryKeys(seeds)
 
-    async def start(self, jobs: ApplyJobs | None = None) -> None:
+    async def start(self, jobs: ApplyJobs | None = None, *, takes_over: bool = False) -> None:
         """The files are followed first, so that a job that has left them does not catch up."""
         leader = self.leader
         offered = Settings()
@@ -84,12 +86,16 @@ class Service:
         if about:
             network = Endpoint("sandbox", SANDBOX_URL, about["passphrase"])
             leader.configuration.use_sandbox(network, about["operator_address"], about["aliases"])
-        with suppress(StorageFailed):  # The writer keeps trying, and no job starts until it has succeeded.
-            for difference in await leader.dispatcher.send(jobs, AT_START) if jobs else ():
-                is_plain = difference.changes and not difference.doubt
-                fields = f" ({', '.join(difference.fields)})" if difference.fields else ""
-                text = f"{difference.said}{fields} {difference.doubt or ''}".strip()
-                log.log(logging.INFO if is_plain else logging.WARNING, "%s", text)
+        try:
+            with suppress(
+                StorageFailed
+            ):  # The writer keeps trying, and no job starts until it has succeeded.
+                for difference in await leader.dispatcher.send(jobs, AT_START) if jobs else ():
+                    _log_difference(difference)
+        except Refused as refusal:
+            if not takes_over:
+                raise
+            self._go_on_without_file(refusal)
         leader.start(self.keys.addresses)
         for cause, count in Counter(str(job.held) for job in self.state.active() if job.held).items():
             log.warning("%s cannot run. %s", counted(count, "job"), cause)
@@ -103,6 +109,14 @@ class Service:
             log.error(
                 "The last changes could not be saved, so the next start goes on as after a crash: %s", failure
             )
+
+    def _go_on_without_file(self, refusal: Refused) -> None:
+        """It may be the last standby, and the jobs as they are were good enough until now."""
+        state, applied = self.state, self.state.settings.applied
+        state.set_problem("jobs", Problem.JOB_FILE_REFUSED(reason_of(refusal)))
+        state.subscribe(
+            lambda: None if state.settings.applied == applied else state.set_problem("jobs", None)
+        )
 
     async def _open(self) -> None:
         self.leader = await Leader.open(self._adapters(), self.state, self.surroundings.apps)
@@ -128,3 +142,10 @@ class Service:
     def _broadcast(self, message: Message) -> None:
         for listener in list(self.audience):
             listener(message)
+
+
+def _log_difference(difference: Difference) -> None:
+    is_plain = difference.changes and not difference.doubt
+    fields = f" ({', '.join(difference.fields)})" if difference.fields else ""
+    text = f"{difference.said}{fields} {difference.doubt or ''}".strip()
+    log.log(logging.INFO if is_plain else logging.WARNING, "%s", text)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from starwheel.ports import Change, Range, Table
+from starwheel.service.storage import LABELLED, latest_of
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -20,7 +21,6 @@ CREATE INDEX IF NOT EXISTS labels_by_key ON labels (key);
 
 _BY_KEY = "FROM records WHERE tab = :table AND key > :after AND key < :before"
 _BY_LABEL = "WHERE label > :after AND label < :before"
-_LABELLED = "runs"
 
 
 class Sqlite:
@@ -51,8 +51,8 @@ class Sqlite:
         return int(count)
 
     def write(self, changes: Sequence[Change]) -> None:
-        latest = list({change[:2]: change for change in changes}.values())
-        labelled = [change for change in latest if change.table == _LABELLED]
+        latest = latest_of(changes)
+        labelled = [change for change in latest if change.table == LABELLED]
         with self._connection as connection:
             connection.execute("BEGIN IMMEDIATE")
             each = connection.executemany

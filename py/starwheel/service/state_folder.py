@@ -39,6 +39,31 @@ class StateFolder:
         return self.path / "starwheel.db"
 
     @property
+    def is_shared(self) -> bool:
+        """Its service keeps the state in PostgreSQL, so the folder has only tokens and the sandbox."""
+        return self._shared_mark.exists()
+
+    @property
+    def has_service(self) -> bool:
+        return self.database.exists() or self.is_shared
+
+    @property
+    def _shared_mark(self) -> Path:
+        return self.path / "in-postgresql"
+
+    def choose(self, *, shared: bool) -> None:
+        """An option that is forgotten must not start the same jobs a second time, from an empty state."""
+        if shared and self.database.exists():
+            raise Refused(
+                f"{self.path} holds a service's state. Give --database a new --state folder, and bring "
+                "the jobs over with a backup."
+            )
+        if self.is_shared and not shared:
+            raise Refused(f"The service of {self.path} keeps its state in PostgreSQL. Give its --database.")
+        if shared:
+            self._shared_mark.touch()
+
+    @property
     def sandbox(self) -> Path:
         return self.path / "sandbox.state"
 

@@ -14,11 +14,14 @@ from starwheel.host import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="an earlier backup there is replaced")
+    parser.add_argument(
+        "--handover", action="store_true", help="stop the jobs here, so that they go on where it is restored"
+    )
     options.add_service(parser)
 
 
 async def run(args: argparse.Namespace) -> None:
-    from starwheel.api.backups import take_backup
+    from starwheel.api.backups import stop_for_move, take_backup, take_handover
     from starwheel.host import terminal
     from starwheel.host.connection import connect
     from starwheel.jobfiles.archive import TOO_LARGE
@@ -31,15 +34,23 @@ async def run(args: argparse.Namespace) -> None:
             draft = Path(folder, path.name)
             draft.touch(0o600)
             with draft.open("w", encoding="ascii", newline="") as file:
-                async with connect(args) as service:
-                    await take_backup(service.send, file.write)
+                async with connect(args, running=args.handover) as service:
+                    if args.handover:
+                        terminal.ask_if_attended("No job will start here any more. Go on?")
+                        terminal.say(
+                            "The jobs are held. To take them back, give up the move in the dashboard."
+                        )
+                        await stop_for_move(
+                            service.send, lambda names: terminal.say(f"Waiting for “{names[0]}”…")
+                        )
+                    await (take_handover if args.handover else take_backup)(service.send, file.write)
                 file.flush()
                 os.fsync(file.fileno())
                 size = file.tell()
             draft.replace(path)
     except OSError as error:
         raise Refused(f"Cannot write {args.file}: {error.strerror}.") from None
-    terminal.say(f"Saved the backup to {args.file}, {size:,} bytes.")
+    terminal.say(f"Saved the {'handover' if args.handover else 'backup'} to {args.file}, {size:,} bytes.")
     if size > MAX_BACKUP_BYTES:
         raise Refused(f"{TOO_LARGE} Stop the service, and copy its state as well.")
 

@@ -29,7 +29,7 @@ async def run(args: argparse.Namespace) -> None:
     from starwheel.service.state_folder import StateFolder
 
     try:
-        is_new = not (args.url or StateFolder(args.state).database.exists())
+        is_new = not (args.url or StateFolder(args.state).has_service)
         file = args.file.open("rb")
     except OSError as error:
         raise Refused(f"Cannot read {error.filename}: {error.strerror}.") from None

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tls-key", type=Path, metavar="FILE", help="its private key")
     add("--public-url", metavar="URL", help="the https address that browsers use, such as a proxy's")
     options.add_state(parser)
+    add("--database", metavar="URL", help="keep the state in PostgreSQL, where standbys can share it")
     add("--config", type=Path, metavar="FILE", help="networks, aliases, keys, budgets and alerts, in TOML")
     add("--jobs", type=Path, metavar="FILE", help="a job file, which the jobs follow at each start")
     add("--handlers", type=Path, metavar="FILE", help="your own Python, which never leaves this process")

@@ -13,6 +13,13 @@ class Problem(Code):
     """What is wrong with more than one run: the scheduler, a network, the alerts."""
 
     STORAGE = "Nothing can be saved, so no stored job will start: {error}"
+    DATABASE_DOWN = "The database cannot be used, so no job runs: {error}"
+    DATABASE_SILENT = "The database does not answer, so no job starts."
+    NO_LEADER = "No service leads at this moment. Try again."
+    LEADER_UNREACHABLE = "This standby cannot reach the leader, on {machine}. Nothing was sent."
+    LEADER_ON_LOOPBACK = "The leader, on {machine}, listens only on its loopback. Start it with --listen."
+    LEADER_SILENT = "The leader gave no answer. Check whether this took effect before you try again."
+    JOB_FILE_REFUSED = "This service took over without its file of jobs. Mend that, and apply it. {because}"
     NOT_STARTED = "The scheduler could not start, so nothing runs: {error}"
     HANDLERS_RAISED = "The handlers file raised {error}"
     START_UP_RAISED = "The start-up code of {app!r} raised {error}"

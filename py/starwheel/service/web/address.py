@@ -52,11 +52,27 @@ def is_loopback(host: str) -> bool:
 
 
 @dataclass(frozen=True)
+class Peer:
+    """How a standby reaches the leader."""
+
+    machine: str
+    origin: str  # Of its own page.
+    direct: Contact
+    public: str = ""
+
+    def contact_from(self, machine: str) -> Contact | None:
+        if machine == self.machine or not is_loopback(URL(self.direct.url).host or ""):
+            return self.direct
+        return Contact(self.public) if self.public else None
+
+
+@dataclass(frozen=True)
 class Address:
     listen: IPv4Address | IPv6Address
     port: int
     tls: Tls | None = None
     public: URL | None = None
+    shared_as: str = ""  # Names the state, if other services have it too.
 
     def __post_init__(self) -> None:
         if self.public and self.public.scheme != "https":
@@ -81,6 +97,19 @@ class Address:
         if self.tls:
             return Contact(str(self._direct), self.tls.fingerprint)
         return Contact(str(self._direct if is_loopback(self._direct.host or "") else self.url))
+
+    @property
+    def cookie(self) -> str:
+        """Browsers share cookies between ports."""
+        return f"starwheel-{self.shared_as or self.url.port}"
+
+    def as_peer(self, own_address: str) -> Peer:
+        """`own_address` is this machine's, as the database sees it."""
+        own = _as_ip(own_address)
+        is_heard_there = self.listen.is_unspecified and own and own.version == self.listen.version
+        url = self._direct.with_host(own_address) if is_heard_there else self._direct
+        direct = Contact(str(url), self.tls.fingerprint if self.tls else "")
+        return Peer(socket.gethostname(), str(self.url), direct, str(self.public or ""))
 
     @property
     def _direct(self) -> URL:

@@ -10,7 +10,7 @@ from starwheel.service.home import Service
 from starwheel.service.web.access import Access
 from starwheel.service.web.address import Address
 from starwheel.service.web.connections import Connections
-from starwheel.service.web.guard import Guard
+from starwheel.service.web.guard import Guard, refusing
 from starwheel.service.web.http_api import HttpApi
 from starwheel.service.web.signing_in import SigningIn
 from starwheel.service.web.sockets import Sockets
@@ -32,7 +32,7 @@ def serving(
 
     connections, sockets = Connections(), Sockets(service, access)
     guard = Guard(address, access, connections)
-    app = web.Application(middlewares=[guard.check])
+    app = web.Application(middlewares=[refusing, guard.check])
     app.add_routes(SigningIn(service, access, guard, version=version, https=address.is_https).routes())
     app.add_routes(sockets.routes())
     app.add_routes(HttpApi(service.leader, guard).routes())

@@ -37,6 +37,29 @@ def open_to_all(handler: H) -> H:
     return handler
 
 
+@web.middleware
+async def refusing(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Refused as refusal:
+        away = refusal if isinstance(refusal, TurnedAway) else TurnedAway(HTTPStatus.BAD_REQUEST, refusal)
+        reply = reply_of(refusal)
+        reply["reason"] = with_sentences(reason_of(refusal), reply["reason"])
+        return web.json_response(reply, status=away.status, headers=away.headers)
+    except StorageFailed as failure:
+        return web.json_response({"unsaved": str(failure)}, status=HTTPStatus.SERVICE_UNAVAILABLE)
+
+
+def check_names(address: Address, request: web.Request) -> None:
+    host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
+    if not address.answers_to(host):
+        message = "Starwheel does not answer to this host name. Start it with --public-url to give it one."
+        raise TurnedAway(HTTPStatus.FORBIDDEN, message)
+    if origin is not None and not address.is_own_page(origin, host):
+        message = "Starwheel answers only its own page. Behind a proxy, give its address as --public-url."
+        raise TurnedAway(HTTPStatus.FORBIDDEN, message)
+
+
 def require_operator(request: web.Request) -> None:
     if not request[GRANT].caller.may_change:
         raise TurnedAway(HTTPStatus.FORBIDDEN, Problem.ONLY_A_VIEWER())
@@ -70,7 +93,7 @@ class Bound:
 
 class Guard:
     def __init__(self, address: Address, access: Access, connections: Connections) -> None:
-        self.cookie = f"starwheel-{address.url.port}"  # Browsers share cookies between ports.
+        self.cookie = address.cookie
         self._address = address
         self._access = access
         self._connections = connections
@@ -79,22 +102,14 @@ class Guard:
 
     @web.middleware
     async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        try:
-            self._check_names(request)
-            if getattr(request.match_info.handler, "is_open", False):
-                return await handler(request)
-            grant = request[GRANT] = self._grant(request)
-            if request.method not in ("GET", "HEAD"):
-                require_origin(request)
-            with self._requests.one_for(grant), self._connections.vouched_for(request):
-                return await handler(request)
-        except Refused as refusal:
-            away = refusal if isinstance(refusal, TurnedAway) else TurnedAway(HTTPStatus.BAD_REQUEST, refusal)
-            reply = reply_of(refusal)
-            reply["reason"] = with_sentences(reason_of(refusal), reply["reason"])
-            return web.json_response(reply, status=away.status, headers=away.headers)
-        except StorageFailed as failure:
-            return web.json_response({"unsaved": str(failure)}, status=HTTPStatus.SERVICE_UNAVAILABLE)
+        check_names(self._address, request)
+        if getattr(request.match_info.handler, "is_open", False):
+            return await handler(request)
+        grant = request[GRANT] = self._grant(request)
+        if request.method not in ("GET", "HEAD"):
+            require_origin(request)
+        with self._requests.one_for(grant), self._connections.vouched_for(request):
+            return await handler(request)
 
     def by_token(self, request: web.Request, secret: str) -> Grant:
         if grant := self._access.by_token(secret.strip()):
@@ -117,17 +132,6 @@ class Guard:
         """After a body, which can take as long as its sender likes."""
         if not self._access.holds(request[GRANT]):
             raise TurnedAway(HTTPStatus.UNAUTHORIZED, "Your access has ended.", _CHALLENGE)
-
-    def _check_names(self, request: web.Request) -> None:
-        host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
-        if not self._address.answers_to(host):
-            message = (
-                "Starwheel does not answer to this host name. Start it with --public-url to give it one."
-            )
-            raise TurnedAway(HTTPStatus.FORBIDDEN, message)
-        if origin is not None and not self._address.is_own_page(origin, host):
-            message = "Starwheel answers only its own page. Behind a proxy, give its address as --public-url."
-            raise TurnedAway(HTTPStatus.FORBIDDEN, message)
 
     def _grant(self, request: web.Request) -> Grant:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")

@@ -1,0 +1,97 @@
+"""What PostgreSQL adds to the storage contract, which tests/storage runs on it: one leader, and a fence."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from starwheel import Refused
+from starwheel.ports import Change, commit
+from starwheel.service.postgresql.database import Down, Postgres, checked_url
+from starwheel.service.storage import LeadLost, ThreadedStorage
+from support.postgres import Wire
+from support.waiting import free_port, until
+
+RECORD = [Change("jobs", "1", '"x"')]
+
+
+@pytest.fixture
+def connect():
+    with contextlib.ExitStack() as sessions:
+        yield lambda url: sessions.enter_context(contextlib.closing(Postgres(checked_url(url))))
+
+
+def test_one_leads_and_only_that_one_can_write(postgres, connect):
+    url = postgres.new_database()
+    first, second = connect(url), connect(url)
+    assert (first.try_to_lead("first"), second.try_to_lead("second"), second.leader()) == (
+        True,
+        False,
+        "first",
+    )
+    with pytest.raises(LeadLost):
+        second.write(RECORD)
+    first.abort()
+    until(lambda: second.try_to_lead("second"), 30, "the lock")
+    with pytest.raises(LeadLost):
+        first.write(RECORD)
+    assert second.read("jobs") == {}
+
+
+def test_a_leader_whose_session_is_still_open_is_fenced_by_its_term(postgres, connect):
+    url = postgres.new_database()
+    first, second = connect(url), connect(url)
+    first.try_to_lead("first")
+    first._ask("SELECT pg_advisory_unlock_all()")  # As a pooler does.
+    assert second.try_to_lead("second")
+    for attempt in (first.show_life, lambda: first.write(RECORD)):
+        with pytest.raises(LeadLost):
+            attempt()
+    assert second.read("jobs") == {}
+
+
+def test_each_schema_is_a_service_of_its_own(postgres, connect):
+    url = postgres.new_database()
+    postgres.sql("CREATE SCHEMA a; CREATE SCHEMA b", url)
+    one, other = (connect(f"{url}?options=-csearch_path%3D{schema}") for schema in "ab")
+    assert one.try_to_lead("a") and other.try_to_lead("b")
+    one.write(RECORD)
+    assert (other.read("jobs"), other.leader()) == ({}, "b")
+
+
+def test_commits_are_synced_whatever_the_database_says(postgres, connect):
+    url = postgres.new_database()
+    postgres.sql(f"ALTER DATABASE {url.rpartition('/')[2]} SET synchronous_commit = off")
+    assert connect(url)._ask("SHOW synchronous_commit") == [("on",)]
+
+
+def test_a_write_whose_reply_is_lost_is_never_said_to_have_failed(postgres, connect):
+    async def main(wire, url):
+        database = connect(wire.to(url))
+        database.try_to_lead("")
+        storage, wire.drop_after = ThreadedStorage(database), b"starwheel_write"
+        writing = commit(storage, RECORD)
+        await storage.lost
+        await asyncio.sleep(0.1)
+        assert not writing.done()
+
+    with Wire(postgres) as wire:
+        asyncio.run(main(wire, url := postgres.new_database()))
+    assert connect(url).read("jobs") == {"1": '"x"'}
+
+
+def test_a_database_that_cannot_serve_is_named(postgres, connect):
+    latin = postgres.new_database("TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
+    for url, cause in {
+        latin: "must be UTF8",
+        f"{latin}_not": "does not exist",
+        "sqlite:///x": "takes a URL",
+    }.items():
+        with pytest.raises(Refused, match=cause) as refusal:
+            connect(url)
+        assert not isinstance(refusal.value, Down)
+    with pytest.raises(Down):
+        connect(f"postgresql://127.0.0.1:{free_port()}/x")
+    with pytest.raises(Refused) as refusal:
+        connect("postgresql://me:hunter2%zz@127.0.0.1/x")
+    assert "hunter2" not in str(refusal.value)

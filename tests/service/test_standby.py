@@ -1,0 +1,182 @@
+"""Real services on one real PostgreSQL, through deaths, freezes, a cut wire and the database's own crash."""
+
+import random
+import signal
+import time
+from itertools import pairwise
+
+import pytest
+
+from support.members import TICK, TICKS, handler_job, names
+from support.postgres import PostgresServer, Wire
+from support.punctual import Punctual
+from support.service import rare_job
+from support.waiting import until
+
+
+@pytest.fixture
+def ticks(tmp_path):
+    (tmp_path / "ticks").touch()
+    return lambda: [tuple(map(int, line.split())) for line in (tmp_path / "ticks").read_text().splitlines()]
+
+
+def test_a_standby_serves_the_api_with_the_leaders_guards_and_runs_nothing(postgres, join, ticks):
+    url = postgres.new_database()
+    leader, standby = join(url, jobs=[TICK]), join(url, jobs=[TICK])
+    assert (leader.leads, standby.leads) == (True, False)
+    standby.ask("create", job=handler_job("made at the standby"))
+    assert names(standby) == names(leader) == ["made at the standby", "tick"]
+    until(lambda: standby.health() == 200, 60, "health")
+    cookie, own = standby.cookie(), standby.url.rstrip("/")
+
+    def status(method, path, **headers):
+        return standby.http(method, path, token="", headers=headers).status
+
+    assert (
+        status("GET", "api/jobs", Cookie=cookie)
+        == status("POST", "api/list", Cookie=cookie, Origin=own)
+        == 200
+    )
+    assert status("GET", "api/jobs") == status("GET", "metrics") == 401
+    assert status("POST", "api/list", Cookie=cookie) == 403
+    assert status("POST", "api/list", Cookie=cookie, Origin=leader.url.rstrip("/")) == 403
+    assert status("GET", "api/jobs", Cookie=cookie, Host="other.example") == 403
+    token = f"--token-file={leader.state / 'operator.token'}"
+    assert "made at the standby" in standby.cli("jobs", token).stdout
+    until(lambda: len(ticks()) > 2, 60, "ticks")
+    assert {pid for _, pid in ticks()} == {leader.process.pid}
+    assert (standby.stop(), leader.stop()) == (0, 0)
+
+
+@pytest.mark.parametrize("fault", ["frozen", "cut off"])
+def test_a_leader_that_comes_back_commits_nothing_and_stands_by(fault, postgres, join, ticks):
+    url = postgres.new_database()
+    with Wire(postgres) as wire:
+        old, new = join(wire.to(url), jobs=[TICK]), join(url)
+        until(ticks, 60, "a tick")
+        time.sleep(1.5 - time.time() % 1)  # Between two ticks.
+        if fault == "frozen":
+            old.process.send_signal(signal.SIGSTOP)
+        else:
+            wire.is_cut = True
+            until(lambda: old.health() != 200, 60, "ill health")
+        try:
+            until(lambda: ticks()[-1][1] == new.process.pid, 90, "the takeover")
+            new.ask("create", job=handler_job("since"))
+        finally:
+            old.process.send_signal(signal.SIGCONT)
+            wire.is_cut = False
+        old.wait_for_output("Standing by", 90)
+        until(lambda: old.health() == 200, 60, "health")
+        assert (names(old), old.leads, new.leads) == (["since", "tick"], False, True)
+    times = [at for at, _ in ticks()]
+    assert len(times) == len(set(times))
+
+
+def test_while_the_database_is_down_nothing_starts_and_then_the_missed_policies_apply(join, ticks):
+    with PostgresServer() as server:
+        url = server.new_database()
+        members = [join(url, jobs=[TICK, TICK | {"name": "latest", "missed": "latest"}]), join(url)]
+        until(ticks, 60, "a tick")
+        server.crash()
+        for member in members:
+            member.wait_for_output("database cannot be used")
+            until(lambda member=member: member.health() == 503, 60, "ill health")
+        before, late = len(ticks()), join(url)  # This one starts in the outage.
+        time.sleep(3)
+        assert (len(ticks()), late.health(), late.http("GET", "api/jobs").status) == (before, 503, 503)
+        server.start()
+        until(lambda: len(ticks()) > before + 6 and late.health() == 200, 90, "the catch-up")
+        assert sum(member.leads for member in (*members, late)) == 1
+        missed = late.get("api/runs?state=missed")["runs"]
+        assert [run["name"] for run in missed] == ["latest"]
+
+
+def test_a_command_whose_commit_had_no_reply_happens_once_when_it_is_sent_again(postgres, join):
+    with Wire(postgres) as wire:
+        service = join(wire.to(postgres.new_database()))
+        request = "POST", "api/create", {"job": handler_job("unheard")}
+        wire.drop_after = b"unheard"
+        with pytest.raises(OSError):
+            service.http(*request, headers={"Idempotency-Key": "k"})
+        until(lambda: service.output.count("Sign in at") == 2, 90, "its new start")
+        assert names(service) == ["unheard"]
+        assert service.http(*request, headers={"Idempotency-Key": "k"}).json == {"result": 1}
+
+
+def test_a_takeover_follows_its_own_file_unless_a_newer_one_was_applied(postgres, join):
+    url = postgres.new_database()
+    first, second = join(url, jobs=[handler_job("v1")]), join(url, jobs=[handler_job("v1")])
+    assert first.cli("apply", first.write_jobs([handler_job("v2")])).returncode == 0
+    first.stop()
+    until(lambda: second.leads, 60, "the takeover")
+    assert names(second) == ["v2"]
+
+    third = join(url, jobs=[handler_job("v3")])
+    second.stop()
+    until(lambda: third.leads, 60, "the takeover")
+    assert names(third) == ["v3"]
+
+    fourth = join(url, jobs=[rare_job("with no sandbox")])
+    third.stop()
+    until(lambda: fourth.leads, 60, "the takeover")
+    assert (names(fourth), fourth.health()) == (["v3"], 503)
+    fourth.ask("apply", file="jobs.json", jobs=[handler_job("v4")])
+    until(lambda: fourth.health() == 200, 60, "health")
+
+
+def test_a_backup_moves_the_state_there_and_back(postgres, join, service, ticks, tmp_path):
+    options = {"sandbox": False, "handlers": TICKS, "env": {"TICKS": tmp_path / "ticks"}}
+    homes = [service(**options), join(postgres.new_database()), service(**options)]
+    homes[0].ask("create", job=TICK)
+    for number, (old, new) in enumerate(pairwise(homes)):
+        until(lambda old=old: ticks() and ticks()[-1][1] == old.process.pid, 60, "a tick")
+        for home, *command in ((old, "backup", "--handover"), (new, "restore", "--yes")):
+            done = home.cli(*command, tmp_path / f"move-{number}")
+            assert done.returncode == 0, done.stderr
+    until(lambda: ticks()[-1][1] == homes[2].process.pid, 60, "a tick")
+    times = sorted(at for at, _ in ticks())
+    assert times == list(range(times[0], times[-1] + 1))
+
+
+def test_a_forgotten_or_wrong_option_starts_nothing(postgres, join, service):
+    url = postgres.new_database()
+    shared, alone = join(url), service(sandbox=False)
+    assert (shared.stop(), alone.stop()) == (0, 0)
+    refusals = [
+        (shared.cli("run", f"--port={shared.port}"), "keeps its state in PostgreSQL"),
+        (shared.cli("run", f"--port={shared.port}", f"--database={url}_not"), "does not exist"),
+        (shared.cli("jobs"), "No service is running"),
+        (alone.cli("run", f"--port={alone.port}", f"--database={url}"), "a new --state folder"),
+    ]
+    for done, cause in refusals:
+        assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_calls_land_once_through_deaths_and_crashes_of_the_database(serve, join):
+    chance, jobs = random.Random(17), Punctual(serve(ledger_seconds=0.1))
+    with PostgresServer() as server:
+        url = server.new_database()
+        members = [join(url, **jobs.options) for _ in range(2)]
+
+        def leader():
+            return until(lambda: next((each for each in members if each.leads), None), 90, "a leader")
+
+        for fault in ["kill", "kill", "database", "freeze", "kill", "database", "kill", "kill"]:
+            victim = leader()
+            time.sleep(chance.uniform(0.5, 2))
+            if fault == "kill":
+                victim.kill()
+                victim.start()
+            elif fault == "database":
+                server.crash()
+                until(lambda victim=victim: not victim.leads, 60, "its end")
+                server.start()
+            else:
+                victim.process.send_signal(signal.SIGSTOP)
+                try:
+                    until(lambda: all(each.leads for each in members), 90, "the takeover")
+                finally:
+                    victim.process.send_signal(signal.SIGCONT)
+                until(lambda victim=victim: not victim.leads, 60, "its end")
+        jobs.finish_and_check(leader())
