@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import calls, footprint, lateness, payouts, profile, startup
+from bench import calls, footprint, lateness, payouts, profile, service, startup
 from bench.chart import draw
 from bench.lab import Lab
 from support import tools
@@ -27,6 +27,11 @@ SECTIONS = {
     "idle": footprint.idle,
     "memory": footprint.memory,
     "wheel": footprint.wheel,
+    "steady": service.steady,
+    "crowd": service.crowd,
+    "footprint": service.footprint,
+    "history": service.history,
+    "takeover": service.takeover,
 }
 
 parser = argparse.ArgumentParser(prog="serve.py bench", description=__doc__)
