@@ -154,7 +154,14 @@ class Leader:
         settlement = Settlement(registry, accounting, events, loose_ends, invoker, performers)
         preparer = Preparer(timers, slices, performers, submitter, invoker.opened)
         self._runner = runner = Runner(
-            timers, slices, adapters.spawn, state, adapters.breadcrumb, self._clear, self._run_changed
+            timers,
+            slices,
+            adapters.spawn,
+            state,
+            adapters.breadcrumb,
+            adapters.threads.together,
+            self._clear,
+            self._run_changed,
         )
         self._planner = planner = Planner(
             timers,

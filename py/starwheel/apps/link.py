@@ -1,6 +1,7 @@
 """An app's way to the scheduler. The handlers file is loaded before there is one."""
 
 from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
@@ -23,6 +24,10 @@ class Threads:
     def apart(self, code: Callable[[], Any]) -> Callable[[], Any]:
         """What starts the code from the scheduler. It gives the code's result, or an awaitable of it."""
         return code
+
+    def together(self) -> AbstractContextManager[None]:
+        """Around the start of a batch."""
+        return nullcontext()
 
     def back(self, work: Callable[[], T]) -> T:
         """From that code: does the work on the scheduler's thread, and waits for it."""

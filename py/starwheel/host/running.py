@@ -40,7 +40,7 @@ from starwheel.service.metrics import Metrics
 from starwheel.service.outbound import Outbound
 from starwheel.service.state_folder import StateFolder
 from starwheel.service.threads import HandlerThreads
-from starwheel.service.timekeeping import now
+from starwheel.service.timekeeping import new_loop, now
 from starwheel.service.web.access import LIFE_MS, Access
 from starwheel.service.web.address import Address, Tls, read_origin
 from starwheel.service.web.application import serving
@@ -81,7 +81,8 @@ def run(args: argparse.Namespace) -> None:
         problem = load_handlers(args.handlers) if args.handlers else None
         setup = _Setup(args, folder, address, listener, config, jobs, problem)
         try:
-            asyncio.run(_serve_shared(setup, conninfo) if conninfo else _serve_alone(setup))
+            with asyncio.Runner(loop_factory=new_loop) as runner:
+                runner.run(_serve_shared(setup, conninfo) if conninfo else _serve_alone(setup))
         except StorageFailed as failure:
             raise Refused(
                 f"Cannot use {'the database' if conninfo else folder.database}: {failure}."

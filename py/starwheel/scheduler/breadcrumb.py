@@ -11,7 +11,7 @@ Breadcrumb = MutableSequence[int]
 @coroutine
 def traced(work: Awaitable[Any], breadcrumb: Breadcrumb, job_id: int) -> Generator[Any, Any, Any]:
     """Awaits the work, with the id in the breadcrumb during each of its steps."""
-    steps = _awaiting(work).__await__()
+    steps = awaiting(work).__await__()
     advance: Callable[[Any], Any] = steps.send
     value: Any = None
     while True:
@@ -28,5 +28,5 @@ def traced(work: Awaitable[Any], breadcrumb: Breadcrumb, job_id: int) -> Generat
             advance, value = steps.throw, error
 
 
-async def _awaiting(work: Awaitable[Any]) -> Any:
+async def awaiting(work: Awaitable[Any]) -> Any:
     return await work

@@ -1,7 +1,7 @@
 """What the leader adds to a job and to a run while it holds them. None of it is stored with them."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any
@@ -18,9 +18,20 @@ Closure = Callable[..., Any]
 _stored_fields = attrgetter(*(stored.name for stored in fields(Run)))
 
 
+class UnderWay:
+    """Code that goes on elsewhere, whether or not it is awaited."""
+
+    __slots__ = ("ending",)
+
+    ending: tuple[Any, BaseException | None] | None  # Its result or its error, once it has one.
+
+    __await__: Callable[[], Generator[Any, None, Any]]
+
+
 @dataclass(slots=True, eq=False)
 class LiveRun(Run):
     entry: Callable[[], Any] | None = field(init=False, default=None)  # Starts its action.
+    under_way: UnderWay | None = field(init=False, default=None)  # Until the runner has looked at it.
     calls: list[Call] = field(init=False, default_factory=list)
     open_calls: dict[CallId, Call] = field(init=False, default_factory=dict)  # Those with no outcome yet.
     doubted: list[Call] = field(init=False, default_factory=list)  # The action never learned their outcome.

@@ -6,6 +6,7 @@ import logging
 import traceback
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import AbstractContextManager
 from contextvars import Context, ContextVar
 from typing import Any
 
@@ -16,7 +17,7 @@ from starwheel.model.policy import MISSED_AFTER_MS
 from starwheel.model.reasons import MAX_TEXT_LENGTH, Keeping, Reason, Why, reason_of
 from starwheel.model.settings import Payer
 from starwheel.scheduler.breadcrumb import Breadcrumb, traced
-from starwheel.scheduler.live import LiveJob, LiveRun
+from starwheel.scheduler.live import LiveJob, LiveRun, UnderWay
 from starwheel.scheduler.returned import shown_result
 from starwheel.scheduler.slices import Slices
 from starwheel.scheduler.state import SchedulerState
@@ -41,6 +42,7 @@ class Runner:
         spawn: Spawn,
         state: SchedulerState,
         breadcrumb: Breadcrumb,
+        together: Callable[[], AbstractContextManager[None]],
         clear: Callable[[LiveJob, LiveRun], Awaitable[None]],
         changed: Callable[[LiveJob], None],
     ) -> None:
@@ -48,6 +50,7 @@ class Runner:
 
         `changed` is called in a slice: after a run has started, after its action ends, and at its end.
         """
+        self._together = together
         self._clear = clear
         self._timers = timers
         self._clock = timers.clock
@@ -63,14 +66,15 @@ class Runner:
         """The hot path: 1,000 handlers may be waiting, so everything else is left to the slices."""
         calls: Counter[Payer] = Counter()
         queued, unchecked = [], []
-        for job in jobs:
-            if job.run and job.run.unchecked:
-                unchecked.append(job)
-            elif job.definition.action.always_calls and self._must_queue(job.definition.payer, calls):
-                queued.append(job)
-            else:
-                # What one handler sets, such as the precision of decimals, must reach no other.
-                Context().run(self._enter, job)
+        with self._together():
+            for job in jobs:
+                if job.run and job.run.unchecked:
+                    unchecked.append(job)
+                elif job.definition.action.always_calls and self._must_queue(job.definition.payer, calls):
+                    queued.append(job)
+                else:
+                    # What one handler sets, such as the precision of decimals, must reach no other.
+                    Context().run(self._enter, job)
         self._slices.each(self._check_first, unchecked)
         self._slices.each(self._tidy, jobs)
         self._slices.each(lambda job: self.start([job]), queued)
@@ -122,20 +126,34 @@ class Runner:
         self._breadcrumb[0] = job.id
         try:
             result = run.entry()
-            if result is not None and inspect.isawaitable(result):
+            if result is None:
+                run.apply(_RETURN)
+            elif isinstance(result, UnderWay):
+                run.under_way = result
+            elif inspect.isawaitable(result):
                 self.follow(job, run, result)
             else:
-                if result is not None:
-                    run.value = shown_result(result)
-                run.apply(_RETURN)
+                _return(run, result)
         except BaseException as error:  # Even `sys.exit()` in a handler affects only its job.
             _fail(run, error)
         self._breadcrumb[0] = 0
 
     def _tidy(self, job: LiveJob) -> None:
         if (run := job.run) and (run.started is not None or run.state != "running"):
+            if work := run.under_way:
+                self._take_up(job, run, work)
             self._restart_timeout(job, run)
             self._changed(job)
+
+    def _take_up(self, job: LiveJob, run: LiveRun, work: UnderWay) -> None:
+        run.under_way = None
+        match work.ending:
+            case None:
+                self.follow(job, run, work)
+            case result, None:
+                _return(run, result)
+            case _, BaseException() as error:
+                _fail(run, error)
 
     def _tidy_after_call(self, job: LiveJob) -> None:
         """Unless it ends the run, a call leaves the job as it was. Saving that would be a write for each."""
@@ -159,9 +177,7 @@ class Runner:
     async def _await(self, job: LiveJob, run: LiveRun, work: Awaitable[Any]) -> None:
         try:
             result = await traced(work, self._breadcrumb, job.id)
-            if result is not None and not job.definition.action.always_calls:  # Its calls show theirs.
-                run.value = shown_result(result)
-            _end(run, _RETURN)
+            _return(run, None if job.definition.action.always_calls else result)  # Its calls show theirs.
         except GeneratorExit:
             raise
         except BaseException as error:
@@ -212,6 +228,12 @@ def _fail(run: LiveRun, error: BaseException) -> None:
         log.error("%s (%s) raised", run.name, run.app, exc_info=error)
         text = without_secrets("".join(traceback.format_exception_only(error)).strip())
         run.apply(RunEvent.RAISE, Why.RAISED(error=text[:MAX_TEXT_LENGTH]))
+
+
+def _return(run: LiveRun, result: object) -> None:
+    if result is not None:
+        run.value = shown_result(result)
+    _end(run, _RETURN)
 
 
 def _end(run: LiveRun, event: RunEvent, cause: Reason | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import nullcontext
 
@@ -24,7 +24,7 @@ class ServiceMessenger:
         self._outbound = outbound
         self._apprise_urls = apprise_urls
         # Not the loop's own, which look hosts up and which a stop waits for.
-        self._threads = Pool(nullcontext)
+        self._threads: Pool[None, Callable[[None], None]] = Pool(nullcontext)
 
     def notify(self, title: str, body: str) -> None:
         return None

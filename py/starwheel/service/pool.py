@@ -10,39 +10,58 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 _IDLE_S = 60
 
 T = TypeVar("T")
+W = TypeVar("W", bound=Callable[[Any], None])
 log = logging.getLogger(__name__)
 
 
-class Pool(Generic[T]):
+class Pool(Generic[T, W]):
     def __init__(self, workplace: Callable[[], AbstractContextManager[T]]) -> None:
         """Each thread has a workplace for as long as it lives, and hands it to each piece of work."""
         self._workplace = workplace
-        self._queue: deque[Callable[[T], None]] = deque()
+        self._queue: deque[W] = deque()
         self._changed = threading.Condition()
         self._idle = 0
         self._one_is_coming = False
+        self._has_begun = threading.Event()
 
-    def put(self, work: Callable[[T], None]) -> None:
+    def put(self, *work: W) -> None:
+        self._has_begun.clear()
         with self._changed:
-            self._queue.append(work)
+            self._queue.extend(work)
             needs_thread = self._call_one()
         if needs_thread:
             self._start_thread()
 
-    def take_next(self, wanted: Callable[[Callable[[T], None]], bool]) -> Callable[[T], None] | None:
+    def let_begin(self, most_s: float) -> None:
+        """Waits until a thread finds nothing more to take, or until `interrupt`."""
+        self._has_begun.wait(most_s)
+
+    def interrupt(self) -> None:
+        self._has_begun.set()
+
+    def take_next(self, wanted: Callable[[W], bool]) -> W | None:
         """For a piece of work that can do the next one more cheaply than its thread could."""
+        try:
+            work = self._queue.popleft()
+        except IndexError:
+            return None
+        if not wanted(work):
+            self._queue.appendleft(work)  # This thread is about to look again.
+            return None
+        if not self._one_is_coming:  # No lock: if one is, it calls the next as it arrives.
+            self._call_another()
+        return work
+
+    def _call_another(self) -> None:
         with self._changed:
-            if not (self._queue and wanted(self._queue[0])):
-                return None
-            work, needs_thread = self._queue.popleft(), self._call_one()
+            needs_thread = self._call_one()
         if needs_thread:
             self._start_thread()
-        return work
 
     def _call_one(self) -> bool:
         """Whether a new thread is needed for that."""
@@ -62,22 +81,21 @@ class Pool(Generic[T]):
 
     def _serve(self) -> None:
         with self._workplace() as workplace:
-            was_called = True
-            while work := self._take(was_called):
-                was_called = False
-                work(workplace)
+            with self._changed:
+                self._one_is_coming = False
+            while (work := self.take_next(bool)) or self._wait_for_work():
+                if work:
+                    work(workplace)
 
-    def _take(self, was_called: bool) -> Callable[[T], None] | None:
+    def _wait_for_work(self) -> bool:
+        """False if none comes for a long time."""
+        self._has_begun.set()
         with self._changed:
-            self._one_is_coming &= not was_called
             while not self._queue:
                 self._idle += 1
                 in_time = self._changed.wait(_IDLE_S)
                 self._idle -= 1
                 self._one_is_coming = False
                 if not (in_time or self._queue):
-                    return None
-            work, needs_thread = self._queue.popleft(), self._call_one()
-        if needs_thread:
-            self._start_thread()
-        return work
+                    return False
+        return True

@@ -12,13 +12,18 @@ from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import Context, copy_context
 from functools import cached_property, partial
+from operator import attrgetter
 from types import coroutine
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from starwheel.apps.link import Threads
+from starwheel.scheduler.breadcrumb import awaiting
+from starwheel.scheduler.live import UnderWay
 from starwheel.service.pool import Pool
 
 T = TypeVar("T")
+
+_FIRST_S, _EACH_S = 0.001, 0.00001  # The most that the scheduler waits for a batch of handlers to begin.
 
 
 class _OwnLoop:
@@ -34,10 +39,8 @@ class _OwnLoop:
         return loop
 
     @property
-    def is_untouched(self) -> bool:
-        """From inside its only task: nobody has made another, or has cancelled this one."""
-        task = asyncio.current_task()
-        return self._tasks == {task} and task is not None and not task.cancelling()
+    def has_one_task(self) -> bool:
+        return len(self._tasks) == 1
 
     def finish_tasks(self) -> None:
         """Those that a handler leaves behind go on, as they do in a tab."""
@@ -58,22 +61,61 @@ def _own_loop() -> Iterator[_OwnLoop]:
         own.loop.close()
 
 
-class _Errand:
-    """One call of the operator's code."""
+class _Errand(UnderWay):
+    """One call of the operator's code. A burst has thousands, so it gets a future only if it is awaited."""
 
-    def __init__(
-        self, code: Callable[[], Any], future: "asyncio.Future[Any]", threads: "HandlerThreads"
-    ) -> None:
+    __slots__ = (
+        "_code",
+        "_context",
+        "_future",
+        "_has_waited",
+        "_is_cancelled",
+        "_task",
+        "_threads",
+        "is_async",
+    )
+
+    def __init__(self, code: Callable[[], Any], threads: "HandlerThreads") -> None:
+        self.ending = None
+        self.is_async = inspect.iscoroutinefunction(code)
         self._code = code
-        self._future = future
         self._threads = threads
-        self._context = copy_context()
+        self._future: asyncio.Future[Any] | None = None
         self._task: asyncio.Task[Any] | None = None  # While it is awaited.
-        self._has_waited = False
-        future.add_done_callback(self._pass_cancellation_on)
+        self._has_waited = self._is_cancelled = False
+
+    # On the scheduler's thread
+
+    def start(self) -> Self:
+        self._context = copy_context()
+        self._threads.hand_over(self)
+        return self
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        future = self._future = asyncio.get_running_loop().create_future()
+        if self.ending:  # Whichever thread comes second sees what the first has done.
+            self._settle()
+        try:
+            return (yield from future)
+        except asyncio.CancelledError:
+            self._is_cancelled = True
+            if task := self._task:
+                _call_in(task.get_loop(), self._cancel)
+            raise
+
+    def _settle(self) -> None:
+        assert self._future and self.ending
+        result, error = self.ending
+        if self._future.done():
+            return
+        if error is None:
+            self._future.set_result(result)
+        else:
+            self._future.set_exception(error)
+
+    # On a thread of the pool
 
     def __call__(self, own: _OwnLoop) -> None:
-        """On a thread of the pool."""
         if awaitable := self._begin():
             # These come from a task that the handler has made or cancelled.
             with suppress(asyncio.CancelledError, SystemExit, KeyboardInterrupt):
@@ -82,80 +124,96 @@ class _Errand:
 
     def _begin(self) -> Awaitable[Any] | None:
         try:
-            result = None if self._future.cancelled() else self._context.run(self._code)
+            result = None if self._is_cancelled else self._context.run(self._code)
         except BaseException as error:
-            self._report(None, error)
+            self._end(None, error)
             return None
-        if inspect.isawaitable(result):
-            return result
-        self._report(result, None)
+        if self.is_async and result:
+            return result  # type: ignore[no-any-return]
+        if result is not None and inspect.isawaitable(result):
+            return awaiting(result)
+        self._end(result, None)
         return None
 
     async def _finish_and_go_on(self, awaitable: Awaitable[Any], own: _OwnLoop) -> None:
         """While async handlers leave no trace, they share a task. A turn of the loop for each is slow."""
-        await self._finish(awaitable)
-        errand = self
-        while not errand._has_waited and own.is_untouched:
-            if not isinstance(queued := self._threads.pool.take_next(_is_async), _Errand):
+        task, errand, take_next = asyncio.current_task(), self, self._threads.pool.take_next
+        assert task
+        await self._finish(awaitable, task)
+        while not (errand._has_waited or task.cancelling()) and own.has_one_task:
+            if (following := take_next(_is_async)) is None:
                 return
-            errand = queued
-            if following := errand._begin():
-                await errand._finish(following)
-
-    async def _finish(self, awaitable: Awaitable[Any]) -> None:
-        self._task = asyncio.current_task()
-        if self._future.cancelled():
-            self._cancel()
-        try:
-            self._report(await self._in_context(awaitable), None)
-        except BaseException as error:
-            self._report(None, error)
-        self._task = None
+            errand = following
+            if begun := errand._begin():
+                await errand._finish(begun, task)
 
     @coroutine
-    def _in_context(self, awaitable: Awaitable[Any]) -> Generator[Any, Any, Any]:
-        steps = _awaited(awaitable).__await__()
+    def _finish(self, awaitable: Awaitable[Any], task: "asyncio.Task[Any]") -> Generator[Any, Any, None]:
+        self._task, steps = task, awaitable.__await__()
+        if self._is_cancelled:
+            self._cancel()
         advance: Callable[[Any], Any] = steps.send
         value: Any = None
-        while True:
+        while self.ending is None:
             try:
                 awaited = self._context.run(advance, value)
             except StopIteration as end:
-                return end.value
-            self._has_waited = True
-            try:
-                advance, value = steps.send, (yield awaited)
+                self._end(end.value, None)
             except BaseException as error:
-                advance, value = steps.throw, error
+                self._end(None, error)
+            else:
+                self._has_waited = True
+                try:
+                    advance, value = steps.send, (yield awaited)
+                except BaseException as error:
+                    advance, value = steps.throw, error
+        self._task = None
 
-    def _report(self, result: object, error: BaseException | None) -> None:
+    def _end(self, result: object, error: BaseException | None) -> None:
         if isinstance(error, StopIteration):  # No future takes that.
             error = RuntimeError(repr(error))
-        self._threads.report(partial(_settle, self._future, result, error))
-
-    def _pass_cancellation_on(self, future: "asyncio.Future[Any]") -> None:
-        if future.cancelled() and (task := self._task):
-            _call_in(task.get_loop(), self._cancel)
+        self.ending = result, error
+        if self._future:
+            self._threads.report(self._settle)
 
     def _cancel(self) -> None:
         if self._task:  # Otherwise it has ended since, and the task may be another's.
             self._task.cancel()
 
 
-def _is_async(errand: Any) -> bool:
-    return inspect.iscoroutinefunction(errand._code)
+_is_async = attrgetter("is_async")
 
 
 class HandlerThreads(Threads):
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._scheduler = threading.get_ident()
-        self.pool = Pool(_own_loop)
+        self.pool: Pool[_OwnLoop, _Errand] = Pool(_own_loop)
         self._reports: deque[Callable[[], None]] = deque()
         self._is_woken = False
+        self._gathered: list[_Errand] | None = None
 
     def apart(self, code: Callable[[], Any]) -> Callable[[], Any]:
-        return partial(self._start, code)
+        return _Errand(code, self).start
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """They then get the interpreter to themselves, for the moment that they need to begin."""
+        gathered: list[_Errand] = []
+        self._gathered = gathered
+        try:
+            yield
+        finally:
+            self._gathered = None
+            if gathered:
+                self.pool.put(*gathered)
+                self.pool.let_begin(_FIRST_S + _EACH_S * len(gathered))
+
+    def hand_over(self, errand: _Errand) -> None:
+        if self._gathered is None:
+            self.pool.put(errand)
+        else:
+            self._gathered.append(errand)
 
     def back(self, work: Callable[[], T]) -> T:
         if threading.get_ident() == self._scheduler:
@@ -169,6 +227,7 @@ class HandlerThreads(Threads):
                 answer.set_exception(error)
 
         self._loop.call_soon_threadsafe(carry_out)  # In the caller's context, which says whose run this is.
+        self.pool.interrupt()
         return answer.result()
 
     async def awaitable(self, work: Coroutine[Any, Any, T]) -> T:
@@ -196,11 +255,6 @@ class HandlerThreads(Threads):
         self._loop.call_soon_threadsafe(theirs.add_done_callback, lambda _: _call_in(loop, done.set))
         await done.wait()
 
-    def _start(self, code: Callable[[], Any]) -> "asyncio.Future[Any]":
-        future = self._loop.create_future()
-        self.pool.put(_Errand(code, future, self))
-        return future
-
     def report(self, tell: Callable[[], None]) -> None:
         self._reports.append(tell)
         if not self._is_woken:  # Waking the loop is a system call, and one will do for a whole burst.
@@ -211,19 +265,6 @@ class HandlerThreads(Threads):
         self._is_woken = False
         while self._reports:
             self._reports.popleft()()
-
-
-async def _awaited(work: Awaitable[T]) -> T:
-    return await work
-
-
-def _settle(future: "asyncio.Future[Any]", result: object, error: BaseException | None) -> None:
-    if future.cancelled():
-        return
-    if error is None:
-        future.set_result(result)
-    else:
-        future.set_exception(error)
 
 
 def _call_in(loop: asyncio.AbstractEventLoop, callback: Callable[[], object]) -> None:

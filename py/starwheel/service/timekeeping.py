@@ -1,6 +1,9 @@
 """The wheel on asyncio: one alarm, set for the exact next deadline."""
 
 import asyncio
+import select
+import selectors
+import sys
 import time
 from contextvars import Context
 
@@ -12,6 +15,21 @@ from starwheel.timing.timers import Timers
 
 def now() -> int:
     return time.time_ns() // 1_000_000
+
+
+def new_loop() -> asyncio.AbstractEventLoop:
+    return (
+        asyncio.SelectorEventLoop(_ExactSelector()) if sys.platform == "linux" else asyncio.new_event_loop()
+    )
+
+
+class _ExactSelector(selectors.DefaultSelector):
+    """epoll waits in whole milliseconds. `select` on epoll's own descriptor does not."""
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout != 0:
+            select.select([self], [], [], timeout)
+        return super().select(0)
 
 
 class Timekeeping:
@@ -41,7 +59,8 @@ class Timekeeping:
         return self._loop.time() * 1_000
 
     def _wake_by(self, deadline: int) -> None:
-        when = self._loop.time() + min(max(deadline - self._clock(), 0), LONGEST_SLEEP_MS) / 1_000
+        exactly = time.time() * 1_000 if self._clock is now else self._clock()
+        when = self._loop.time() + min(max(deadline - exactly, 0), LONGEST_SLEEP_MS) / 1_000
         if self._alarm is None or when < self._alarm.when():
             if self._alarm:
                 self._alarm.cancel()
