@@ -20,6 +20,7 @@ from starwheel.apps.link import Threads
 from starwheel.scheduler.breadcrumb import awaiting
 from starwheel.scheduler.live import UnderWay
 from starwheel.service.pool import Pool
+from starwheel.service.timekeeping import uncollected
 
 T = TypeVar("T")
 
@@ -201,13 +202,14 @@ class HandlerThreads(Threads):
         """They then get the interpreter to themselves, for the moment that they need to begin."""
         gathered: list[_Errand] = []
         self._gathered = gathered
-        try:
-            yield
-        finally:
-            self._gathered = None
-            if gathered:
-                self.pool.put(*gathered)
-                self.pool.let_begin(_FIRST_S + _EACH_S * len(gathered))
+        with uncollected():
+            try:
+                yield
+            finally:
+                self._gathered = None
+                if gathered:
+                    self.pool.put(*gathered)
+                    self.pool.let_begin(_FIRST_S + _EACH_S * len(gathered))
 
     def hand_over(self, errand: _Errand) -> None:
         if self._gathered is None:

@@ -1,10 +1,13 @@
 """The wheel on asyncio: one alarm, set for the exact next deadline."""
 
 import asyncio
+import gc
 import select
 import selectors
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import Context
 
 from starwheel.model.readings import Timing
@@ -15,6 +18,18 @@ from starwheel.timing.timers import Timers
 
 def now() -> int:
     return time.time_ns() // 1_000_000
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """A burst makes so many objects that it would set off a collection of all the others."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def new_loop() -> asyncio.AbstractEventLoop:
@@ -50,7 +65,8 @@ class Timekeeping:
         self._alarm = None
         try:
             self.timers.follow_clock()
-            self.timers.tick()
+            with uncollected():
+                self.timers.tick()
         finally:
             if (deadline := self.timers.next_deadline()) is not None:
                 self._wake_by(deadline)
