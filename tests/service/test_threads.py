@@ -270,6 +270,39 @@ async def test_whatever_a_handler_raises_fails_only_its_run(service, error):
 
 
 @in_a_service
+async def test_a_handler_that_raises_generator_exit_later_fails_its_run(service):
+    def handler(job):
+        time.sleep(0.2)
+        raise GeneratorExit
+
+    service.app.task(now(), handler)
+    assert [run.state for run in await service.ended(1)] == ["failed"]
+
+
+@in_a_service
+async def test_a_result_that_cannot_be_shown_does_not_keep_its_run_from_ending(service):
+    class Hostile:
+        def __repr__(self):
+            raise SystemExit
+
+    deep = functools.reduce(lambda inner, _: [inner], range(700), [])
+    for result in (Hostile(), deep):
+        service.app.task(now(), lambda job, result=result: result)
+    assert {run.state for run in await service.ended(2)} == {"succeeded"}
+
+
+@in_a_service
+async def test_an_async_handler_that_can_have_no_event_loop_fails_at_once(service, monkeypatch):
+    def no_more_files():
+        raise OSError("Too many open files")
+
+    monkeypatch.setattr(asyncio, "new_event_loop", no_more_files)
+    service.app.task(now(), lambda job: asyncio.sleep(0))
+    [run] = await service.ended(1)
+    assert "Too many open files" in str(run.cause)
+
+
+@in_a_service
 async def test_an_error_keeps_no_url(service):
     def fetch(job):
         raise OSError("404 for https://rpc.invalid/hush, Pool(host='hush.invalid') with url: /v1?key=hush")

@@ -15,11 +15,11 @@ def shown_result(value: Any) -> Any:
     """A JSON value, or the beginning of one as text. It is stored, and viewers see it."""
     try:
         text = json.dumps(value, default=_plain, skipkeys=True, allow_nan=False)
-    except Exception:  # Any object may be returned, and that must not fail a run that has done its work.
+        if len(text) > MAX_TEXT_LENGTH:
+            return without_secrets(text[: 2 * MAX_TEXT_LENGTH])[:MAX_TEXT_LENGTH] + "…"
+        return _cleaned(json.loads(text))
+    except BaseException:  # Any object may be returned, and that must not fail a run that has done its work.
         return f"<{type(value).__name__}>"
-    if len(text) > MAX_TEXT_LENGTH:
-        return without_secrets(text[: 2 * MAX_TEXT_LENGTH])[:MAX_TEXT_LENGTH] + "…"
-    return _cleaned(json.loads(text))
 
 
 def _plain(value: Any) -> Any:

@@ -117,11 +117,17 @@ class _Errand(UnderWay):
     # On a thread of the pool
 
     def __call__(self, own: _OwnLoop) -> None:
-        if awaitable := self._begin():
-            # These come from a task that the handler has made or cancelled.
-            with suppress(asyncio.CancelledError, SystemExit, KeyboardInterrupt):
-                own.loop.run_until_complete(self._finish_and_go_on(awaitable, own))
-            own.finish_tasks()
+        if not (awaitable := self._begin()):
+            return
+        try:
+            loop = own.loop
+        except OSError as error:  # It needs three files.
+            self._end(None, error)
+            return
+        # These come from a task that the handler has made or cancelled.
+        with suppress(asyncio.CancelledError, SystemExit, KeyboardInterrupt):
+            loop.run_until_complete(self._finish_and_go_on(awaitable, own))
+        own.finish_tasks()
 
     def _begin(self) -> Awaitable[Any] | None:
         try:
@@ -171,7 +177,7 @@ class _Errand(UnderWay):
         self._task = None
 
     def _end(self, result: object, error: BaseException | None) -> None:
-        if isinstance(error, StopIteration):  # No future takes that.
+        if isinstance(error, StopIteration | GeneratorExit):  # No future carries these to its waiter.
             error = RuntimeError(repr(error))
         self.ending = result, error
         if self._future:
