@@ -18,12 +18,12 @@ from starwheel.service.web.address import Address, Peer
 from starwheel.service.web.connections import Connections
 from starwheel.service.web.exchange import TurnedAway
 from starwheel.service.web.guard import check_names, refusing
+from starwheel.service.web.sockets import PING_S
 
 _MARK = "Starwheel-Forwarded"
 _PASSED_ON = ("Authorization", "Cookie", "Content-Type", "Content-Length", "Idempotency-Key", "Accept")
 _OF_ONE_HOP = ("Connection", "Keep-Alive", "Transfer-Encoding")
 _HEALTH_S = 3
-_PING_S = 40
 
 _Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse
 
@@ -47,6 +47,7 @@ async def forwarding(
         cookie_jar=aiohttp.DummyCookieJar(),  # Or one visitor's session would be the next one's.
         timeout=aiohttp.ClientTimeout(connect=5),
         auto_decompress=False,
+        skip_auto_headers=["Accept-Encoding"],
     ) as session:
         connections, app = Connections(), web.Application(middlewares=[refusing])
         forwarder = _Forwarder(standings, address, session, connections)
@@ -78,10 +79,8 @@ class _Forwarder:
         return web.Response(status=HTTPStatus.SERVICE_UNAVAILABLE, text="unhealthy\n")
 
     async def _while_it_leads(self, request: web.Request) -> web.StreamResponse:
-        leader, page = (
-            self._standings.leader,
-            web.WebSocketResponse(heartbeat=_PING_S, max_msg_size=MAX_FILE_BYTES),
-        )
+        leader = self._standings.leader
+        page = web.WebSocketResponse(heartbeat=PING_S, compress=False, max_msg_size=MAX_FILE_BYTES)
         if leader is None or _MARK in request.headers:
             # Nobody has shown a token yet, so the cause stays in the log.
             is_down = self._standings.lack.code is Problem.DATABASE_DOWN
@@ -119,7 +118,9 @@ class _Forwarder:
         self, request: web.Request, leader: Peer, page: web.WebSocketResponse
     ) -> web.StreamResponse:
         try:
-            upstream = await self._session.ws_connect(max_msg_size=0, **self._toward(leader, request))
+            upstream = await self._session.ws_connect(
+                heartbeat=PING_S, max_msg_size=0, **self._toward(leader, request)
+            )
         except aiohttp.WSServerHandshakeError as refusal:
             return web.Response(status=refusal.status)
         with self._connections.vouched_for(request):

@@ -34,8 +34,8 @@ MAX_ASKS = 256  # Unanswered, on one socket.
 MAX_BEHIND = 50_000  # Records that wait for one socket. Then it is dropped, and its page starts afresh.
 
 ACCESS_ENDED = 4401
+PING_S = 40  # Proxies drop a socket that is silent for a minute.
 
-_PING_S = 40  # Proxies drop a socket that is silent for a minute.
 _CLOSE_S = 1
 _RECORDS_PER_SLICE = 200
 
@@ -163,7 +163,7 @@ class Sockets:
         require_origin(request)
         grant = request[GRANT]
         most = MAX_FILE_BYTES if grant.caller.may_change else SMALL_BODY
-        socket = web.WebSocketResponse(heartbeat=_PING_S, compress=False, max_msg_size=most)
+        socket = web.WebSocketResponse(heartbeat=PING_S, compress=False, max_msg_size=most)
         if not socket.can_prepare(request):
             message = "This is a WebSocket. A proxy must pass on the headers Upgrade and Connection."
             raise TurnedAway(HTTPStatus.UPGRADE_REQUIRED, message)
