@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,7 +10,7 @@ from starwheel import Refused
 from starwheel.ports import Change, commit
 from starwheel.service.postgresql.database import Down, Postgres, checked_url
 from starwheel.service.storage import LeadLost, ThreadedStorage
-from support.postgres import Wire
+from support.postgres import PostgresServer, Wire
 from support.waiting import free_port, until
 
 RECORD = [Change("jobs", "1", '"x"')]
@@ -80,6 +81,23 @@ def test_a_write_whose_reply_is_lost_is_never_said_to_have_failed(postgres, conn
     assert connect(url).read("jobs") == {"1": '"x"'}
 
 
+def test_records_travel_as_they_are_since_escaping_a_large_import_would_cost_the_lead(postgres, connect):
+    with Wire(postgres) as wire:
+        database = connect(wire.to(postgres.new_database()))
+        database.try_to_lead("")
+        wire.drop_after = b'"x"'
+        with pytest.raises(LeadLost):
+            database.write(RECORD)
+
+
+def test_a_write_that_the_server_refuses_is_told_in_one_line(postgres, connect):
+    database = connect(postgres.new_database())
+    database.try_to_lead("")
+    database._ask("SET default_transaction_read_only = on")
+    with pytest.raises(Refused, match=r"^cannot execute [A-Z ]+ in a read-only transaction$"):
+        database.write(RECORD)
+
+
 def test_a_database_that_cannot_serve_is_named(postgres, connect):
     latin = postgres.new_database("TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
     for url, cause in {
@@ -92,6 +110,29 @@ def test_a_database_that_cannot_serve_is_named(postgres, connect):
         assert not isinstance(refusal.value, Down)
     with pytest.raises(Down):
         connect(f"postgresql://127.0.0.1:{free_port()}/x")
+
+
+@pytest.mark.parametrize("password", ["hunter2%zz", "x@hunter2", "hunter2/x", "1/hunter2"])
+def test_a_password_that_would_be_taken_for_an_address_is_refused_and_not_repeated(password):
     with pytest.raises(Refused) as refusal:
-        connect("postgresql://me:hunter2%zz@127.0.0.1/x")
+        checked_url(f"postgresql://me:{password}@127.0.0.1/x")
     assert "hunter2" not in str(refusal.value)
+    assert checked_url("postgresql://me:a%40b?@127.0.0.1/x?application_name=a@b")
+
+
+def test_a_server_that_falls_silent_just_after_the_connection_is_given_up(postgres, connect, monkeypatch):
+    monkeypatch.setattr("starwheel.service.postgresql.database.SILENT_AFTER_S", 1)
+    with ThreadPoolExecutor() as threads, Wire(postgres) as wire:
+        wire.cut_at = b"pg_is_in_recovery"
+        assert isinstance(threads.submit(connect, wire.to(postgres.new_database())).exception(20), Down)
+
+
+def test_of_several_servers_the_primary_is_taken(postgres, connect):
+    with PostgresServer() as replica:
+        replica.sql("CREATE DATABASE twice OWNER starwheel")
+        postgres.sql("CREATE DATABASE twice OWNER starwheel")
+        replica.become_replica()
+        first = f"postgresql://starwheel@127.0.0.1:{replica.port}"
+        with pytest.raises(Down, match="replica"):
+            connect(f"{first}/twice")
+        assert connect(f"{first},127.0.0.1:{postgres.port}/twice").try_to_lead("")

@@ -52,6 +52,11 @@ class PostgresServer:
     def crash(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
+    def become_replica(self):
+        self._run("pg_ctl", "stop", "--wait")
+        (self._folder / "data/standby.signal").touch()
+        self.start()
+
     def new_database(self, options=""):
         """Its URL, for a role with no rights beyond it."""
         self.sql(f"CREATE DATABASE {(name := next(self._names))} OWNER starwheel {options}")
@@ -71,11 +76,14 @@ class PostgresServer:
 
 
 class Wire:
-    """While `is_cut`, nothing passes. After a request that holds `drop_after`, it breaks."""
+    """While `is_cut`, nothing passes. After a request that holds `drop_after`, it breaks.
+
+    A request that holds `cut_at` cuts it.
+    """
 
     def __init__(self, server):
         self.is_cut = False
-        self.drop_after = None
+        self.drop_after = self.cut_at = None
         self._server = server
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._closed = threading.Event()
@@ -108,6 +116,8 @@ class Wire:
                 for source in [] if self.is_cut else select.select([client, server], [], [], 0.05)[0]:
                     if not (data := source.recv(1 << 20)) or (source is server and loses_reply):
                         return
-                    if source is client and self.drop_after and self.drop_after in data:
+                    if source is client and self.drop_after is not None and self.drop_after in data:
                         loses_reply, self.drop_after = True, None
+                    if source is client and self.cut_at and self.cut_at in data:
+                        self.is_cut = True
                     (server if source is client else client).sendall(data)

@@ -6,7 +6,9 @@ even where a pooler hands one session to two clients.
 """
 
 import os
+import re
 import socket
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from time import monotonic
@@ -28,6 +30,7 @@ _CONNECTING = {
     "application_name": "starwheel",
     "tcp_user_timeout": 1_000 * SILENT_AFTER_S,
 }
+_URL = re.compile(r"postgres(ql)?://([^@/]*@)?[^@?]*(\?.*)?")
 _DEPOSED = "SW001"
 _LOCK_CLASS = 0x5357  # With the table's own number, so that each schema has a lock of its own.
 
@@ -77,13 +80,19 @@ class Down(Refused):
 
 
 def checked_url(url: str) -> str:
-    """A message never repeats it, since it may hold a password."""
-    try:
-        if url.startswith(("postgresql://", "postgres://")):
-            return make_conninfo("", **_CONNECTING | conninfo_to_dict(url))  # type: ignore[arg-type]
-    except psycopg.Error:
-        pass
-    raise Refused("--database takes a URL such as postgresql://user@host/name.")
+    """A message never repeats it, since it may hold a password.
+
+    libpq takes what follows a bare @ or / in a password for the address, and its errors quote that.
+    """
+    with suppress(psycopg.Error):
+        if _URL.fullmatch(url):
+            given = conninfo_to_dict(url)
+            choice = {"target_session_attrs": "primary"} if "," in str(given.get("host")) else {}
+            return make_conninfo("", **_CONNECTING | choice | given)  # type: ignore[arg-type]
+    raise Refused(
+        "--database takes a URL such as postgresql://user@host/name. In a password, write @ as %40, "
+        "/ as %2F and % as %25."
+    )
 
 
 class Postgres:
@@ -91,17 +100,22 @@ class Postgres:
         """Raises `Down`, or `Refused` if the server is up and will not have us."""
         self._term = 0
         self._deadline: float | None = None
+        self._one_at_a_time = threading.Lock()
         try:
             self._connection = psycopg.connect(conninfo, autocommit=True, client_encoding="utf8")
         except psycopg.Error as error:
             is_up = psycopg.pq.PGconn.ping(conninfo.encode()) == psycopg.pq.Ping.OK
             raise (Refused if is_up else Down)(_told(error)) from None
         self._socket = socket.socket(fileno=os.dup(self._connection.fileno()))
+        giving_up = threading.Timer(SILENT_AFTER_S, self.abort)  # Nobody else has this object yet.
+        giving_up.start()
         try:
             self._prepare()
         except BaseException:
             self.close()
             raise
+        finally:
+            giving_up.cancel()
 
     @property
     def own_address(self) -> str:
@@ -173,7 +187,8 @@ class Postgres:
         labels = [(label, it.key) for it in latest if it.table == LABELLED for label in it.labels]
         columns = [[row[column] for row in latest] for column in range(3)]
         columns += [[row[column] for row in labels] for column in range(2)]
-        arrays = ", ".join(["%s::text[]"] * len(columns))
+        # In binary: escaping every quote of a large write would keep the session silent for seconds.
+        arrays = ", ".join(["%b::text[]"] * len(columns))
         self._ask(f"CALL starwheel_write(%s, {arrays})", [self._term, *columns], len(latest) / 1_000)
 
     def close(self) -> None:
@@ -195,21 +210,19 @@ class Postgres:
             [[self.id]] = self._ask("SELECT id FROM starwheel_lead")
         except LeadLost as lost:
             raise Down(str(lost)) from None
-        except psycopg.Error as error:
-            raise Refused(_told(error)) from None
 
     def _ask(self, query: str, values: Any = None, longer_s: float = 0) -> list[Any]:
-        """Any error but `LeadLost` has come from the server, which has then changed nothing."""
-        self._deadline = monotonic() + _PATIENCE_S + longer_s
-        try:
-            cursor = self._connection.execute(query, values)
-            return cursor.fetchall() if cursor.description is not None else []
-        except psycopg.Error as error:
-            if self._connection.closed or error.sqlstate == _DEPOSED:
-                raise LeadLost(_told(error)) from None
-            raise
-        finally:
-            self._deadline = None
+        """After `Refused` the server has changed nothing. After `LeadLost` it may have."""
+        with self._one_at_a_time:
+            self._deadline = monotonic() + _PATIENCE_S + longer_s
+            try:
+                cursor = self._connection.execute(query, values)
+                return cursor.fetchall() if cursor.description is not None else []
+            except psycopg.Error as error:
+                is_lost = self._connection.closed or error.sqlstate == _DEPOSED
+                raise (LeadLost if is_lost else Refused)(_told(error)) from None
+            finally:
+                self._deadline = None
 
 
 def _told(error: psycopg.Error) -> str:
