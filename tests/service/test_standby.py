@@ -41,6 +41,7 @@ def test_a_standby_serves_the_api_with_the_leaders_guards_and_runs_nothing(postg
     assert status("POST", "api/list", Cookie=cookie) == 403
     assert status("POST", "api/list", Cookie=cookie, Origin=leader.url.rstrip("/")) == 403
     assert status("GET", "api/jobs", Cookie=cookie, Host="other.example") == 403
+    assert "give --token-file" in standby.cli("jobs").stderr
     token = f"--token-file={leader.state / 'operator.token'}"
     assert "made at the standby" in standby.cli("jobs", token).stdout
     until(lambda: len(ticks()) > 2, 60, "ticks")
@@ -180,3 +181,97 @@ def test_calls_land_once_through_deaths_and_crashes_of_the_database(serve, join)
                     victim.process.send_signal(signal.SIGCONT)
                 until(lambda victim=victim: not victim.leads, 60, "its end")
         jobs.finish_and_check(leader())
+
+
+def test_a_claim_whose_commit_had_no_reply_is_neither_run_twice_nor_forgotten(postgres, join, ticks):
+    url = postgres.new_database()
+    with Wire(postgres) as wire:
+        old, new = join(wire.to(url), jobs=[TICK]), join(url)
+        until(ticks, 60, "a tick")
+        wire.drop_after = b"[[1, "  # Only a claim lists the job so.
+        until(lambda: ticks()[-1][1] == new.process.pid, 90, "the takeover")
+        [unheard] = new.get("api/runs?state=interrupted")["runs"]
+        times = [at for at, _ in ticks()]
+        assert sorted([*times, int(unheard["id"].partition("@")[2]) // 1_000]) == list(
+            range(times[0], times[-1] + 1)
+        )
+        old.wait_for_output("no longer leads")
+
+
+def test_the_file_that_was_read_last_counts_whoever_leads_first(postgres, join):
+    url = postgres.new_database()
+    first, second, third = (join(url, jobs=[handler_job(name)]) for name in ("v1", "v2", "v3"))
+    third.process.send_signal(signal.SIGSTOP)
+    try:
+        first.stop()
+        until(lambda: second.leads, 60, "the takeover")
+    finally:
+        third.process.send_signal(signal.SIGCONT)
+    assert names(second) == ["v2"]
+    second.stop()
+    until(lambda: third.leads, 60, "the takeover")
+    assert names(third) == ["v3"]
+
+
+def test_a_file_that_changes_nothing_counts_as_applied(postgres, join):
+    url, as_they_are = postgres.new_database(), {"file": "jobs.json", "jobs": [handler_job("v1")]}
+    first, second = join(url, jobs=[handler_job("v1")]), join(url, jobs=[handler_job("called off")])
+    first.ask("apply", **as_they_are)
+    first.stop()
+    until(lambda: second.leads, 60, "the takeover")
+    assert names(second) == ["v1"]
+
+    third = join(url, jobs=[rare_job("with no sandbox")])
+    second.stop()
+    until(lambda: third.leads, 60, "the takeover")
+    assert third.health() == 503
+    third.ask("apply", **as_they_are)
+    until(lambda: third.health() == 200, 20, "health")
+
+
+def test_a_file_that_was_read_in_an_outage_gives_way_to_one_applied_since(postgres, join):
+    url = postgres.new_database()
+    with Wire(postgres) as wire:
+        first, wire.is_cut = join(url, jobs=[handler_job("v1")]), True
+        second = join(wire.to(url), jobs=[handler_job("v1")])
+        first.ask("apply", file="jobs.json", jobs=[handler_job("v2")])
+        first.stop()
+        wire.is_cut = False
+        until(lambda: second.leads, 60, "the takeover")
+        assert names(second) == ["v2"]
+
+
+def test_a_file_is_followed_though_the_lead_was_lost_before_that(postgres, join):
+    with Wire(postgres) as wire:
+        wire.drop_after = b"claims"  # Which the start reads.
+        service = join(wire.to(postgres.new_database()), jobs=[handler_job("v1")])
+        service.wait_for_output("no longer leads")
+        assert names(service) == ["v1"]
+
+
+def test_a_stop_that_comes_as_the_lead_is_lost_is_heeded(postgres, join):
+    stopped_in_the_last_flush = """
+import logging, os, time
+
+class Slow(logging.NullHandler):
+    def flush(self):
+        os.kill(os.getpid(), 15)
+        time.sleep(0.2)
+
+kept = Slow()
+"""
+    with Wire(postgres) as wire:
+        service = join(wire.to(postgres.new_database()), handlers=stopped_in_the_last_flush)
+        wire.drop_after = b""
+        assert service.process.wait(20) == 0
+
+
+def test_a_leader_that_is_only_busy_as_with_a_large_import_keeps_the_lead(postgres, join):
+    busy = "import signal, time; signal.signal(signal.SIGUSR1, lambda *_: (time.sleep(13), print('Done.')))"
+    url = postgres.new_database()
+    leader, standby = join(url, handlers=TICKS + busy), join(url)
+    leader.process.send_signal(signal.SIGUSR1)
+    leader.wait_for_output("Done")
+    assert not standby.leads
+    standby.ask("create", job=handler_job("since"))
+    assert leader.leads

@@ -121,6 +121,11 @@ def _token(args: argparse.Namespace) -> str:
     if args.url and not args.token_file:
         raise Refused("--url needs a token: give --token-file FILE, or set STARWHEEL_TOKEN.")
     path: Path = args.token_file or StateFolder(args.state).token_file("operator")
+    if not (args.token_file or path.exists()) and StateFolder(args.state).is_shared:
+        raise Refused(
+            "The first tokens are in the folder of the service that led first, so give --token-file FILE, "
+            "or set STARWHEEL_TOKEN."
+        )
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             return _checked(file.read(1_000), path)

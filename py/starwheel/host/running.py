@@ -68,10 +68,10 @@ class _Setup:
 
 def run(args: argparse.Namespace) -> None:
     config = read_config(args.config) if args.config else Config()
-    jobs = _declared_in(args.jobs) if args.jobs and not standby.has_led() else None
     conninfo = standby.conninfo_of(args.database) if args.database is not None else None
     address, folder = _address(args), StateFolder(args.state)
     set_up_logging(args.log, config)
+    jobs = _declared_in(args.jobs) if args.jobs else None
     _allow_open_files()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Or what handlers print would reach a journal hours late.
@@ -127,10 +127,11 @@ async def _serve_shared(setup: _Setup, conninfo: str) -> None:
         leading.result()
         return
     lead.database.abort()
+    if not stop.is_set():
+        log.warning("This service no longer leads, and starts afresh: %s", lead.storage.lost.result())
+        await asyncio.to_thread(_flush)  # So that a signal that comes meanwhile is heard.
     if stop.is_set():
         _exit()
-    log.warning("This service no longer leads, and starts afresh: %s", lead.storage.lost.result())
-    _flush()
     standby.start_afresh()
 
 
@@ -159,10 +160,7 @@ async def _lead(setup: _Setup, storage: Storage, stop: asyncio.Event, lead: "Lea
         access = await Access.open(service)
         if lead:
             lead.tell = partial(service.state.set_problem, "database")
-        if lead and jobs and lead.applied_before != service.state.settings.applied:
-            log.info("%s is left out, since another file of jobs was applied after it was read.", jobs.file)
-            jobs = None
-        await service.start(jobs, takes_over=bool(lead and lead.has_waited))
+        await service.start(jobs, takes_over=bool(lead and lead.has_waited) or standby.has_led())
         running.push_async_callback(service.stop)
         if sandbox:
             running.callback(asyncio.create_task(_look_again_once_ready(sandbox, service)).cancel)
@@ -196,11 +194,16 @@ async def _look_again_once_ready(sandbox: Sandbox, service: Service) -> None:
         await service.leader.health.refresh()
 
 
-def _declared_in(file: Path) -> ApplyJobs:
+def _declared_in(file: Path) -> ApplyJobs | None:
+    """After a fresh start it keeps its first date, so it counts only if it never got to be followed."""
     try:
-        return ApplyJobs(str(file.absolute()), jobs_in(file, MAX_SERVICE_JOBS))
-    except BadJobFile as mistakes:
-        raise Refused(f"{file}: {mistakes}") from None
+        return ApplyJobs(str(file.absolute()), jobs_in(file, MAX_SERVICE_JOBS), read_at=standby.STARTED_AT)
+    except Refused as refusal:
+        cause = Refused(f"{file}: {refusal}") if isinstance(refusal, BadJobFile) else refusal
+        if not standby.has_led():
+            raise cause from None
+        log.warning("The file of jobs is left out. %s", cause)
+        return None
 
 
 def _address(args: argparse.Namespace) -> Address:

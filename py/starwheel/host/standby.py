@@ -14,25 +14,29 @@ from typing import TYPE_CHECKING, NoReturn
 
 from starwheel.errors import Refused
 from starwheel.host.site import headers
+from starwheel.service.timekeeping import now
 from starwheel.service.web.address import Address
 from starwheel.service.web.forwarding import forwarding
 
 if TYPE_CHECKING:
     from starwheel.service.postgresql.election import Lead
 
-_HAS_LED = "STARWHEEL_HAS_LED"
+_FIRST_START = f"STARWHEEL_FIRST_START_{os.getpid()}"  # A handler's child process has another id.
 _FOLDER, _ENVIRONMENT = Path.cwd(), dict(os.environ)  # Handlers may change them.
+
+#: Of this process, however often it has started afresh since.
+STARTED_AT = int(_ENVIRONMENT.get(_FIRST_START, now()))
 
 
 def has_led() -> bool:
     """This process has, before it started afresh."""
-    return os.environ.get(_HAS_LED) == str(os.getpid())
+    return _FIRST_START in _ENVIRONMENT
 
 
 def start_afresh() -> NoReturn:
     os.chdir(_FOLDER)
     os.execve(
-        sys.executable, [sys.executable, *sys.orig_argv[1:]], _ENVIRONMENT | {_HAS_LED: str(os.getpid())}
+        sys.executable, [sys.executable, *sys.orig_argv[1:]], _ENVIRONMENT | {_FIRST_START: str(STARTED_AT)}
     )
 
 

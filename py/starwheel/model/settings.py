@@ -79,7 +79,7 @@ class Settings:
     aliases: dict[str, dict[str, str]] = field(default_factory=dict)  # Contract ids by network and alias.
     # The sandbox's own, each of which is added once.
     offered_aliases: list[str] = field(default_factory=list)
-    applied: int = 0  # How often a file of jobs has changed them.
+    jobs_read_at: int = 0  # When the file of jobs that was last applied had been read.
     # As last read, by network and contract.
     tokens: dict[str, dict[str, Token]] = field(default_factory=dict)
     paused_all: bool = False

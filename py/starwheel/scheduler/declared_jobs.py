@@ -61,12 +61,12 @@ class DeclaredJobs:
         self._registry.check_room(sum(step.room for step in steps))
         return steps
 
-    def take(self, steps: Sequence[Step]) -> None:
+    def take(self, steps: Sequence[Step], read_at: int | None) -> None:
         with self._registry.keeping_retired():
             for step in steps:
                 step.take()
-        if any(step.difference and step.difference.changes for step in steps):
-            self._registry.note_applied()
+        now = self._control.clock()
+        self._registry.note_applied(min(read_at or now, now))
 
     def _removals(self, definitions: Sequence[Definition]) -> Iterator[Step]:
         declared = {(definition.app, definition.name) for definition in definitions}

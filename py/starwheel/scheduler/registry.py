@@ -119,8 +119,8 @@ class JobRegistry:
                 self._by_startup_key[startup_key] = job
             self._writer.save(job)
 
-    def note_applied(self) -> None:
-        self._state.settings.applied += 1
+    def note_applied(self, read_at: int) -> None:
+        self._state.settings.jobs_read_at = read_at
         self._writer.save_setting("settings")
 
     def redefine(self, job: LiveJob, definition: Definition) -> None:

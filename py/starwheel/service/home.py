@@ -78,6 +78,9 @@ class Service:
     async def start(self, jobs: ApplyJobs | None = None, *, takes_over: bool = False) -> None:
         """The files are followed first, so that a job that has left them does not catch up."""
         leader = self.leader
+        if takes_over and jobs and (jobs.read_at or 0) <= self.state.settings.jobs_read_at:
+            log.info("%s is left out, since the jobs follow a file that is at least as new.", jobs.file)
+            jobs = None
         offered = Settings()
         if about := self.surroundings.sandbox and self.surroundings.sandbox.describe():
             offered = Settings({"sandbox": about["passphrase"]}, aliases={"sandbox": about["aliases"]})
@@ -87,9 +90,8 @@ class Service:
             network = Endpoint("sandbox", SANDBOX_URL, about["passphrase"])
             leader.configuration.use_sandbox(network, about["operator_address"], about["aliases"])
         try:
-            with suppress(
-                StorageFailed
-            ):  # The writer keeps trying, and no job starts until it has succeeded.
+            # The writer keeps trying, and no job starts until it has succeeded.
+            with suppress(StorageFailed):
                 for difference in await leader.dispatcher.send(jobs, AT_START) if jobs else ():
                     _log_difference(difference)
         except Refused as refusal:
@@ -112,10 +114,10 @@ class Service:
 
     def _go_on_without_file(self, refusal: Refused) -> None:
         """It may be the last standby, and the jobs as they are were good enough until now."""
-        state, applied = self.state, self.state.settings.applied
+        state, before = self.state, self.state.settings.jobs_read_at
         state.set_problem("jobs", Problem.JOB_FILE_REFUSED(reason_of(refusal)))
         state.subscribe(
-            lambda: None if state.settings.applied == applied else state.set_problem("jobs", None)
+            lambda: None if state.settings.jobs_read_at == before else state.set_problem("jobs", None)
         )
 
     async def _open(self) -> None:

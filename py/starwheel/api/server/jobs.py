@@ -125,7 +125,7 @@ class JobRequests:
         if request.seen not in (None, commands.digest_of(differences)):
             raise Refused("The jobs have changed since the difference was shown. Nothing was applied.")
         if not request.dry_run:
-            self._declared.take(steps)
+            self._declared.take(steps, request.read_at)
         return differences
 
     def act(self, request: commands.ActOnJobs) -> list[Report]:

@@ -17,7 +17,10 @@ class Problem(Code):
     DATABASE_SILENT = "The database does not answer, so no job starts."
     NO_LEADER = "No service leads at this moment. Try again."
     LEADER_UNREACHABLE = "This standby cannot reach the leader, on {machine}. Nothing was sent."
-    LEADER_ON_LOOPBACK = "The leader, on {machine}, listens only on its loopback. Start it with --listen."
+    LEADER_ON_LOOPBACK = (
+        "The leader, on {machine}, is known only by its loopback. It needs --listen, and a --database "
+        "that is not on its loopback."
+    )
     LEADER_SILENT = "The leader gave no answer. Check whether this took effect before you try again."
     JOB_FILE_REFUSED = "This service took over without its file of jobs. Mend that, and apply it. {because}"
     NOT_STARTED = "The scheduler could not start, so nothing runs: {error}"

@@ -2,15 +2,15 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-
-import psycopg
+from contextlib import suppress
+from dataclasses import dataclass, field
+from time import monotonic
 
 from starwheel.errors import Refused
 from starwheel.model.codec import decode, encode
 from starwheel.model.reasons import Problem, Reason
-from starwheel.model.settings import Settings
 from starwheel.service.postgresql.database import SILENT_AFTER_S, Down, Postgres
 from starwheel.service.storage import LeadLost, ThreadedStorage
 from starwheel.service.web.address import Address, Peer
@@ -19,6 +19,7 @@ _LOOK_EVERY_S = 0.2
 _CONNECT_EVERY_S = 0.5
 _SHOW_LIFE_EVERY_S = 2
 _SLOW_AFTER_S = 3
+_STUCK_AFTER_S = 60
 
 log = logging.getLogger(__name__)
 
@@ -28,20 +29,30 @@ class Lead:
     database: Postgres
     storage: ThreadedStorage
     has_waited: bool
-    applied_before: int  # `Settings.applied`, when this service first saw the database.
     #: Hears when the database is slow to answer, and when that is over.
     tell: Callable[[Reason | None], None] = lambda problem: None
+    _awake_at: float = field(init=False, default_factory=monotonic)
 
     async def keep(self) -> None:
         """Returns once it is lost."""
-        showing = asyncio.create_task(self._show_life())
+        showing, ended = asyncio.create_task(self._show_life()), threading.Event()
+        threading.Thread(target=self._show_life_while_busy, args=[ended], name="lead", daemon=True).start()
         try:
             await asyncio.shield(self.storage.lost)
         finally:
             showing.cancel()
+            ended.set()
+
+    def _show_life_while_busy(self, ended: threading.Event) -> None:
+        """A large import can hold a slow machine's event loop for long, and would hold the next leader's."""
+        while not ended.wait(_SHOW_LIFE_EVERY_S):
+            if _SLOW_AFTER_S < monotonic() - self._awake_at < _STUCK_AFTER_S:
+                with suppress(LeadLost, Refused):  # The loop will find the same.
+                    self.database.show_life()
 
     async def _show_life(self) -> None:
         while True:
+            self._awake_at = monotonic()
             answer = asyncio.create_task(self.storage.ask(self.database.show_life))
             while not (await asyncio.wait([answer], timeout=_SLOW_AFTER_S))[0]:
                 self.tell(Problem.DATABASE_SILENT())
@@ -60,7 +71,6 @@ class Election:
         self._conninfo = conninfo
         self._address = address
         self._may_give_up = is_first_start
-        self._applied_before: int | None = None
 
     async def win(self) -> Lead:
         """Refused only at the start, by a server that is up. From then on it outlasts any outage."""
@@ -72,25 +82,19 @@ class Election:
                 except BaseException:
                     database.abort()
                     raise
-            except (Refused, LeadLost, psycopg.Error, TimeoutError) as error:
+            except (Refused, LeadLost, TimeoutError) as error:
                 is_passing = isinstance(error, Down | LeadLost | TimeoutError)
                 if self._may_give_up and not is_passing:
                     raise Refused(f"Cannot use the database: {error}") from None
                 self._note(None, Problem.DATABASE_DOWN(error=str(error) or "it does not answer"))
                 await asyncio.sleep(_CONNECT_EVERY_S)
             else:
-                assert self._applied_before is not None
-                return Lead(
-                    database, ThreadedStorage(database), self.must_wait.is_set(), self._applied_before
-                )
+                return Lead(database, ThreadedStorage(database), self.must_wait.is_set())
 
     async def _wait_for_turn(self, database: Postgres) -> None:
         own = encode(self._address.as_peer(database.own_address))
 
         def look() -> tuple[bool, str | None]:
-            if self._applied_before is None:
-                text = database.get("settings", "settings")
-                self._applied_before = decode(text, Settings).applied if text else 0
             return (True, None) if database.try_to_lead(own) else (False, database.leader())
 
         while True:
