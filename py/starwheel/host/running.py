@@ -78,10 +78,11 @@ def run(args: argparse.Namespace) -> None:
         sys.stdout.reconfigure(line_buffering=True)
     with folder.locked(_LOCK_PATIENCE_S), address.take() as listener:
         folder.choose(shared=conninfo is not None)
-        problem = load_handlers(args.handlers) if args.handlers else None
-        setup = _Setup(args, folder, address, listener, config, jobs, problem)
         try:
+            # The loop comes first: handlers may open more files than `select` can count.
             with asyncio.Runner(loop_factory=new_loop) as runner:
+                problem = load_handlers(args.handlers) if args.handlers else None
+                setup = _Setup(args, folder, address, listener, config, jobs, problem)
                 runner.run(_serve_shared(setup, conninfo) if conninfo else _serve_alone(setup))
         except StorageFailed as failure:
             raise Refused(
