@@ -29,6 +29,7 @@ SECTIONS = {
     "wheel": footprint.wheel,
     "steady": service.steady,
     "crowd": service.crowd,
+    "sends": service.sends,
     "footprint": service.footprint,
     "history": service.history,
     "takeover": service.takeover,

@@ -18,6 +18,9 @@ from starwheel.service.postgresql.database import Postgres
 from starwheel.service.sqlite import Sqlite
 from support.members import Member
 from support.postgres import PostgresServer
+from support.punctual import configuration
+from support.relay import Relay
+from support.sandbox import OPERATOR
 from support.waiting import until
 
 HANDLERS = """
@@ -132,6 +135,29 @@ def crowd(lab):
                 f"{home}, {count:,} {kind}: median {median:.1f} ms, from {min(lasts):.1f} to {max(lasts):.1f}"
             )
             lab.target(median <= limit, f"{text} ({limit:.1f})") if home == "SQLite" else lab.note(text)
+
+
+def sends(lab):
+    """The service: 50 calls on one deadline with 50 channel accounts, until the last is at the RPC server"""
+    with lab.server(sandbox=True, ledger_seconds=2) as server, Relay(server.rpc_url, 0.1) as relay:
+        config, payer = configuration(relay.url), {"key": "payer", "network": "local"}
+        with Member(lab.scratch(), config=config, env={"PAYER": OPERATOR.secret}, sandbox=False) as service:
+            service.wait_for_dashboard().ask("resize_channels", payer=payer, count=50)
+            until(lambda: service.get("api/runs?state=succeeded")["runs"], 120)
+            first, period = int(time.time()) + 8, 15
+            terms = {"schedule": f"every {period}s", "start": first * 1_000, "max_runs": BURSTS}
+            call = {"contract": "meter", "function": "snapshot", "network": "local", "owner": "payer"}
+            jobs = [
+                {"name": f"m{n}", "args": {"meter": f"m{n}", "at": "{{at}}"}, **terms, **call}
+                for n in range(50)
+            ]
+            service.ask("apply", file="jobs.json", jobs=jobs)
+            time.sleep(first + BURSTS * period - 5 - time.time())
+    sent = sorted(each.arrived for each in relay.requests if each.method == "sendTransaction")
+    dues = [1_000 * (first + period * burst) for burst in range(BURSTS)]
+    lasts = [[at - due for at in sent if at >= due][49] for due in dues]
+    median = statistics.median(lasts)
+    lab.target(median <= 50, f"median {median:.0f} ms, from {min(lasts):.0f} to {max(lasts):.0f} (50)")
 
 
 def footprint(lab):

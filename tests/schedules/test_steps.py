@@ -145,7 +145,7 @@ def rearm(start, moves, timezone="UTC"):
     at, steps, times = parse_instant(start, timezone), None, []
     for unit, amount in moves:
         stored = json.dumps(Steps.following(at, unit, amount, timezone, steps).to_json())
-        steps = Steps.from_json(json.loads(stored))
+        steps = Steps(**json.loads(stored))
         at = steps.next_after(at)
         times.append(local(at, timezone)[5:16])
     return times

@@ -21,7 +21,7 @@ async def two_steps(job):
 """
 
 
-def _configuration(rpc_url):
+def configuration(rpc_url):
     return f"""
 [networks.local]
 url = "{rpc_url}"
@@ -78,7 +78,7 @@ class Punctual:
         ]
         self.options = {
             "jobs": self._jobs,
-            "config": _configuration(network.rpc_url),
+            "config": configuration(network.rpc_url),
             "handlers": HANDLERS,
             "env": {"PAYER": OPERATOR.secret},
             "sandbox": False,

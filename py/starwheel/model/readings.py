@@ -9,6 +9,8 @@ from starwheel.model.tokens import Token
 from starwheel.schedules.instants import DAY
 
 RUNWAY_MS = 366 * DAY
+#: Between the ledgers of a public network. For estimates, and until a network has shown its own pace.
+USUAL_LEDGER_MS = 5_000
 
 
 @dataclass(frozen=True, slots=True)

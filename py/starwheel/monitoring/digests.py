@@ -1,9 +1,9 @@
 """Sums up what there is to tell, so that 1,000 failures are one alert, and one small record."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from starwheel.model.checks import without_secrets
 from starwheel.model.reasons import Reason, Why
 from starwheel.model.run import Run
 from starwheel.model.spending import account_of
@@ -12,7 +12,6 @@ from starwheel.schedules import to_iso
 
 _LISTED = 10
 _CAUSE_LENGTH = 400  # The host's longest message fits.
-_URL = re.compile(r"\bhttps?://\S+", re.IGNORECASE)  # A handler's error may quote one with its API key.
 
 _WORDS = {
     "succeeded": "with a warning",
@@ -121,7 +120,7 @@ class Digest:
 
 def brief(cause: object) -> str:
     """On one line, so that a handler's error cannot pass for another job's."""
-    return " ".join(_URL.sub("(a URL)", without_arguments(cause)).split())[:_CAUSE_LENGTH]
+    return " ".join(without_secrets(without_arguments(cause)).split())[:_CAUSE_LENGTH]
 
 
 def without_arguments(cause: object) -> str:

@@ -8,7 +8,7 @@ from starwheel.model.definition import Definition
 from starwheel.model.ids import ByHand, JobId, RunId
 from starwheel.model.lifetimes import days_between_runs
 from starwheel.model.placeholders import Moment
-from starwheel.model.readings import Simulation, Trial
+from starwheel.model.readings import USUAL_LEDGER_MS, Simulation, Trial
 from starwheel.model.reasons import Forecast, Keeping, Reason, reason_of
 from starwheel.model.reasons.forecasts import is_outage
 from starwheel.model.settings import Payer
@@ -23,8 +23,6 @@ from starwheel.scheduler.orders import lookup_for
 from starwheel.scheduler.slices import Slices
 from starwheel.scheduler.state import SchedulerState
 from starwheel.schedules.instants import DAY, HOUR, MINUTE
-
-LEDGER_MS = 5_000
 
 _NO_JOB = JobId(0)
 
@@ -106,7 +104,7 @@ class Preflight:
                 each = calls_per_run(job.definition.action)
                 in_hour += each * min(job.timetable.count(first - 1, first - 1 + HOUR), job.runs_to_fund)
                 at_once += each * job.timetable.count(first - 1, first)
-        per_account, wait = HOUR // LEDGER_MS, (at_once - 1) // accounts * LEDGER_MS
+        per_account, wait = HOUR // USUAL_LEDGER_MS, (at_once - 1) // accounts * USUAL_LEDGER_MS
         if in_hour > (capacity := accounts * per_account):
             channels = -(-in_hour // per_account)
             return Forecast.TOO_MANY_CALLS(key=payer.key, calls=in_hour, capacity=capacity, channels=channels)

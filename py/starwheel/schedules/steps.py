@@ -109,10 +109,6 @@ class Steps(Schedule):
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Steps":
-        return cls(**data)
-
     def next_after(self, instant: int) -> int | None:
         time = self._time_at(self._index(instant) + 1)
         return time if time <= LAST_INSTANT else None

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from stellar_sdk import scval, xdr
 from stellar_sdk.strkey import StrKey
 
+from starwheel.model.readings import USUAL_LEDGER_MS
 from starwheel.model.reasons import Fault
 from starwheel.soroban.errors import TransientError
 
@@ -22,7 +23,7 @@ Json = dict[str, Any]
 #: What reading JSON or XDR of an unexpected shape can raise.
 UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, EOFError, RecursionError)
 
-USUAL_LEDGER_S = 5.0
+USUAL_LEDGER_S = USUAL_LEDGER_MS / 1_000
 _FASTEST_LEDGER_S = 0.1
 
 _HOST_ERROR = re.compile(r"HostError: (Error\(\w+, (?:#(\d+)|\w+)\))")

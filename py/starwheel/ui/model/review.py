@@ -6,15 +6,14 @@ from math import ceil
 from starwheel.model.actions import MAX_CHANNELS
 from starwheel.model.amount import lumens
 from starwheel.model.payees import Payee
-from starwheel.model.readings import Assessment
+from starwheel.model.readings import USUAL_LEDGER_MS, Assessment
 from starwheel.model.reasons import Fault, Paying, Reason
 from starwheel.model.words import counted, duration
-from starwheel.schedules.instants import MINUTE, SECOND
+from starwheel.schedules.instants import MINUTE
 from starwheel.ui.model.payroll import name_of
 from starwheel.ui.model.status import Status
 from starwheel.ui.model.words import moment, said
 
-_LEDGER_MS = 5 * SECOND
 _LONG_MS = 5 * MINUTE
 _MOST_NAMED = 3
 
@@ -77,13 +76,13 @@ def fees_of(found: Assessment, max_fee: int, budget: int) -> str:
 
 
 def time_for(count: int, accounts: int) -> str:
-    return f"About {duration(ceil(count / accounts) * _LEDGER_MS)}, paying {accounts} at a time"
+    return f"About {duration(ceil(count / accounts) * USUAL_LEDGER_MS)}, paying {accounts} at a time"
 
 
 def channels_for(count: int, accounts: int) -> int:
     """How many channel accounts are worth offering, or 0."""
-    wanted = min(ceil(count * _LEDGER_MS / (2 * MINUTE)), MAX_CHANNELS)
-    return wanted if count / accounts * _LEDGER_MS > _LONG_MS and wanted > accounts else 0
+    wanted = min(ceil(count * USUAL_LEDGER_MS / (2 * MINUTE)), MAX_CHANNELS)
+    return wanted if count / accounts * USUAL_LEDGER_MS > _LONG_MS and wanted > accounts else 0
 
 
 def some_of(names: Sequence[str]) -> str:
