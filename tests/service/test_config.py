@@ -59,6 +59,23 @@ def read(tmp_path, monkeypatch):
     return read
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("0.1\n", "9" * 5_000, "far too large"),
+        ("0.1\n", "0x" + "f" * 5_000, "far too large"),
+        ("0.1\n", "1e" + "9" * 30, "far too large"),
+        ("payer.key", "~nobody-at-all", "secret_file: Cannot read"),
+        ("payer.key", "k" * 5_000, "secret_file: Cannot read"),
+        ("mainnet.url", r"a\u0000", "url_file: .* null character"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_number_or_a_path_that_python_cannot_take_is_refused(read, old, new, cause):
+    with pytest.raises(Refused, match=cause):
+        read(WHOLE.replace(old, new))
+
+
 def test_the_leader_gets_everything_but_the_secrets(read):
     config = read(WHOLE)
     declared = config.declaration

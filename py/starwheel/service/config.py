@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -90,11 +90,7 @@ class _Reading:
         self._seeds: dict[bytes, str] = {}  # The table that gives each.
 
     def config(self) -> Config:
-        try:
-            values = tomllib.loads(_text_of(self._path), parse_float=Decimal)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise Refused(f"This is not TOML: {error}.") from None
-        top = _Table("", values, ["networks", "keys", "alerts"])
+        top = _Table("", _parsed(_text_of(self._path)), ["networks", "keys", "alerts"])
         networks = top.table("networks").tables([*_sources("url", "fallback_url"), "passphrase", "aliases"])
         keys = top.table("keys").tables([*_sources("secret"), "daily_budget_xlm", "daily_caps"])
         alerts = top.table("alerts", [*_sources("webhook_url", "heartbeat_url"), "apprise"])
@@ -172,7 +168,23 @@ class _Reading:
     def _beside(self, file: str) -> Path:
         if "://" in file:
             raise Refused("It must name a file that holds the value, and not be the value.")
-        return self._path.parent / Path(file).expanduser()
+        if "\0" in file:
+            raise Refused("A file's name cannot hold a null character.")
+        try:
+            return self._path.parent / Path(file).expanduser()
+        except RuntimeError:
+            raise Refused(f"Cannot read {file}: there is no such home folder.") from None
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(text, parse_float=Decimal)
+        repr(values)  # Python reads a hexadecimal number of any length, but cannot then show it.
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Refused(f"This is not TOML: {error}.") from None
+    except (ValueError, InvalidOperation):
+        raise Refused("A number in it is far too large.") from None
+    return values
 
 
 def _text_of(path: Path) -> str:
@@ -195,9 +207,12 @@ def _from_environment(variable: str) -> str:
 
 
 def _check_private(path: Path) -> None:
-    if os.name != "posix" or not path.exists():
+    if os.name != "posix":
         return
-    about = path.stat()
+    try:
+        about = path.stat()
+    except OSError:
+        return  # Reading it will say what is wrong.
     # systemd's credentials belong to root, and an ACL for the service's user shows as the group's bit.
     lent_by_root = (about.st_uid, about.st_gid) == (0, 0) and os.geteuid() != 0
     if about.st_mode & (stat.S_IROTH if lent_by_root else stat.S_IROTH | stat.S_IRGRP):
