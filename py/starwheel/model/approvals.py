@@ -15,7 +15,7 @@ from typing import Any
 
 from starwheel import strkeys
 from starwheel.errors import Refused
-from starwheel.model.arguments import MAX_ARGS_DEPTH, parse_json
+from starwheel.model.arguments import MAX_ARGS_DEPTH, checked_args, parse_json
 from starwheel.model.checks import is_name
 from starwheel.model.payments import TAKE_AMOUNTS
 from starwheel.model.tokens import Token
@@ -232,11 +232,22 @@ def _read_value(text: str, depth: int) -> Any:
 
 
 def _read_tagged(text: str) -> Any:
-    tagged = parse_json(text, MAX_ARGS_DEPTH)
-    kind, content = _tag_of(tagged)
-    if not kind or (kind in _INTEGERS and not re.fullmatch(_SCALARS[kind], str(content))):
+    tagged = checked_args(parse_json(text, MAX_ARGS_DEPTH))
+    if not _is_tagged(tagged):
         raise Refused(f'{quoted(text)} is no tagged value, such as {{"string": "rent"}}.')
     return tagged
+
+
+def _is_tagged(value: Any) -> bool:
+    """What has a short spelling must fit that, or it would be written back as something else."""
+    kind, content = _tag_of(value)
+    if kind == "vec" and isinstance(content, list):
+        return all(item == "void" or _is_tagged(item) for item in content)
+    if kind == "address":
+        return isinstance(content, str) and (is_name(content) or strkeys.is_address(content))
+    if kind in _SCALARS:
+        return bool(re.fullmatch(_SCALARS[kind], json.dumps(content) if kind == "bool" else str(content)))
+    return bool(kind)
 
 
 def _read_address(text: str) -> str:
