@@ -50,6 +50,20 @@ async def test_a_time_that_a_slow_read_overlaps_does_not_end_the_stretch():
 
 
 @virtual
+async def test_a_time_that_is_made_up_for_later_joins_no_stretch_that_began_after_it():
+    world = KeeperWorld()
+    job = await world.upkeep("every 10m", times=0, missed="ask")
+    world.crash()
+    await world.run(15 * MINUTE)
+    await world.load()
+    await world.run(20 * MINUTE)
+    await world.command("decide", id=job, at=START + 10 * MINUTE, choice="all")
+    await world.run(MINUTE)
+    rows = [(run.at - START, run.last_at - START, run.count) for run in world.runs()]
+    assert rows == [(10 * MINUTE, 10 * MINUTE, 1), (20 * MINUTE, 30 * MINUTE, 2)]
+
+
+@virtual
 async def test_it_is_read_on_a_ledger_that_has_the_jobs_own_last_call(home):
     world = home()
     await world.upkeep("every 10s", times=1)

@@ -185,10 +185,10 @@ def unrun(job: LiveJob, at: int, event: RunEvent, cause: Reason | None) -> Run:
 
 def _joined(last: Run | None, run: Run) -> Run:
     """A stretch of runs that were not needed is one row, with the last one's cause."""
-    if last and all(_is_plainly_needless(each) for each in (last, run)) and last.name == run.name:
-        return replace(
-            last, count=last.count + 1, until=max(run.at, last.last_at), ended=run.ended, cause=run.cause
-        )
+    if last is None or last.name != run.name or run.at < last.last_at:  # It could lie before the row begins.
+        return run
+    if _is_plainly_needless(last) and _is_plainly_needless(run):
+        return replace(last, count=last.count + 1, until=run.at, ended=run.ended, cause=run.cause)
     return run
 
 
