@@ -1,13 +1,11 @@
-"""The soak's handlers file. It runs in the page.
+"""The soak's handlers file, in either home.
 
 Each start is also printed, because the history alone would show a run that happened twice as one record.
 """
 
-import asyncio
+import os
+import time
 
-import js
-
-import __main__
 import starwheel
 from starwheel.scheduler.runner import activity
 
@@ -15,15 +13,9 @@ app = starwheel.app("soak")
 
 
 def witness():
+    """In one write, which no buffer holds back and no other thread can split."""
     run = activity.get()  # A cron event does not carry its due time.
-    print("started", run.name, run.at, int(js.Date.now()))
-
-
-async def pause(ms):
-    """On the wheel, since a hidden tab throttles `asyncio.sleep`."""
-    over = asyncio.Event()
-    __main__.client.after(ms, over.set)
-    await over.wait()
+    os.write(1, f"started {run.name} {run.at} {time.time_ns() // 10**6}\n".encode())
 
 
 @app.handler
@@ -34,14 +26,14 @@ def plain(job):
 @app.handler
 async def waiting(job):
     witness()
-    await pause(200)
+    await starwheel.sleep(0.2)
 
 
 @app.handler
 async def slow(job):
     """Due every 10 s. One run in six outlasts two more, so that the overlap policy decides."""
     witness()
-    await pause(25_000 if job.at().second < 10 else 200)
+    await starwheel.sleep(25 if job.at().second < 10 else 0.2)
 
 
 @app.handler
@@ -53,7 +45,12 @@ def task(job):
 @app.handler
 async def invoking(job, meter):
     witness()
-    await job.invoke("meter", "snapshot", {"meter": meter, "at": int(job.at().timestamp())})
+    await job.invoke("meter", "snapshot", {"meter": meter, "at": round(job.at().timestamp() * 1_000)})
+
+
+@app.handler(resume=True)
+async def listening(job, event, meter):
+    await job.invoke("meter", "snapshot", {"meter": meter, "at": event["at"]})
 
 
 @app.on_cron
