@@ -6,6 +6,8 @@ python3 serve.py COMMAND ...     any `starwheel` command
 python3 serve.py test ...        every check; the arguments go to pytest
 python3 serve.py bench ...       the benchmark
 python3 serve.py soak ...        the soak test
+python3 serve.py simulate ...    the simulations, on fresh seeds
+python3 serve.py fuzz ...        the parsers, on damaged input
 """
 
 import hashlib
@@ -19,7 +21,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 PYTHON = "Scripts/python.exe" if os.name == "nt" else "bin/python"
-DEVELOPER_COMMANDS = {"test": "support.suite", "bench": "bench", "soak": "soak"}
+DEVELOPER_COMMANDS = {
+    "test": "support.suite",
+    "bench": "bench",
+    "soak": "soak",
+    "simulate": "stress.simulate",
+    "fuzz": "stress.fuzz",
+}
 
 
 def environment(name: str) -> Path:

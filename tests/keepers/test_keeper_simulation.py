@@ -127,10 +127,13 @@ class Simulation:
 
 
 def simulate(seed, home=KeeperWorld, rounds=12):
-    async def run():
-        await Simulation(seed, home).run(rounds)
+    """Returns how many runs it has checked."""
 
-    run_virtual(run())
+    async def run():
+        await (simulation := Simulation(seed, home)).run(rounds)
+        return len(simulation.world.records)
+
+    return run_virtual(run())
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -97,11 +97,14 @@ class Simulation:
 
 
 def simulate(seed):
+    """Returns how many runs it has checked."""
+
     async def main():
-        await Simulation(seed).live()
+        await (simulation := Simulation(seed)).live()
+        return len(simulation.world.records)
 
     try:
-        run_virtual(main())
+        return run_virtual(main())
     except Exception as error:
         error.add_note(f"Simulation seed: {seed}")
         raise

@@ -129,6 +129,7 @@ class Simulation:
             await chance.choice([self.crash, self.hinder, self.meddle, self.meddle, self.meddle])()
         await self.calm()
         self.check_accounts()
+        self.seen["runs"] = len(world.records)
         await self.restore()
         world.crash()
         self.check_ledger()

@@ -235,6 +235,10 @@ def simulate(seed, jobs, periods, scale, rounds, home=World):
         raise
 
 
+def busy_hours(seed, home=World):
+    return simulate(seed, 16, [MINUTE, 2 * MINUTE, 10 * MINUTE], scale=8 * MINUTE, rounds=40, home=home)
+
+
 def test_1000_jobs_through_months():
     simulation = simulate(2027, jobs=1_000, periods=[2 * DAY, 7 * DAY, 7 * DAY], scale=2 * DAY, rounds=45)
     assert max(wall for _, _, wall in simulation.starts) - START > 60 * DAY
@@ -244,7 +248,7 @@ def test_1000_jobs_through_months():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_busy_jobs_through_hours(seed):
-    simulate(seed, jobs=16, periods=[MINUTE, 2 * MINUTE, 10 * MINUTE], scale=8 * MINUTE, rounds=40)
+    busy_hours(seed)
 
 
 @pytest.mark.parametrize("commits", [False, True])

@@ -16,8 +16,7 @@ from support.world import MINUTE, START
 
 
 def busy_hours(seed):
-    periods = [MINUTE, 2 * MINUTE, 10 * MINUTE]
-    return test_simulation.simulate(seed, 16, periods, scale=8 * MINUTE, rounds=40, home=ServiceWorld)
+    return test_simulation.busy_hours(seed, ServiceWorld)
 
 
 @pytest.mark.parametrize("seed", range(6))
