@@ -28,7 +28,7 @@ from support.server import Server
 from support.waiting import until
 
 _HANDLERS = Path(__file__).with_name("handlers.py").read_text(encoding="utf-8")
-_PATIENCE_SECONDS = 180
+_PATIENCE_SECONDS = 600  # A hidden tab has a low priority, and catches up slowly on a busy machine.
 _LAST_WORK_SECONDS = 1
 
 _READ_PAGE = """new Promise((resolve) => {
@@ -91,12 +91,12 @@ class Tab(Home):
 
     def ask(self, name, /, **params):
         request = f"starwheel.command('{name}', {json.dumps(json.dumps(params))})"
-        return result_of(json.loads(self._page.tab.evaluate(request)))
+        return result_of(json.loads(self._page.tab.evaluate(request, _PATIENCE_SECONDS)))
 
     def table(self, name):
         assert self._page.tab.evaluate("document.hidden"), "The tab is no longer hidden."
         records, after = {}, ""
-        while page := self._page.tab.evaluate(_READ_PAGE % json.dumps([name, after])):
+        while page := self._page.tab.evaluate(_READ_PAGE % json.dumps([name, after]), _PATIENCE_SECONDS):
             records.update(page)
             after = page[-1][0]
         return records

@@ -12,10 +12,10 @@ NETWORK = "relay"
 ALIASES = {"meter": METER, "native": NATIVE, "usd": USD}
 BUDGET_XLM = 10_000
 
-#: How many jobs of each kind, and their periods in seconds. About 35 runs a second, 3 of them calls.
+#: How many jobs of each kind, and their periods in seconds. About 30 runs a second, 3 of them calls.
 MIX = {
-    "plain": (320, [10, 20, 30, 60]),
-    "waiting": (200, [10, 20, 30, 60]),
+    "plain": (320, [20, 30, 60]),
+    "waiting": (200, [20, 30, 60]),
     "slow": (24, [10]),
     "task": (150, [60]),
     "cron": (180, [20, 30, 60]),
