@@ -21,6 +21,7 @@ TICK = {
     "function": "tick",
     "schedule": "every 1s",
     "missed": "all",
+    "overlap": "queue",
 }
 
 
