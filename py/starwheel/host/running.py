@@ -166,6 +166,7 @@ async def _lead(setup: _Setup, storage: Storage, stop: asyncio.Event, lead: "Lea
         if sandbox:
             running.callback(asyncio.create_task(_look_again_once_ready(sandbox, service)).cancel)
         gc.freeze()  # A collection that walked all that exists now would make jobs late.
+        gc.enable()
         await access.start(str(address.url), folder.write_token)
         dashboard = await running.enter_async_context(Dashboard(sandbox=sandbox is not None))
         routes = [

@@ -5,6 +5,7 @@ is ever guessed about a write whose reply was lost: the next leader reads what t
 """
 
 import asyncio
+import gc
 import os
 import socket
 import sys
@@ -63,6 +64,7 @@ async def wait_for_lead(
     await first_of(asyncio.shield(winning), election.must_wait.wait(), stop.wait())
     if not (winning.done() or stop.is_set()):
         async with forwarding(election, address, listener.dup(), headers.SECURITY | headers.ISOLATION):
+            gc.enable()  # It may wait for months.
             announce()
             await first_of(asyncio.shield(winning), stop.wait())
     if stop.is_set():

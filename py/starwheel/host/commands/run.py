@@ -1,6 +1,7 @@
 """Run the jobs as a service, with no tab open."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from starwheel.host import options
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    gc.disable()  # Until the jobs are armed. Nearly all that is made by then stays.
     from starwheel.host import running  # slow to import, and no other command needs it
 
     running.run(args)

@@ -14,6 +14,9 @@ from starwheel.ports import Change, Storage
 Claimed = list[tuple[JobId, int]]  # Job ids, with the due time up to which each is accounted for.
 
 
+_encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode  # On the hot path.
+
+
 class Claims:
     def __init__(self, is_saved: Callable[[JobId, int], bool]) -> None:
         self._is_saved = is_saved
@@ -29,7 +32,7 @@ class Claims:
     def add(self, claimed: Claimed) -> Change:
         key = self._free.pop() if self._free else self._new_key()
         self._unspent[key] = list(claimed)
-        return Change("claims", key, json.dumps(claimed))
+        return Change("claims", key, _encode(claimed))
 
     def release_spent(self) -> None:
         for key, claimed in list(self._unspent.items()):

@@ -175,7 +175,7 @@ class Writer:
                     self.when_saved(job.id, partial(start, [job]))
 
         # A claim only means something on top of the job's latest state.
-        unsaved = [job_id for job_id, _ in claimed if job_id in self._marked]
+        unsaved = [job_id for job_id, _ in claimed if job_id in self._marked] if self._marked else []
         self._write(unsaved, committed, [self.claims.add(claimed)])
 
     async def claims_ended(self) -> None:
