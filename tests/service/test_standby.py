@@ -188,7 +188,7 @@ def test_a_claim_whose_commit_had_no_reply_is_neither_run_twice_nor_forgotten(po
     with Wire(postgres) as wire:
         old, new = join(wire.to(url), jobs=[TICK]), join(url)
         until(ticks, 60, "a tick")
-        wire.drop_after = b"[[1, "  # Only a claim lists the job so.
+        wire.drop_after = b"[[1,"  # Only a claim lists the job so.
         until(lambda: ticks()[-1][1] == new.process.pid, 90, "the takeover")
         [unheard] = new.get("api/runs?state=interrupted")["runs"]
         times = [at for at, _ in ticks()]

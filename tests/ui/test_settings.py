@@ -302,7 +302,7 @@ def test_resuming_after_a_save_says_first_what_goes(operator):
     operator.click("Lock: sleepy")
     expect(key_item(operator, "sleepy")).to_contain_text("Locked")
     now = round(time.time() * 1000)
-    job = operator.create("Owed", schedule="every 1h", start=now, owner="sleepy")
+    job = operator.create("Owed", schedule="every 1h", start=now, owner="sleepy", function="count")
     operator.command("act", action="pause", ids=[job])
     operator.open_dialog("Unlock: sleepy")
     operator.fill({"Passphrase": PASSPHRASE})
@@ -311,7 +311,8 @@ def test_resuming_after_a_save_says_first_what_goes(operator):
     operator.click("More for Owed")
     operator.open_dialog("Edit")
     operator.field("Resume it after saving").check()
-    operator.submit("Save")
+    operator.open_dialog("Save")
+    operator.submit("Save it anyway")  # Its call changes nothing.
     expect(operator.dialog).to_contain_text(re.compile("Resume “Owed”.*1 run will go at once", re.S))
     operator.submit("Go back")
     assert operator.states() == {"Owed": "paused"}
