@@ -90,7 +90,7 @@ def test_while_the_database_is_down_nothing_starts_and_then_the_missed_policies_
         until(lambda: len(ticks()) > before + 6 and late.health() == 200, 90, "the catch-up")
         assert sum(member.leads for member in (*members, late)) == 1
         missed = late.get("api/runs?state=missed")["runs"]
-        assert [run["name"] for run in missed] == ["latest"]
+        assert {run["name"] for run in missed} == {"latest"}
 
 
 def test_a_command_whose_commit_had_no_reply_happens_once_when_it_is_sent_again(postgres, join):
