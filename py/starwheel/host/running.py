@@ -242,7 +242,8 @@ def _announce(setup: _Setup, message: str, more: list[str], link: str | None = N
         "sign_in_link": link,
     }
     with suppress(OSError):  # As when it goes to a full disk.
-        print(json.dumps(fields) if form == "json" else "\n".join(lines), flush=True)
+        text = json.dumps(fields) if form == "json" else "\n".join(lines)
+        print(f"{text}\n", end="", flush=True)  # In one write, since handlers may be printing already.
 
 
 def _allow_open_files() -> None:
