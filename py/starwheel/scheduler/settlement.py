@@ -100,10 +100,15 @@ class Settlement:
 
     def _goes_on_after_pause(self, job: LiveJob, run: Run) -> bool:
         """A pause has called off a retry, or a handler that may be replayed."""
-        paused = run.stopped and run.cause and run.cause.find(Why.PAUSED, Why.PAUSED_WITH_ALL, Why.LEAVING)
+        if not run.stopped:
+            return False
+        replays = self._performers.of(job.definition).replays(job)
+        # A crash may have come before it heard of the pause.
+        cause = run.stopped if replays and run.state == "interrupted" else run.cause
+        paused = cause and cause.find(Why.PAUSED, Why.PAUSED_WITH_ALL, Why.LEAVING)
         if not (paused and run.can_be_retried) or job.state in ("cancelled", "deleted") or job.page_only:
             return False
-        return run.round > 0 or self._performers.of(job.definition).replays(job)
+        return run.round > 0 or replays
 
     def _count(self, job: LiveJob, run: LiveRun) -> None:
         if run.by_hand:
