@@ -141,8 +141,9 @@ def test_each_event_runs_once_in_order_and_no_condition_is_overrun(seed):
     simulate(seed, KeeperService if seed % 3 == 0 else KeeperWorld)
 
 
-def test_a_handler_that_resumes_goes_on_after_a_pause_and_a_crash_together():
-    simulate(493875552, KeeperService)
+@pytest.mark.parametrize("seed", [493875552, 636327498], ids=["a handler", "a call"])
+def test_an_events_run_goes_on_after_a_pause_and_a_crash_together(seed):
+    simulate(seed, KeeperService)
 
 
 def _cursor_stays_behind(monkeypatch):

@@ -88,7 +88,8 @@ class Settlement:
             return False
         can_wait = run.stopped and not job.ended and not (run.cut_short and run.calls)
         if run.event:
-            return bool(can_wait) and self._events.give_back(job, run.event)
+            has_lost_its_pause = run.resumes and not (run.stopped or job.ended)  # To a crash.
+            return bool(can_wait or has_lost_its_pause) and self._events.give_back(job, run.event)
         if can_wait and run.at not in job.backlog:
             job.backlog.insert(0, run.at)
             job.catch_up_until = max(job.catch_up_until, run.at)
