@@ -146,6 +146,10 @@ def test_an_events_run_goes_on_after_a_pause_and_a_crash_together(seed):
     simulate(seed, KeeperService)
 
 
+def test_a_call_that_goes_on_after_a_crash_sees_what_its_rival_did_meanwhile():
+    simulate(557539183)
+
+
 def _cursor_stays_behind(monkeypatch):
     take = EventBook.take
 

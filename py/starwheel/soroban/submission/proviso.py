@@ -17,9 +17,10 @@ class NotNeeded(Refused):
 async def require_condition(order: Order, node: Node, specs: Specs, footprints: Footprints) -> None:
     if (condition := order.only_if) is None:
         return
+    since = max(order.since, node.tip.ledger)  # Another job may have done the work since.
     try:
         answer = await read(
-            node, specs, footprints, Lookup(order.network, condition.call, condition.names, order.since)
+            node, specs, footprints, Lookup(order.network, condition.call, condition.names, since)
         )
         why_not = condition.why_not(answer.value)
     except (TransientError, WrongNetwork):
