@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import pytest
 
+from starwheel.scheduler import recovery
 from starwheel.scheduler.events.book import EventBook
 from starwheel.soroban.submission import builder
 from support.keepers import CUSTOMER, KeeperService, KeeperWorld
@@ -23,6 +24,7 @@ ROUGH = Faults(
 HANDLER = {"kind": "handler", "app": "test", "contract": "", "args": []}
 PATIENT = {"max_failures": 10**6}
 QUOTA = 3
+SPARE_REPLAYS = 3  # Beyond one for each call, as documented.
 
 
 async def two_steps(job, event):
@@ -34,9 +36,13 @@ class Simulation:
     def __init__(self, seed, home):
         self.chance = random.Random(seed)
         self.world = home()
-        self.world.handlers = lambda apps: apps.app("test").handler(resume=True)(two_steps)
+        self.world.handlers = self.at_each_start
         self.world.model._random.seed(seed)
-        self.amounts = []
+        self.amounts, self.starts = [], []
+
+    def at_each_start(self, apps):
+        self.starts.append(self.world.now())
+        apps.app("test").handler(resume=True)(two_steps)
 
     async def run(self, rounds):
         world = self.world
@@ -101,8 +107,18 @@ class Simulation:
         for _ in range(15):
             if any(job.listening and (job.run or job.waiting) for job in world.page.state.listed()):
                 await world.run(MINUTE)
+        for run in filter(self.has_used_up_its_replays, world.runs("steps")):
+            await world.retry(run)
+            await world.run(MINUTE)
         await world.act("pause", *world.page.state.jobs)
         await world.run(3 * MINUTE)
+
+    def has_used_up_its_replays(self, run):
+        """Its own count is believed only as far as there were restarts."""
+        if run.state != "interrupted":
+            return False
+        restarts = sum(run.started <= at <= run.ended for at in self.starts)
+        return restarts >= run.resumes > SPARE_REPLAYS + (run.tally.calls if run.tally else 0)
 
     def check(self):
         world = self.world
@@ -148,6 +164,14 @@ def test_an_events_run_goes_on_after_a_pause_and_a_crash_together(seed):
 
 def test_a_call_that_goes_on_after_a_crash_sees_what_its_rival_did_meanwhile():
     simulate(557539183)
+
+
+@pytest.mark.parametrize("seed", [557539155, 557539182], ids=["after both calls", "between them"])
+def test_a_handler_that_has_used_up_its_replays_is_finished_by_a_retry(seed, monkeypatch):
+    simulate(seed)
+    monkeypatch.setattr(recovery, "_MAX_REPLAYS", SPARE_REPLAYS - 1)
+    with pytest.raises(AssertionError):  # One that gives up sooner is not excused.
+        simulate(seed)
 
 
 def _cursor_stays_behind(monkeypatch):
