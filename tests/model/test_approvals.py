@@ -3,9 +3,10 @@
 import pytest
 
 from starwheel.errors import Refused
-from starwheel.model.approvals import amount_place, entry_in, extended, named_in
+from starwheel.model.approvals import entry_in, extended, named_in
 from starwheel.model.example_payees import EXAMPLE_PAYEES
 from starwheel.model.fields import Reading, read_definition
+from starwheel.model.payments import amount_place
 
 JOB = {"name": "Buy", "schedule": "every 1h", "contract": "shop", "function": "buy"}
 TO = EXAMPLE_PAYEES[0]

@@ -17,7 +17,7 @@ from starwheel import strkeys
 from starwheel.errors import Refused
 from starwheel.model.arguments import MAX_ARGS_DEPTH, checked_args, parse_json
 from starwheel.model.checks import is_name
-from starwheel.model.payments import TAKE_AMOUNTS
+from starwheel.model.payments import amount_place
 from starwheel.model.tokens import Token
 from starwheel.schedules.wording import quoted
 
@@ -117,12 +117,6 @@ class Entry:
     def __str__(self) -> str:
         call = f"{self.contract}.{self.function}({', '.join(map(str, self.terms))})"
         return call if self.occurrence == 1 else f"{call}#{self.occurrence}"
-
-
-def amount_place(function: str, count: int) -> int | None:
-    """Where a token's function has its amount among so many arguments. Only an expiry follows it."""
-    place = count - (2 if function == "approve" else 1)
-    return place if function in TAKE_AMOUNTS and place >= 0 else None
 
 
 def term_for(tagged: Any) -> Term:

@@ -9,9 +9,17 @@ from starwheel.model.definition import Definition
 from starwheel.model.settings import Settings
 from starwheel.model.tokens import Token
 
-#: SEP-41's functions that take a token's `amount`.
-TAKE_AMOUNTS = ("transfer", "transfer_from", "approve", "burn", "burn_from", "mint", "clawback")
-_TRANSFERS = TAKE_AMOUNTS[:2]
+#: A token's functions that take an amount of it. SEP-41 fixes the order of their arguments, not the names.
+TAKE_AMOUNTS = {
+    "transfer": ("from", "to", "amount"),
+    "transfer_from": ("spender", "from", "to", "amount"),
+    "approve": ("from", "spender", "amount", "live_until_ledger"),
+    "burn": ("from", "amount"),
+    "burn_from": ("spender", "from", "amount"),
+    "mint": ("to", "amount"),
+    "clawback": ("from", "amount"),
+}
+TRANSFERS = ("transfer", "transfer_from")
 #: A token's functions that return an amount of it.
 GIVE_AMOUNTS = ("balance", "allowance", "total_supply")
 
@@ -41,10 +49,21 @@ class Outlay(NamedTuple):
     units: int
 
 
+def takes_amount(function: str) -> bool:
+    return function.replace("-", "_") in TAKE_AMOUNTS
+
+
+def amount_place(function: str, count: int) -> int | None:
+    """Among so many arguments. It is counted from the end, since some tokens take their admin first."""
+    names = TAKE_AMOUNTS.get(function)
+    place = count - len(names) + names.index("amount") if names else -1
+    return place if place >= 0 else None
+
+
 def token_named_by(action: Action) -> str:
     """The contract that it takes for a token, as it names it, or nothing."""
-    takes_amount = isinstance(action, Invoke) and action.function.replace("-", "_") in TAKE_AMOUNTS
-    return action.columns().contract if takes_amount or isinstance(action, Payout) else ""
+    has_amount = isinstance(action, Invoke) and takes_amount(action.function)
+    return action.columns().contract if has_amount or isinstance(action, Payout) else ""
 
 
 def tokens_read_by(job: Definition) -> list[str]:
@@ -68,7 +87,7 @@ def units_in(value: Any) -> int | None:
 
 
 def is_transfer(function: str) -> bool:
-    return function.replace("-", "_") in _TRANSFERS
+    return function.replace("-", "_") in TRANSFERS
 
 
 def payment_in(call: Invoke, settings: Settings, network: str) -> Payment | None:

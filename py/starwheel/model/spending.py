@@ -4,16 +4,12 @@ from functools import lru_cache
 
 from starwheel.model.actions import Action, Invoke, Payout
 from starwheel.model.definition import Definition
-from starwheel.model.payments import TAKE_AMOUNTS, token_named_by, units_in
+from starwheel.model.payments import token_named_by, units_in
 from starwheel.model.reasons import Paying, Reason
 from starwheel.model.run import Run
 from starwheel.model.settings import Settings
 from starwheel.model.tokens import Token
 from starwheel.model.words import counted
-
-
-def takes_amount(function: str) -> bool:
-    return function.replace("-", "_") in TAKE_AMOUNTS
 
 
 def token_of(job: Definition, settings: Settings) -> Token | None:

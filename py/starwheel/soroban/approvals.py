@@ -16,12 +16,12 @@ from starwheel.model.approvals import (
     SameAs,
     Term,
     Tokens,
-    amount_place,
     entry_in,
     term_for,
 )
 from starwheel.model.call import Order
 from starwheel.model.checks import is_name
+from starwheel.model.payments import amount_place
 from starwheel.model.readings import Authorization
 from starwheel.model.reasons import Approving, Fault, Reason, reason_of
 from starwheel.model.tokens import Token

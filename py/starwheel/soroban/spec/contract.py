@@ -9,6 +9,7 @@ from stellar_sdk.sep.exceptions import InvalidWasmError
 
 from starwheel.errors import Refused
 from starwheel.model.events import EventFilter
+from starwheel.model.payments import TAKE_AMOUNTS, TRANSFERS
 from starwheel.model.reasons import Fault
 from starwheel.soroban.spec.asset import STELLAR_ASSET
 from starwheel.soroban.spec.decode import Decoder, Mismatch
@@ -22,9 +23,6 @@ from starwheel.soroban.spec.place import listed, shown
 from starwheel.soroban.spec.spelling import meant
 from starwheel.soroban.spec.storage_keys import meanings
 from starwheel.soroban.spec.untyped import decode_untyped
-
-#: SEP-41 fixes the order of these arguments, and leaves their names to each token.
-_TRANSFERS = {"transfer": ("from", "to", "amount"), "transfer_from": ("spender", "from", "to", "amount")}
 
 
 class ContractSpec:
@@ -115,7 +113,8 @@ class ContractSpec:
 
 def _as_named_by(function: Function, args: dict[str, Any]) -> dict[str, Any]:
     """A transfer in SEP-41's names goes by position, unless the contract has one of them elsewhere."""
-    standard, own = _TRANSFERS.get(function.name, ()), [each.name for each in function.inputs]
+    standard = TAKE_AMOUNTS[function.name] if function.name in TRANSFERS else ()
+    own = [each.name for each in function.inputs]
     if not (
         standard and isinstance(args, dict) and args.keys() == set(standard) and len(own) == len(standard)
     ):

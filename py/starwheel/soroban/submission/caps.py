@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from starwheel.errors import Refused
+from starwheel.model.payments import TAKE_AMOUNTS
 from starwheel.model.reasons import Fault
 from starwheel.model.tokens import Token
 from starwheel.soroban.rpc.node import Node
@@ -14,15 +15,8 @@ from starwheel.soroban.transactions.authorization import Grant
 
 DECIMALS_KEEP_S = 10.0
 
-#: Each function that parts with tokens, or lets another take them, by its arguments. The amount is marked.
-_SPENDING = {
-    "transfer": "..$",
-    "transfer_from": "...$",
-    "approve": "..$.",
-    "burn": ".$",
-    "burn_from": "..$",
-    "mint": ".$",
-}
+#: Each function that parts with tokens, or lets another take them. A clawback is not the holder's doing.
+_SPENDING = TAKE_AMOUNTS.keys() - {"clawback"}
 _HARMLESS = ("trust", "set_authorized")
 
 
@@ -62,8 +56,7 @@ def _units_of(grant: Grant) -> int | None:
     """None if there is no telling."""
     if grant.called in _HARMLESS:
         return 0
-    shape = _SPENDING.get(grant.called)
-    if not (shape and len(grant.args) == len(shape)):
+    if grant.called not in _SPENDING or len(grant.args) != len(names := TAKE_AMOUNTS[grant.called]):
         return None
-    units = i128_in(grant.args[shape.index("$")])
+    units = i128_in(grant.args[names.index("amount")])
     return units if units is not None and units >= 0 else None

@@ -10,8 +10,8 @@ from starwheel.model.actions import Payout
 from starwheel.model.amount import lumens
 from starwheel.model.call import Call
 from starwheel.model.ids import CallId, OnEvent, RunId
+from starwheel.model.payments import takes_amount
 from starwheel.model.run import Run
-from starwheel.model.spending import takes_amount
 from starwheel.model.upkeep import Finding
 from starwheel.model.words import counted, shortened
 from starwheel.ui.buttons import buttons_for

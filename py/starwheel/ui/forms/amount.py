@@ -8,9 +8,9 @@ from typing import Any
 from starwheel.errors import Refused
 from starwheel.model.actions import Invoke
 from starwheel.model.definition import Definition
-from starwheel.model.payments import units_in
+from starwheel.model.payments import takes_amount, units_in
 from starwheel.model.settings import Settings
-from starwheel.model.spending import takes_amount, token_of
+from starwheel.model.spending import token_of
 from starwheel.model.tokens import Token
 from starwheel.ui.model.draft import read_amount
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from starwheel.errors import Refused
 from starwheel.model.arguments import parse_args
-from starwheel.model.spending import takes_amount
+from starwheel.model.payments import takes_amount
 from starwheel.model.tokens import Token
 from starwheel.ui.dom import Element, el
 from starwheel.ui.forms.amount import Amount, in_units

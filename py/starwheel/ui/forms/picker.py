@@ -9,8 +9,7 @@ from starwheel.errors import Refused
 from starwheel.interop import background
 from starwheel.model.actions import Invoke
 from starwheel.model.definition import Definition
-from starwheel.model.payments import GIVE_AMOUNTS
-from starwheel.model.spending import takes_amount
+from starwheel.model.payments import GIVE_AMOUNTS, takes_amount
 from starwheel.model.tokens import Token
 from starwheel.model.words import shortened
 from starwheel.ui.dom import set_options

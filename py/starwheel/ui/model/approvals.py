@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from starwheel.errors import Refused
-from starwheel.model.approvals import Entry, Number, SameAs, Term, Tokens, amount_place, entry_in
+from starwheel.model.approvals import Entry, Number, SameAs, Term, Tokens, entry_in
+from starwheel.model.payments import amount_place
 from starwheel.model.placeholders import event_fields_in
 from starwheel.model.readings import Authorization
 from starwheel.model.settings import Settings

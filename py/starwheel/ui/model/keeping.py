@@ -8,9 +8,8 @@ from starwheel.model.condition import Condition
 from starwheel.model.definition import Definition
 from starwheel.model.events import Emitted, EventFilter
 from starwheel.model.job import JobRecord
-from starwheel.model.payments import GIVE_AMOUNTS
+from starwheel.model.payments import GIVE_AMOUNTS, takes_amount
 from starwheel.model.settings import Settings
-from starwheel.model.spending import takes_amount
 from starwheel.model.tokens import Token
 from starwheel.model.words import counted, shortened
 from starwheel.ui.model.words import as_json, rhythm, sentence
