@@ -4,19 +4,15 @@ Types and error numbers are those of soroban-env-host 30. Argument names follow 
 """
 
 from starwheel.soroban.spec.model import ErrorCase, Function, Input, Interface, Scalar
-from starwheel.soroban.spec.token_events import ASSET_EVENTS
+from starwheel.soroban.spec.token_events import ASSET_EVENTS, FROM, HOLDER, LIVE_UNTIL, NEW_ADMIN
 
 _AMOUNT = Input("amount", Scalar.I128, "In the smallest unit: 10000000 is one whole unit, such as 1 XLM.")
-_FROM = Input("from", Scalar.ADDRESS, "The holder whose balance is drawn on.")
 _TO = Input("to", Scalar.ADDRESS, "The recipient.")
 _TO_MUXED = Input(
     "to", Scalar.MUXED_ADDRESS, "The recipient. A muxed address carries an id, as a memo would."
 )
 _SPENDER = Input("spender", Scalar.ADDRESS, "Who spends on the holder's behalf.")
-_HOLDER = Input("id", Scalar.ADDRESS, "The holder.")
-_LIVE_UNTIL = Input("live_until_ledger", Scalar.U32, "The last ledger in which the allowance can be spent.")
 _AUTHORIZE = Input("authorize", Scalar.BOOL, "True lets the holder use the asset; false freezes the balance.")
-_NEW_ADMIN = Input("new_admin", Scalar.ADDRESS, "Who takes over.")
 _TRUSTING = Input("addr", Scalar.ADDRESS, "The account that is to hold the asset.")
 
 
@@ -25,19 +21,19 @@ def _function(name: str, doc: str, *inputs: Input, returns: Scalar = Scalar.VOID
 
 
 _FUNCTIONS = (
-    _function("transfer", "Sends an amount. The holder authorizes it.", _FROM, _TO_MUXED, _AMOUNT),
-    _function("balance", "What a holder has, in the smallest unit.", _HOLDER, returns=Scalar.I128),
-    _function("approve", "Sets a spender's allowance, replacing any.", _FROM, _SPENDER, _AMOUNT, _LIVE_UNTIL),
-    _function("allowance", "What a spender may still spend.", _FROM, _SPENDER, returns=Scalar.I128),
-    _function("transfer_from", "Sends an amount out of an allowance.", _SPENDER, _FROM, _TO, _AMOUNT),
-    _function("burn", "Destroys an amount. The holder authorizes it.", _FROM, _AMOUNT),
-    _function("burn_from", "Destroys an amount out of an allowance.", _SPENDER, _FROM, _AMOUNT),
+    _function("transfer", "Sends an amount. The holder authorizes it.", FROM, _TO_MUXED, _AMOUNT),
+    _function("balance", "What a holder has, in the smallest unit.", HOLDER, returns=Scalar.I128),
+    _function("approve", "Sets a spender's allowance, replacing any.", FROM, _SPENDER, _AMOUNT, LIVE_UNTIL),
+    _function("allowance", "What a spender may still spend.", FROM, _SPENDER, returns=Scalar.I128),
+    _function("transfer_from", "Sends an amount out of an allowance.", _SPENDER, FROM, _TO, _AMOUNT),
+    _function("burn", "Destroys an amount. The holder authorizes it.", FROM, _AMOUNT),
+    _function("burn_from", "Destroys an amount out of an allowance.", _SPENDER, FROM, _AMOUNT),
     _function("mint", "Creates an amount. Only the admin can.", _TO, _AMOUNT),
-    _function("clawback", "Takes an amount back and destroys it. Only the admin can.", _FROM, _AMOUNT),
-    _function("authorized", "Whether a holder may use the asset.", _HOLDER, returns=Scalar.BOOL),
-    _function("set_authorized", "Freezes or frees a balance. Only the admin can.", _HOLDER, _AUTHORIZE),
+    _function("clawback", "Takes an amount back and destroys it. Only the admin can.", FROM, _AMOUNT),
+    _function("authorized", "Whether a holder may use the asset.", HOLDER, returns=Scalar.BOOL),
+    _function("set_authorized", "Freezes or frees a balance. Only the admin can.", HOLDER, _AUTHORIZE),
     _function("admin", "Who administers the asset.", returns=Scalar.ADDRESS),
-    _function("set_admin", "Hands the asset to another admin. Only the admin can.", _NEW_ADMIN),
+    _function("set_admin", "Hands the asset to another admin. Only the admin can.", NEW_ADMIN),
     _function("trust", "Opens an account's trustline for the asset, if it has none.", _TRUSTING),
     _function("decimals", "How many digits of an amount are a fraction: 7.", returns=Scalar.U32),
     _function("name", 'The asset as CODE:ISSUER, or "native" for XLM.', returns=Scalar.STRING),

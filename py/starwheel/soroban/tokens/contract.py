@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from stellar_sdk import xdr
+from stellar_sdk import scval, xdr
 
 from starwheel.errors import Refused
 from starwheel.model.reasons import Fault, Paying
@@ -70,7 +70,7 @@ class TokenContract:
 
 
 def i128_in(value: xdr.SCVal | None) -> int | None:
-    return (value.i128.hi.int64 << 64) + value.i128.lo.uint64 if value and value.i128 else None
+    return scval.from_int128(value) if value and value.i128 else None
 
 
 def fields_of(data: xdr.LedgerEntryData) -> dict[str, xdr.SCVal]:
