@@ -3,17 +3,22 @@
 import asyncio
 import contextlib
 import json
+from unittest.mock import patch
 
 import pytest
 from stellar_sdk import scval, xdr
 
 from soroban.real_host import ME, NETWORK, browser_on
+from starwheel.errors import Refused
 from starwheel.model.actions import Invoke, KeepAlive
 from starwheel.model.amount import STROOPS_PER_XLM as XLM
 from starwheel.model.call import Lookup
 from starwheel.model.coverage import MAX_SIMULATED
+from starwheel.model.reasons import Fault
 from starwheel.model.upkeep import Finding
+from starwheel.soroban.errors import TransientError
 from starwheel.soroban.submission.submitter import Submitter
+from starwheel.soroban.transactions.contracts import Specs
 from support.sandbox import METER, NATIVE, skip_ledgers
 
 DAY = 17_280  # Ledgers.
@@ -253,3 +258,14 @@ async def test_a_threshold_as_long_as_the_life_extends_each_entry_once(directory
         yearly = KeepAlive(store, {"entries": ["total", "price"]}, gap_days=366)
         assert (await browser.succeed(browser.order(yearly))).value["days_left"] == 180
         assert await sequence(browser) - start == 2
+
+
+@in_a_loop
+async def test_a_spec_that_the_server_withholds_is_not_taken_for_none(directory):
+    async with browser_on(directory) as browser:
+        store, outage = await deploy(browser), TransientError(Fault.RPC_SILENT())
+        with patch.object(Specs, "of", side_effect=outage), pytest.raises(TransientError):
+            await foresee(browser, store, {"entries": ["total"]})
+        with patch.object(Specs, "of", side_effect=Refused(Fault.NO_SPEC())):
+            finding, _ = await foresee(browser, store, {"entries": ["total"]})
+        assert [each.part for each in finding.entries if each.named] == ["persistent"]

@@ -19,7 +19,6 @@ from starwheel.soroban import reading
 from starwheel.soroban.approvals import Review
 from starwheel.soroban.errors import ContractRefused
 from starwheel.soroban.events.chain import Chain
-from starwheel.soroban.events.decoding import spec_for_events
 from starwheel.soroban.events.listener import Listener
 from starwheel.soroban.ports import Http, Keys, KeyUnavailable
 from starwheel.soroban.rpc import ledger
@@ -99,7 +98,7 @@ class Inspector:
 
     async def check_events(self, network: Endpoint, wanted: EventFilter, fields: list[str]) -> None:
         async def fetch() -> ContractSpec:
-            return await spec_for_events(await self._identified(network), self._specs, wanted.contract)
+            return await self._specs.if_any(await self._identified(network), wanted.contract)
 
         spec = await self._under_way.get((network, wanted.contract), fetch)  # Many jobs may name it.
         spec.check_events(wanted, fields)

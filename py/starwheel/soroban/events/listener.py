@@ -11,14 +11,14 @@ from starwheel.model.events import Event, EventFilter, EventPage, Ledgers
 from starwheel.model.reasons import Fault, reason_of
 from starwheel.soroban.errors import TransientError, WrongNetwork
 from starwheel.soroban.events.chain import Chain
-from starwheel.soroban.events.decoding import ASSET, UNKNOWN, decoded, is_of_asset, spec_for_events
+from starwheel.soroban.events.decoding import ASSET, decoded, is_of_asset
 from starwheel.soroban.events.requests import filters_for
 from starwheel.soroban.events.source import Source, Stretch
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.replies import Json, PlacedEvent, Span
 from starwheel.soroban.spec import ContractSpec
 from starwheel.soroban.tasks import Tasks
-from starwheel.soroban.transactions.contracts import Specs
+from starwheel.soroban.transactions.contracts import UNKNOWN, Specs
 
 #: For a second server that may hold what the first does not. Meanwhile the first forgets more.
 PATIENCE_S = 120.0
@@ -118,7 +118,7 @@ class Listener:
 
     async def _spec(self, node: Node, contract: str) -> ContractSpec:
         try:
-            return await spec_for_events(node, self._specs, contract)
+            return await self._specs.if_any(node, contract)
         except Refused as refusal:
             if reason_of(refusal).code is Fault.NO_CONTRACT:
                 return UNKNOWN

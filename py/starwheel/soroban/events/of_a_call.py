@@ -6,12 +6,12 @@ from contextlib import suppress
 from stellar_sdk import xdr
 
 from starwheel.model.events import Emitted
-from starwheel.soroban.events.decoding import ASSET, UNKNOWN, decoded, is_of_asset
+from starwheel.soroban.events.decoding import ASSET, decoded, is_of_asset
 from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.replies import UNREADABLE, RawEvent, Simulated
 from starwheel.soroban.spec import ContractSpec
 from starwheel.soroban.tasks import Tasks
-from starwheel.soroban.transactions.contracts import Specs
+from starwheel.soroban.transactions.contracts import UNKNOWN, Specs
 
 _INSTANCE = xdr.SCValType.SCV_LEDGER_KEY_CONTRACT_INSTANCE
 

@@ -2,10 +2,10 @@
 
 from hashlib import sha256
 
-from stellar_sdk import scval
+from stellar_sdk import scval, xdr
 
 from starwheel.errors import Refused
-from starwheel.model.reasons import Fault
+from starwheel.model.reasons import Fault, reason_of
 from starwheel.soroban.errors import TransientError
 from starwheel.soroban.rpc import ledger
 from starwheel.soroban.rpc.node import Node
@@ -14,6 +14,8 @@ from starwheel.soroban.spec import ContractSpec
 from starwheel.soroban.tasks import Tasks
 
 SPEC_KEEPS_S = 24 * 3600.0
+UNKNOWN = ContractSpec([])
+_LACKS_A_SPEC = (Fault.NO_SPEC, Fault.SPEC_UNREADABLE, Fault.SPEC_TOO_DEEP, Fault.CODE_UNLISTED)
 
 
 class Specs:
@@ -26,23 +28,39 @@ class Specs:
         wasm_hash = await wasm_hash_of(node, contract)
         return await self._by_hash.get(wasm_hash, lambda: _fetch_spec(node, wasm_hash), SPEC_KEEPS_S)
 
+    async def if_any(self, node: Node, contract: str) -> ContractSpec:
+        """A contract without a spec has events and storage all the same. A server's fault is still raised."""
+        try:
+            return await self.of(node, contract)
+        except Refused as refusal:
+            if reason_of(refusal).code in _LACKS_A_SPEC:
+                return UNKNOWN
+            raise
+
 
 async def wasm_hash_of(node: Node, contract: str) -> bytes | None:
     """None stands for the Stellar Asset Contract, which is built into the host."""
-    key = ledger.instance_key(contract)
-    entry = (await node.entries([key])).by_key.get(key)
-    data = entry.data().contract_data if entry else None
-    if data is None or data.val.instance is None:
+    if (instance := await instance_of(node, contract)) is None:
         raise Refused(Fault.NO_CONTRACT(contract=contract, network=node.network.name), "contract")
-    executable = data.val.instance.executable
+    executable = instance.executable
     if reference := executable.external_ref:
         key = ledger.data_key(reference.executable_owner, scval.to_executable_tag(reference.tag.sc_string))
-        entry = (await node.entries([key])).by_key.get(key)
-        data = entry.data().contract_data if entry else None
-        if data is None or data.val.bytes is None:
+        value = await _stored_under(node, key)
+        if value is None or value.bytes is None:
             raise Refused(Fault.CODE_UNLISTED(contract=contract), "contract")
-        return data.val.bytes.sc_bytes
+        return value.bytes.sc_bytes
     return executable.wasm_hash.hash if executable.wasm_hash else None
+
+
+async def instance_of(node: Node, contract: str) -> xdr.SCContractInstance | None:
+    value = await _stored_under(node, ledger.instance_key(contract))
+    return value.instance if value else None
+
+
+async def _stored_under(node: Node, key: str) -> xdr.SCVal | None:
+    entry = (await node.entries([key])).by_key.get(key)
+    data = entry.data().contract_data if entry else None
+    return data.val if data else None
 
 
 async def _fetch_spec(node: Node, wasm_hash: bytes | None) -> ContractSpec:

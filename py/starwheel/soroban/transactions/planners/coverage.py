@@ -17,7 +17,7 @@ from starwheel.soroban.rpc.node import Node
 from starwheel.soroban.rpc.replies import Entries
 from starwheel.soroban.spec import ContractSpec
 from starwheel.soroban.spec.storage_keys import spell
-from starwheel.soroban.transactions.contracts import Specs
+from starwheel.soroban.transactions.contracts import Specs, instance_of
 from starwheel.soroban.transactions.footprints import Footprints, data_in
 from starwheel.soroban.transactions.planners.simulation import simulate_unsigned
 
@@ -87,7 +87,7 @@ async def find_coverage(
 ) -> Coverage:
     coverage = Coverage()
     if operation.entries:
-        await _add_named(coverage, node, await _spec_of(node, specs, operation.contract), operation, order)
+        await _add_named(coverage, node, await specs.if_any(node, operation.contract), operation, order)
     if operation.covers_touched:
         keys: list[str] = []
         coverage.unsimulated = [lookup.call.function for lookup in order.neighbours[MAX_SIMULATED:]]
@@ -129,20 +129,9 @@ async def _add_named(
             coverage.absent.append(Lifetime("in_instance" if is_in_instance else "missing", written, True))
 
 
-async def _spec_of(node: Node, specs: Specs, contract: str) -> ContractSpec:
-    try:
-        return await specs.of(node, contract)
-    except Refused as refusal:
-        if refusal.field is None:
-            raise
-        return ContractSpec([])  # A contract without one has storage all the same.
-
-
 async def _keys_in_instance(node: Node, contract: str) -> set[str]:
-    key = ledger.instance_key(contract)
-    entry = (await node.entries([key])).by_key.get(key)
-    data = entry.data().contract_data if entry else None
-    storage = data.val.instance.storage if data and data.val.instance else None
+    instance = await instance_of(node, contract)
+    storage = instance.storage if instance else None
     return {each.key.to_xdr() for each in storage.sc_map} if storage else set()
 
 
