@@ -1,8 +1,11 @@
 """The ways in which a step can go wrong, sorted by what to do next."""
 
-from starwheel.errors import Refused
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from starwheel.errors import Refused, StorageFailed
 from starwheel.model.readings import Authorization
-from starwheel.model.reasons import Reason
+from starwheel.model.reasons import Fault, Reason
 
 
 class TransientError(Refused):
@@ -28,3 +31,12 @@ class ContractRefused(Refused):
         super().__init__(cause)
         self.code = code
         self.ledger = ledger
+
+
+@contextmanager
+def reading_storage() -> Iterator[None]:
+    """Storage that cannot be read says nothing about a call either."""
+    try:
+        yield
+    except StorageFailed as error:
+        raise TransientError(Fault.STORAGE_UNREADABLE(error=str(error))) from None

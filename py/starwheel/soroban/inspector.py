@@ -1,8 +1,7 @@
 """A look at a network for the operator. Nothing here signs or sends a transaction, or writes the journal."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
@@ -17,7 +16,7 @@ from starwheel.model.tokens import Token
 from starwheel.ports import Clock, Storage
 from starwheel.soroban import reading
 from starwheel.soroban.approvals import Review
-from starwheel.soroban.errors import ContractRefused
+from starwheel.soroban.errors import ContractRefused, reading_storage
 from starwheel.soroban.events.chain import Chain
 from starwheel.soroban.events.listener import Listener
 from starwheel.soroban.ports import Http, Keys, KeyUnavailable
@@ -109,7 +108,7 @@ class Inspector:
     async def account(self, network: Endpoint, address: str) -> Account:
         node = await self._identified(network)
         found = ledger.account_in(await node.entries([ledger.account_key(address)]), address)
-        with _reading_storage():
+        with reading_storage():
             spending = await Spending.load(self._storage, self._clock)
         return Account(
             exists=found is not None,
@@ -127,7 +126,7 @@ class Inspector:
         allowance, expires = (
             (None, None) if holder == signer else await holdings.allowance(token, holder, signer)
         )
-        with _reading_storage():
+        with reading_storage():
             # The journal is read first, so a call that ends in between counts twice and is never missed.
             entries = await Journal(self._storage).load()
             spending = await Spending.load(self._storage, self._clock)
@@ -227,11 +226,3 @@ class Inspector:
         node = self._connect(network)
         await node.identify()
         return node
-
-
-@contextmanager
-def _reading_storage() -> Iterator[None]:
-    try:
-        yield
-    except StorageFailed as error:
-        raise Refused(Fault.STORAGE_UNREADABLE(error=str(error))) from None

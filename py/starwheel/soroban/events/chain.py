@@ -5,9 +5,8 @@ from contextlib import suppress
 
 from starwheel.errors import StorageFailed
 from starwheel.model.codec import decode, encode
-from starwheel.model.reasons import Fault
 from starwheel.ports import Change, Storage, commit
-from starwheel.soroban.errors import TransientError
+from starwheel.soroban.errors import reading_storage
 from starwheel.soroban.rpc.replies import Close
 
 SAVE_EVERY_S = 300
@@ -29,10 +28,8 @@ class Chain:
 
     async def load(self) -> None:
         if self._stored is None:
-            try:
+            with reading_storage():
                 text = (await self._storage.read("accounts")).get(self._key)
-            except StorageFailed as error:
-                raise TransientError(Fault.STORAGE_UNREADABLE(error=str(error))) from None
             self._stored = decode(text, Close) if text else Close(0, 0)
             self.saw(self._stored)
 

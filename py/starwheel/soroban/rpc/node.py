@@ -9,7 +9,7 @@ from starwheel.model.call import Endpoint
 from starwheel.model.codec import decode, encode
 from starwheel.model.reasons import Fault
 from starwheel.ports import Change, Clock, Storage, commit
-from starwheel.soroban.errors import TransientError, WrongNetwork
+from starwheel.soroban.errors import TransientError, WrongNetwork, reading_storage
 from starwheel.soroban.rpc.client import RpcClient
 from starwheel.soroban.rpc.replies import (
     USUAL_LEDGER_S,
@@ -79,10 +79,8 @@ class Node:
         if self.rpc.failover.switches != switches:  # One server cannot vouch for what the other has said.
             raise TransientError(Fault.RPC_SWITCHED())
         # The mark is read each time because an inspector may accept a reset.
-        try:
+        with reading_storage():
             stored = (await self._storage.read("accounts")).get(self._mark_key)
-        except StorageFailed as error:
-            raise TransientError(Fault.STORAGE_UNREADABLE(error=str(error))) from None
         mark = decode(stored, Close) if stored else _NOTHING
         if stored is None and span.contradicts(self.tip):
             self._forget()

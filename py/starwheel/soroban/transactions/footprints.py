@@ -15,10 +15,9 @@ from starwheel.errors import StorageFailed
 from starwheel.model.call import Endpoint
 from starwheel.model.codec import decode, encode
 from starwheel.model.coverage import MAX_TOUCHED
-from starwheel.model.reasons import Fault
 from starwheel.ports import Change, Clock, Range, Storage, commit
 from starwheel.schedules.instants import DAY
-from starwheel.soroban.errors import TransientError
+from starwheel.soroban.errors import reading_storage
 from starwheel.soroban.tasks import Tasks
 
 _REMEMBERED_MS = 400 * DAY  # Longer than a yearly job's gap.
@@ -75,10 +74,8 @@ class Footprints:
     async def of(self, network: Endpoint, contract: str) -> list[str]:
         """The entries that are worth their rent, the latest first."""
         prefix = _prefix(network, contract)
-        try:
+        with reading_storage():
             texts = await self._storage.scan("footprints", Range(prefix, f"{prefix}~"), _MAX_RECORDS)
-        except StorageFailed as error:
-            raise TransientError(Fault.STORAGE_UNREADABLE(error=str(error))) from None
         since, worthy = self._clock() - _REMEMBERED_MS, list[tuple[int, str]]()
         for record in (decode(text, _Record) for text in texts):
             latest = sorted({touch.last for touch in record.values()})[-_LATEST_CALLS:]
