@@ -3,6 +3,7 @@
 import json
 
 from starwheel.api.commands import SetCap, SetNetwork
+from starwheel.model.reasons import Paying
 from starwheel.model.settings import Payer
 from support.backups import backup_of, restore
 from support.treasury import PAYDAY, USD, Treasury, people
@@ -33,3 +34,15 @@ async def test_another_name_for_the_network_has_the_same_cap():
     await world.payout(people(1), network="again", contract=USD.contract)
     await world.until(PAYDAY + HOUR)
     assert [order.daily_caps for order in world.sent] == [{USD.contract: "500"}]
+
+
+@virtual
+async def test_a_payout_over_the_cap_of_another_name_for_its_network_pays_nobody():
+    world = Treasury()
+    await world.load()
+    await world.send(SetNetwork("again", "https://rpc.invalid", world.network.passphrase))
+    await world.send(SetCap(Payer(), "usd", "0.5"))
+    await world.payout(people(3), network="again", contract=USD.contract)
+    await world.until(PAYDAY + HOUR)
+    [job] = world.page.state.listed()
+    assert not world.sent and job.run.waits_for.code is Paying.OVER_CAP

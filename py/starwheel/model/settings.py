@@ -1,6 +1,7 @@
 """The operator's settings. URLs are a type apart, since they may hold API keys and viewers never get them."""
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Literal
 
 from starwheel.errors import Refused
@@ -41,10 +42,6 @@ class Key:
     channels: dict[str, int] = field(default_factory=dict)  # By network.
     # Whole tokens, by network and contract.
     daily_caps: dict[str, dict[str, str]] = field(default_factory=dict)
-
-    def cap_in_units(self, network: str, token: Token) -> int | None:
-        cap = self.daily_caps.get(network, {}).get(token.contract)
-        return None if cap is None else token.floored(cap)
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +128,14 @@ class Settings:
         except Refused:
             return False
         return True
+
+    def caps_of(self, payer: Payer) -> dict[str, str]:
+        """Whole tokens by contract. Another name for the same network is no way round a cap."""
+        caps: dict[str, str] = {}
+        for network, amounts in self.key_of(payer).daily_caps.items():
+            if self.networks.get(network) == self.passphrase(payer.network):
+                caps |= {each: min(cap, caps.get(each, cap), key=Decimal) for each, cap in amounts.items()}
+        return caps
 
     def accounts_of(self, payer: Payer) -> int:
         """How many calls a key can have out at once."""

@@ -1,7 +1,6 @@
 """From the names in a job to an order that the submitter can carry out."""
 
 from dataclasses import replace
-from decimal import Decimal
 from functools import partial
 
 from starwheel.model.actions import Invoke, Operation, Resolver
@@ -15,7 +14,7 @@ from starwheel.model.ids import CallId, RunId
 from starwheel.model.payments import token_given_by
 from starwheel.model.placeholders import Moment
 from starwheel.model.policy import Policy
-from starwheel.model.settings import Key, Payer, Settings
+from starwheel.model.settings import Payer
 from starwheel.scheduler.neighbours import neighbours_of
 from starwheel.scheduler.state import SchedulerState
 
@@ -51,7 +50,7 @@ def order_for(state: SchedulerState, call: Call, policy: Policy) -> Order:
         due=call.due,
         max_fee=policy.max_fee,
         daily_budget=key.daily_budget,
-        daily_caps=_caps_on(network.passphrase, key, state.settings),
+        daily_caps=state.settings.caps_of(call.payer),
         approved=policy.approved,
         channels=key.channels.get(network.name, 0),
         start_by=policy.start_by(call.due),
@@ -86,12 +85,3 @@ def filter_of(state: SchedulerState, definition: Definition) -> EventFilter:
     assert wanted
     names = names_in(list(wanted.where.values()), state.settings, network)
     return replace(wanted, contract=state.settings.contract(network, wanted.contract), names=names)
-
-
-def _caps_on(passphrase: str, key: Key, settings: Settings) -> dict[str, str]:
-    """Another name for the same network is no way round a cap."""
-    caps: dict[str, str] = {}
-    for network, amounts in key.daily_caps.items():
-        if settings.networks.get(network) == passphrase:
-            caps |= {each: min(cap, caps.get(each, cap), key=Decimal) for each, cap in amounts.items()}
-    return caps

@@ -56,8 +56,8 @@ class Assessor:
         spent = holding.spent_today + others
         if ahead_of is not None:  # A daily cap starts afresh at midnight UTC.
             spent = holding.spent_today if ahead_of // DAY <= self._clock() // DAY else 0
-        cap = key.cap_in_units(network.name, token)
-        room = None if cap is None else max(cap - spent, 0)
+        cap = self._state.settings.caps_of(job.payer).get(token.contract)
+        room = None if cap is None else max(token.floored(cap) - spent, 0)
         found = Assessment(
             token, total, others, holding, _shortage(token, holder, total, others, holding, room)
         )
