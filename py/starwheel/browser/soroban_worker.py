@@ -22,11 +22,11 @@ from starwheel.model.codec import from_data, to_data
 from starwheel.model.events import EventFilter
 from starwheel.model.ids import CallId, Due, JobId, RunId
 from starwheel.model.reasons import Stage
+from starwheel.model.tables import DailySpending
 from starwheel.soroban.inspector import Inspector
 from starwheel.soroban.ports import KeyUnavailable, NoReadableReply, RetryAfter
 from starwheel.soroban.rpc.replies import Close
 from starwheel.soroban.submission.journal import Attempt, Entry
-from starwheel.soroban.submission.spending import DailySpending
 from starwheel.soroban.submission.submitter import Submitter
 
 if TYPE_CHECKING:  # The worker would start later for loading these packages.

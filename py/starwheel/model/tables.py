@@ -12,6 +12,7 @@ TIME counts down, so that runs are read newest first. ENDED counts up, so that t
 SERIES is in hexadecimal, since it is free text. Unresolved runs have one shelf, with no series.
 """
 
+from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
 from starwheel.model.call import Call
@@ -38,12 +39,25 @@ SETTINGS: dict[Setting, Any] = {
 #: own idle ones can push out last week's payment or its failure.
 Shelf = Literal["unresolved", "trouble", "payouts", "calls", "plain"]
 
-#: In `accounts`, the submitter keeps each key's fees of the day under this, its address and the passphrase.
+#: In `accounts`, the start of each `spent_key`.
 SPENT = "spent/"
 
 _END_OF_TIME = 10**13
 _BACKWARDS = str.maketrans("0123456789", "9876543210")  # So that the events of one instant count down too.
 _LAST = "~"  # Sorts after every character of a key.
+
+
+@dataclass(frozen=True, slots=True)
+class DailySpending:
+    """A key's, on one network, in the last UTC day in which it has spent."""
+
+    day: int  # Since the epoch.
+    fees: int
+    tokens: dict[str, int] = field(default_factory=dict)  # Units by contract.
+
+
+def spent_key(passphrase: str, address: str) -> str:
+    return f"{SPENT}{address}/{passphrase}"
 
 
 def job_change(job_id: JobId, job: JobRecord | None) -> Change:

@@ -1,18 +1,17 @@
 """A backup's runs, calls, audit trail and spending as changes to storage, without what is there already."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from starwheel.model import tables
 from starwheel.model.backup import Backup, Spent
-from starwheel.model.codec import decode, dumps, encode
+from starwheel.model.codec import decode, encode
 from starwheel.model.definition import MAX_SERVICE_JOBS
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import TROUBLE
 from starwheel.model.run import Run
+from starwheel.model.tables import DailySpending
 from starwheel.ports import Change, Storage
 from starwheel.scheduler.live import LiveRun
 from starwheel.scheduler.persistence.history import History
@@ -76,10 +75,11 @@ class HistoryJoiner:
                 new.changes.append(Change("audit", entry.key, encode(entry)))
                 new.audit += 1
         for spent in backup.spent:
-            key = f"{tables.SPENT}{spent.address}/{spent.passphrase}"
-            held = json.loads(await self._storage.get("accounts", key) or '{"day":0,"fees":0}')
+            key = tables.spent_key(spent.passphrase, spent.address)
+            stored = await self._storage.get("accounts", key)
+            held = decode(stored, DailySpending) if stored else DailySpending(0, 0)
             if spent.day == now // DAY and (joined := _the_greater(spent, held)) != held:
-                new.changes.append(Change("accounts", key, dumps(joined)))
+                new.changes.append(Change("accounts", key, encode(joined)))
         return new
 
     async def _join_run(self, new: NewHistory, run: LiveRun, earlier: JobId | None, is_needed: bool) -> None:
@@ -115,10 +115,10 @@ def _likeness(run: Run) -> object:
     return run.app, run.name, run.id.occasion, run.ended
 
 
-def _the_greater(spent: Spent, held: dict[str, Any]) -> dict[str, Any]:
+def _the_greater(spent: Spent, held: DailySpending) -> DailySpending:
     """Of two records of a key's spending. They may count the same calls, so they are not added up."""
-    if held["day"] > spent.day:
+    if held.day > spent.day:
         return held
-    same_day = held if held["day"] == spent.day else {}
-    tokens = dict(Counter(spent.tokens) | Counter(same_day.get("tokens")))
-    return {"day": spent.day, "fees": max(spent.fees, same_day.get("fees", 0)), "tokens": tokens}
+    same_day = held if held.day == spent.day else DailySpending(spent.day, 0)
+    tokens = dict(Counter(spent.tokens) | Counter(same_day.tokens))
+    return DailySpending(spent.day, max(spent.fees, same_day.fees), tokens)

@@ -1,22 +1,13 @@
 """Each key's fees and tokens on each network in this UTC day. What is in flight counts in full."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 
 from starwheel.model.call import Order
 from starwheel.model.codec import decode, encode
 from starwheel.model.ids import CallId
-from starwheel.model.tables import SPENT
+from starwheel.model.tables import SPENT, DailySpending, spent_key
 from starwheel.ports import Change, Clock, Storage
-
-_DAY_MS = 86_400_000
-
-
-@dataclass(frozen=True, slots=True)
-class DailySpending:
-    day: int  # Since the epoch.
-    fees: int
-    tokens: dict[str, int] = field(default_factory=dict)  # Units by contract.
+from starwheel.schedules.instants import DAY
 
 
 class Spending:
@@ -34,7 +25,7 @@ class Spending:
         )
 
     def today(self, passphrase: str, address: str) -> int:
-        return self._today(_record_key(passphrase, address)).fees
+        return self._today(spent_key(passphrase, address)).fees
 
     def room(self, order: Order) -> int:
         payer = _payer(order)
@@ -48,7 +39,7 @@ class Spending:
         self._in_flight.pop(order.id, None)
 
     def tokens_used(self, passphrase: str, address: str, contract: str) -> int:
-        payer = _record_key(passphrase, address)
+        payer = spent_key(passphrase, address)
         held = (tokens for holder, tokens in self._tokens_in_flight.values() if holder == payer)
         return sum(tokens.get(contract, 0) for tokens in (self._today(payer).tokens, *held))
 
@@ -79,12 +70,8 @@ class Spending:
         return record if record and record.day >= self._day() else DailySpending(self._day(), 0)
 
     def _day(self) -> int:
-        return int(self._clock() // _DAY_MS)
+        return int(self._clock() // DAY)
 
 
 def _payer(order: Order) -> str:
-    return _record_key(order.network.passphrase, order.address)
-
-
-def _record_key(passphrase: str, address: str) -> str:
-    return f"{SPENT}{address}/{passphrase}"
+    return spent_key(order.network.passphrase, order.address)
