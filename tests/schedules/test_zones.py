@@ -3,7 +3,16 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from starwheel.errors import Refused
-from starwheel.schedules import checked_zone, plain_zone, to_datetime, zone, zone_name, zone_names
+from starwheel.schedules import (
+    checked_zone,
+    parse_end,
+    plain_zone,
+    to_datetime,
+    to_iso,
+    zone,
+    zone_name,
+    zone_names,
+)
 from starwheel.schedules.instants import DAY, LAST_INSTANT
 
 MISLEADING = ["EST", "MST", *(f"Etc/GMT{hours:+}" for hours in range(-14, 13) if hours)]
@@ -54,3 +63,16 @@ def test_a_hint_is_right_or_absent(name, meant):
     with pytest.raises(Refused) as refusal:
         zone(name)
     assert str(refusal.value).partition("Did you mean ")[2] == (f"{meant}?" if meant else "")
+
+
+@pytest.mark.parametrize(
+    ("text", "timezone", "last"),
+    [
+        ("2027-01-31", "Europe/Zurich", "2027-01-31T22:59:59.999Z"),
+        ("2027-01-31 09:00", "Europe/Zurich", "2027-01-31T08:00:00Z"),
+        ("2024-04-06", "America/Santiago", "2024-04-07T03:59:59.999Z"),  # Its last hour comes twice.
+        ("2024-09-08", "America/Santiago", "2024-09-09T02:59:59.999Z"),  # It has no midnight.
+    ],
+)
+def test_an_end_takes_in_its_whole_day(text, timezone, last):
+    assert to_iso(parse_end(text, timezone)) == last

@@ -16,6 +16,7 @@ from starwheel.model.payees import as_lines, check_address, read_payees
 from starwheel.model.policy import MissedPolicy, OverlapPolicy
 from starwheel.schedules import (
     checked_zone,
+    parse_end,
     parse_instant,
     to_datetime,
     to_instant,
@@ -76,9 +77,7 @@ def _whole_number(name: str, value: Any, highest: int = 2**53 - 1) -> int:
 
 def _time(name: str, value: Any, timezone: str) -> int:
     if isinstance(value, str):
-        whole_day = name == "end" and ":" not in value
-        instant = parse_instant(value, timezone)
-        return parse_instant(f"{value} 23:59:59.999", timezone) if whole_day else instant
+        return (parse_end if name == "end" else parse_instant)(value, timezone)
     if not isinstance(value, int | float) or isinstance(value, bool):
         raise Refused(f"The {name} must be ISO text or epoch milliseconds, not {quoted(value)}.")
     for low, high, likeness in _NOT_MILLISECONDS:

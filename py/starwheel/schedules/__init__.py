@@ -1,7 +1,7 @@
 """When a job is due. An instant is an int of epoch milliseconds."""
 
 from starwheel.schedules.cron_fields import ALL, mkcron
-from starwheel.schedules.dates import parse_instant
+from starwheel.schedules.dates import parse_end, parse_instant
 from starwheel.schedules.instants import to_datetime, to_instant, to_iso
 from starwheel.schedules.parsing import parse_schedule
 from starwheel.schedules.schedule import Schedule, without
@@ -14,6 +14,7 @@ __all__ = [
     "Steps",
     "checked_zone",
     "mkcron",
+    "parse_end",
     "parse_instant",
     "parse_schedule",
     "plain_zone",

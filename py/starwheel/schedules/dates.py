@@ -4,7 +4,15 @@ import re
 from datetime import UTC, date, datetime, time
 
 from starwheel.errors import Refused
-from starwheel.schedules.instants import instants_showing, reading_of, to_datetime, to_instant, to_iso
+from starwheel.schedules.instants import (
+    DAY,
+    first_reaching,
+    instants_showing,
+    reading_of,
+    to_datetime,
+    to_instant,
+    to_iso,
+)
 from starwheel.schedules.wording import MONTHS, quoted
 from starwheel.schedules.zones import zone
 
@@ -50,8 +58,20 @@ def parse_instant(text: str, timezone: str = "UTC") -> int:
     return to_instant(instants[0])
 
 
+def parse_end(text: str, timezone: str = "UTC") -> int:
+    """As `parse_instant`, but a date alone takes in its whole day, however the clocks change in it."""
+    if len(tidy := _tidy(text)) > _LONGEST or _TIME.search(tidy):
+        return parse_instant(text, timezone)
+    tz = zone(timezone)
+    return to_instant(first_reaching(_reading_and_offset(text)[0] + DAY, tz) - 1)
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.upper().split())
+
+
 def _reading_and_offset(text: str) -> tuple[int, str]:
-    tidy = " ".join(text.upper().split())
+    tidy = _tidy(text)
     if len(tidy) > _LONGEST:
         raise Refused(f"{quoted(text)} is too long for a date. {_ADVICE}")
     clock = _TIME.search(tidy)

@@ -7,7 +7,7 @@ from starwheel.errors import Refused
 from starwheel.host import options
 from starwheel.model.ids import RunId
 from starwheel.model.words import counted
-from starwheel.schedules import checked_zone, parse_instant
+from starwheel.schedules import checked_zone, parse_end, parse_instant
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +36,8 @@ async def run(args: argparse.Namespace) -> None:
     if args.app and not args.job:
         raise Refused("--app goes with --job.")
     zone = checked_zone(args.timezone)
-    last = args.until if ":" in (args.until or ":") else f"{args.until} 23:59:59.999"
-    since, until = (parse_instant(text, zone) if text else None for text in (args.since, last))
+    since = parse_instant(args.since, zone) if args.since else None
+    until = parse_end(args.until, zone) if args.until else None
     async with connect(args) as service:
         if args.run_id:
             report = await reports.report_of_run(service.send, RunId.parse(args.run_id), zone)
