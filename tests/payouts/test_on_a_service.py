@@ -3,14 +3,21 @@
 import asyncio
 import re
 import time
+from argparse import Namespace
+from contextlib import nullcontext
 
 import pytest
 from stellar_sdk import Keypair, TransactionEnvelope
 
+from starwheel.api.queries import GetRun
 from starwheel.errors import Refused
+from starwheel.host.commands import resolve
+from starwheel.model.call import Outcome
 from support.sandbox import ISSUER, NATIVE, OPERATOR, USD, Client, make_payees
 from support.service import Service
+from support.treasury import PAYDAY, Treasury, people
 from support.waiting import until
+from support.world import HOUR, virtual
 
 ONE = 10**7
 CLERK = Keypair.random()
@@ -154,3 +161,17 @@ def test_the_command_line_and_the_metrics_speak_in_whole_tokens(service, client)
         return re.search(rf'starwheel_token_balance{{.*holder="{OPERATOR.public_key}".*"USD"}} (.+)', text)
 
     assert float(until(balance)[1]) == held(client, [OPERATOR.public_key])[0] / ONE
+
+
+@virtual
+async def test_resolve_finds_an_unknown_payment_far_down_the_list(monkeypatch):
+    world, payees = Treasury(), people(60)
+    await world.load()
+    await world.payout(payees)
+    last = payees[-1]["to"]
+    world.answer = lambda order: Outcome("unknown" if order.operation.args["to"] == last else "succeeded")
+    await world.until(PAYDAY + HOUR)
+    [run] = world.page.state.flagged.values()
+    monkeypatch.setattr("starwheel.host.connection.connect", lambda *_, **__: nullcontext(world))
+    await resolve.run(Namespace(id=str(run.id), landed=True))
+    assert (await world.send(GetRun(run.id))).state == "succeeded"

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 
 from starwheel.api import queries
 from starwheel.api.backups import Send
+from starwheel.api.paging import each_call, each_run
 from starwheel.errors import Refused
 from starwheel.jobfiles.report import Entry, Report, Status, as_csv, as_xlsx
 from starwheel.model.call import Call
@@ -16,8 +17,6 @@ from starwheel.model.payments import is_transfer
 from starwheel.model.run import Run
 
 __all__ = ["Report", "as_csv", "as_xlsx", "report_of_range", "report_of_run"]
-
-_PER_PAGE = 50  # A page is decoded in one piece, on the thread that starts jobs.
 
 
 async def report_of_run(send: Send, run_id: RunId, timezone: str = "UTC") -> Report:
@@ -42,7 +41,7 @@ async def report_of_range(
         raise Refused("The range ends before it starts.", "until")
     entries = []
     # A run of any age may have been retried within the range.
-    async for run in _runs(send, RunFilter(job, until=until)):
+    async for run in each_run(send, RunFilter(job, until=until)):
         if since is None or run.ended is None or run.state == "running" or max(run.at, run.ended) >= since:
             entries += [
                 entry
@@ -52,29 +51,16 @@ async def report_of_range(
     return Report(sorted(entries, key=lambda entry: entry.at), timezone)
 
 
-async def _runs(send: Send, wanted: RunFilter) -> AsyncIterator[Run]:
-    after = None
-    while True:
-        page = await send(queries.ListRuns(wanted, after, _PER_PAGE))
-        for run in page.runs:
-            yield run
-        if not (after := page.next):
-            return
-
-
 async def _entries(send: Send, run: Run) -> AsyncIterator[Entry]:
     tally = run.tally
     if not tally or (tally.calls == 1 and not is_transfer(tally.function)):
         return
-    for first in range(0, tally.calls, _PER_PAGE):
-        for call in await send(queries.ListPayments(run.id, first, _PER_PAGE)):
-            if payment := call.payment:
-                outcome = call.outcome
-                at = outcome.sent_at if outcome and outcome.sent_at else call.due
-                cause = str(outcome.cause) if outcome and outcome.cause else ""
-                yield Entry(
-                    at, payment, _status(call), call.hash, call.fee, run.name, call.payer.network, cause
-                )
+    async for call in each_call(send, run.id, queries.ListPayments):
+        if payment := call.payment:
+            outcome = call.outcome
+            at = outcome.sent_at if outcome and outcome.sent_at else call.due
+            cause = str(outcome.cause) if outcome and outcome.cause else ""
+            yield Entry(at, payment, _status(call), call.hash, call.fee, run.name, call.payer.network, cause)
 
 
 def _status(call: Call) -> Status:

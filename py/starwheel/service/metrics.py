@@ -8,7 +8,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from starwheel.api.queries import MAX_PAGE, ListCalls
+from starwheel.api.paging import each_call
 from starwheel.errors import Refused, StorageFailed
 from starwheel.model.amount import STROOPS_PER_XLM
 from starwheel.model.life import JobState, RunState
@@ -103,18 +103,17 @@ class Metrics:
         if run.unresolved:
             self._fees_counted[run.id] = run.tally.fee
         if run.round and counted is None:
-            self._counting.add(task := asyncio.create_task(self._count_retry(run, run.tally.calls)))
+            self._counting.add(task := asyncio.create_task(self._count_retry(run)))
             task.add_done_callback(self._counting.discard)
         else:
             self._count_fee(job.definition.payer, max(run.tally.fee - (counted or 0), 0))
 
-    async def _count_retry(self, run: Run, calls: int) -> None:
+    async def _count_retry(self, run: Run) -> None:
         """Its tally holds the fees of its earlier rounds too."""
         with suppress(Refused, StorageFailed):
-            for first in range(0, calls, MAX_PAGE):
-                for call in await self._leader.dispatcher.send(ListCalls(run.id, first, MAX_PAGE)):
-                    if call.round == run.round and call.outcome:
-                        self._count_fee(call.payer, call.outcome.fee)
+            async for call in each_call(self._leader.dispatcher.send, run.id):
+                if call.round == run.round and call.outcome:
+                    self._count_fee(call.payer, call.outcome.fee)
 
     def _count_fee(self, payer: Payer, stroops: int) -> None:
         self._fees.labels(payer.key, payer.network).inc(stroops / STROOPS_PER_XLM)

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 async def run(args: argparse.Namespace) -> None:
     from starwheel.api.commands import Resolve
-    from starwheel.api.queries import ListCalls
+    from starwheel.api.paging import each_call
     from starwheel.host import terminal
     from starwheel.host.connection import connect
 
@@ -25,8 +25,8 @@ async def run(args: argparse.Namespace) -> None:
         if "#" in args.id:
             call = CallId.parse(args.id)
         else:
-            calls = await service.send(ListCalls(RunId.parse(args.id)))
-            unknown = [each.id for each in calls if each.status == "unknown"]
+            calls = each_call(service.send, RunId.parse(args.id))
+            unknown = [each.id async for each in calls if each.status == "unknown"]
             if len(unknown) != 1:
                 found = terminal.plain(", ".join(map(str, unknown))) or "none"
                 raise Refused(f"Name one call whose outcome is unknown. This run has {found}.")

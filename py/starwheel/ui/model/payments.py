@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from starwheel.api import Client
-from starwheel.api.queries import ListCalls, ListRuns
+from starwheel.api.paging import each_run
+from starwheel.api.queries import ListCalls
 from starwheel.model.history import RunFilter
 from starwheel.model.ids import JobId
 from starwheel.model.run import Run
@@ -51,9 +52,7 @@ async def last_run_that_paid(client: Client, job: JobId) -> Run | None:
 
 
 async def _latest(client: Client, job: JobId, fits: Callable[[Run], bool]) -> Run | None:
-    page = await client.send(ListRuns(RunFilter(job)))
-    while True:
-        found = next(filter(fits, page.runs), None)
-        if found or page.next is None:
-            return found
-        page = await client.send(ListRuns(RunFilter(job), page.next))
+    async for run in each_run(client.send, RunFilter(job)):
+        if fits(run):
+            return run
+    return None
