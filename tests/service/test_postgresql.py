@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from starwheel import Refused
-from starwheel.ports import Change, commit
+from starwheel.ports import Change, Range, commit
 from starwheel.service.postgresql.database import Down, Postgres, checked_url
 from starwheel.service.storage import LeadLost, ThreadedStorage
 from support.postgres import PostgresServer, Wire
@@ -99,10 +99,13 @@ def test_a_write_that_the_server_refuses_is_told_in_one_line(postgres, connect):
 
 
 def test_a_database_that_cannot_serve_is_named(postgres, connect):
+    postgres.sql("CREATE ROLE guest LOGIN")
     latin = postgres.new_database("TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
     for url, cause in {
         latin: "must be UTF8",
         f"{latin}_not": "does not exist",
+        postgres.new_database().replace("starwheel@", "guest@"): "permission denied",
+        latin.replace("starwheel@", "nobody@"): "does not exist",
         "sqlite:///x": "takes a URL",
     }.items():
         with pytest.raises(Refused, match=cause) as refusal:
@@ -112,12 +115,43 @@ def test_a_database_that_cannot_serve_is_named(postgres, connect):
         connect(f"postgresql://127.0.0.1:{free_port()}/x")
 
 
+def test_a_database_that_is_read_only_full_or_crowded_is_only_down(postgres, connect):
+    """Or a service that starts just then would exit, with a status at which systemd gives up."""
+    read_only, full, crowded = (postgres.new_database(f"CONNECTION LIMIT {most}") for most in (-1, -1, 0))
+    connect(read_only), connect(full)
+    postgres.sql(f"ALTER DATABASE {read_only.rpartition('/')[2]} SET default_transaction_read_only = on")
+    postgres.fill_up(full, "starwheel_lead")
+    for url, cause in {read_only: "read-only", full: "No space", crowded: "too many connections"}.items():
+        with pytest.raises(Down, match=cause):
+            connect(url).try_to_lead("")
+
+
+def test_a_page_reads_only_its_own_rows_before_the_table_is_analysed(postgres, connect):
+    database = connect(url := postgres.new_database())
+    postgres.sql(
+        "INSERT INTO starwheel_records SELECT 'runs', n, repeat('x', 150) FROM generate_series(1, 5000) n",
+        url,
+    )
+    database._ask("BEGIN")
+    assert len(database.scan("runs", Range("", "~"), 50)) == 50
+    assert database._ask("SELECT pg_stat_get_xact_tuples_returned('starwheel_records_pkey'::regclass)") == [
+        (50,)
+    ]
+
+
 @pytest.mark.parametrize("password", ["hunter2%zz", "x@hunter2", "hunter2/x", "1/hunter2"])
 def test_a_password_that_would_be_taken_for_an_address_is_refused_and_not_repeated(password):
     with pytest.raises(Refused) as refusal:
         checked_url(f"postgresql://me:{password}@127.0.0.1/x")
     assert "hunter2" not in str(refusal.value)
     assert checked_url("postgresql://me:a%40b?@127.0.0.1/x?application_name=a@b")
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:hunter2/x", "postgresql://me:hunter2%ff@127.0.0.1/x"])
+def test_a_password_with_no_host_or_in_no_encoding_is_refused_and_not_repeated(url):
+    with pytest.raises(Refused) as refusal:
+        checked_url(url)
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_a_server_that_falls_silent_just_after_the_connection_is_given_up(postgres, connect, monkeypatch):
@@ -135,4 +169,6 @@ def test_of_several_servers_the_primary_is_taken(postgres, connect):
         first = f"postgresql://starwheel@127.0.0.1:{replica.port}"
         with pytest.raises(Down, match="replica"):
             connect(f"{first}/twice")
+        with pytest.raises(Down):  # As in the middle of its own failover.
+            connect(f"{first},127.0.0.1:{free_port()}/twice")
         assert connect(f"{first},127.0.0.1:{postgres.port}/twice").try_to_lead("")

@@ -4,6 +4,7 @@ import random
 import signal
 import time
 from itertools import pairwise
+from urllib.parse import quote
 
 import pytest
 
@@ -11,7 +12,7 @@ from support.members import TICK, TICKS, handler_job, names
 from support.postgres import PostgresServer, Wire
 from support.punctual import Punctual
 from support.service import rare_job
-from support.waiting import until
+from support.waiting import free_port, until
 
 
 @pytest.fixture
@@ -91,6 +92,57 @@ def test_while_the_database_is_down_nothing_starts_and_then_the_missed_policies_
         assert sum(member.leads for member in (*members, late)) == 1
         missed = late.get("api/runs?state=missed")["runs"]
         assert {run["name"] for run in missed} == {"latest"}
+
+
+def test_a_full_database_starts_nothing_and_loses_nothing_even_across_a_takeover(postgres, join, ticks):
+    url = postgres.new_database()
+    old, new = join(url, jobs=[TICK]), join(url)
+    until(ticks, 60, "a tick")
+    time.sleep(1.5 - time.time() % 1)  # Between two ticks.
+    postgres.fill_up(url, "starwheel_records")
+    until(lambda: old.health() == 503, 60, "ill health")
+    before = ticks()
+    assert (old.leads, new.health()) == (True, 503)
+    old.kill()
+    new.wait_for_output("Nothing can be saved.*No space")
+    until(lambda: new.leads, 60, "the takeover")
+    assert (ticks(), new.health()) == (before, 503)
+    postgres.make_room(url)
+    until(lambda: len(ticks()) > len(before) + 1 and new.health() == 200, 60, "the catch-up")
+    times = [at for at, _ in ticks()]
+    assert times == list(range(times[0], times[-1] + 1))
+
+
+def test_a_password_is_taken_from_each_place_and_shown_nowhere(join, tmp_path):
+    password, passfile = "hunter2@/:%?#& é", tmp_path / "pgpass"
+    passfile.touch(0o600)
+    passfile.write_text("*:*:*:starwheel:" + password.replace(":", "\\:"), encoding="utf-8")
+    with PostgresServer() as server:
+        url = server.new_database()
+        server.set_password(password)
+        right, wrong = (url.replace("@", f":{quote(each, safe='')}@") for each in (password, "hunter2"))
+        members = [
+            join(right),
+            join(url, env={"PGPASSWORD": password}),
+            join(url, env={"PGPASSFILE": passfile}),
+        ]
+        assert [each.leads or "Standing by" in each.output for each in members] == [True] * 3
+        leader, backup = members[0], tmp_path / "backup"
+        assert leader.cli("backup", backup).returncode == 0
+        shown = [backup.read_text(), leader.http("GET", "metrics").text]
+        shown += [file.read_text() for file in leader.state.iterdir()]
+        for option, cause in {"--database": "authentication failed", "--databse": "unrecognized"}.items():
+            done = leader.cli("run", f"--state={tmp_path / 'new'}", f"--port={free_port()}", option, wrong)
+            assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+            shown.append(done.stderr)
+        server.crash()
+        leader.wait_for_output("database cannot be used")
+        server.start()
+        server.set_password("changed")
+        for member in members:
+            member.wait_for_output("authentication failed")  # And not only the first cause of the outage.
+            shown += [member.output, *(member.http("GET", path).text for path in ("healthz", "api/jobs"))]
+        assert [text for text in shown if "hunter2" in text] == []
 
 
 def test_a_command_whose_commit_had_no_reply_happens_once_when_it_is_sent_again(postgres, join):

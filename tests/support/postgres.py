@@ -52,6 +52,14 @@ class PostgresServer:
     def crash(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
+    def set_password(self, password):
+        """From then on the role `starwheel` must give it."""
+        self.sql(psycopg.sql.SQL("ALTER ROLE starwheel PASSWORD {}").format(password))
+        rules = self._folder / "data/pg_hba.conf"
+        rules.write_text("host all starwheel 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n")
+        self.crash()
+        self.start()
+
     def become_replica(self):
         self._run("pg_ctl", "stop", "--wait")
         (self._folder / "data/standby.signal").touch()
@@ -61,6 +69,18 @@ class PostgresServer:
         """Its URL, for a role with no rights beyond it."""
         self.sql(f"CREATE DATABASE {(name := next(self._names))} OWNER starwheel {options}")
         return f"postgresql://starwheel@127.0.0.1:{self.port}/{name}"
+
+    def fill_up(self, url, table):
+        """Writes to the table fail as on a full disk, until `make_room`."""
+        self.sql(
+            f"""CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql
+            AS $$ BEGIN RAISE disk_full USING MESSAGE = 'No space left on device'; END $$;
+            CREATE TRIGGER no_room BEFORE INSERT OR UPDATE ON {table} EXECUTE FUNCTION no_room()""",
+            url,
+        )
+
+    def make_room(self, url):
+        self.sql("DROP FUNCTION no_room CASCADE", url)
 
     def sql(self, statement, url=None):
         with psycopg.connect(

@@ -11,11 +11,12 @@ from typing import NoReturn
 
 from starwheel.errors import Refused, StorageFailed
 from starwheel.host import __version__, commands
+from starwheel.model.checks import without_secrets
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise Refused(f"{message} (see `{self.prog} --help`)")
+        raise Refused(f"{without_secrets(message)} (see `{self.prog} --help`)")
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -31,12 +31,20 @@ _CONNECTING = {
     "tcp_user_timeout": 1_000 * SILENT_AFTER_S,
 }
 _URL = re.compile(r"postgres(ql)?://([^@/]*@)?[^@?]*(\?.*)?")
+_PORTS = re.compile(r"[0-9,]*")
+# libpq gives a failed connection no code. What is not known to last is waited for.
+_NOT_ADMITTED = re.compile(
+    r"authentication failed|no password|pg_hba|does not exist|permission denied|not permitted"
+)
+#: Beginnings of SQLSTATEs: read-only, rolled back, out of room, locked, interrupted, failed I/O.
+_PASSING = ("25006", "40", "53", "55P03", "57", "58")
 _DEPOSED = "SW001"
 _LOCK_CLASS = 0x5357  # With the table's own number, so that each schema has a lock of its own.
 
+# Until a table is analysed, as after a restore, the planner would read and sort it all for one page.
 _SESSION = """
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-SET statement_timeout = 0; SET jit = off; SET enable_seqscan = off;
+SET statement_timeout = 0; SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off;
 """
 _SCHEMA = f"""
 SELECT pg_advisory_xact_lock({_LOCK_CLASS}, 0);
@@ -82,11 +90,12 @@ class Down(Refused):
 def checked_url(url: str) -> str:
     """A message never repeats it, since it may hold a password.
 
-    libpq takes what follows a bare @ or / in a password for the address, and its errors quote that.
+    libpq takes what follows a bare @ or / in a password for the address, and a password with no host after it
+    for the port. Its errors quote those.
     """
-    with suppress(psycopg.Error):
-        if _URL.fullmatch(url):
-            given = conninfo_to_dict(url)
+    with suppress(psycopg.Error, UnicodeError):
+        given = conninfo_to_dict(url)
+        if _URL.fullmatch(url) and _PORTS.fullmatch(str(given.get("port", ""))):
             choice = {"target_session_attrs": "primary"} if "," in str(given.get("host")) else {}
             return make_conninfo("", **_CONNECTING | choice | given)  # type: ignore[arg-type]
     raise Refused(
@@ -104,8 +113,7 @@ class Postgres:
         try:
             self._connection = psycopg.connect(conninfo, autocommit=True, client_encoding="utf8")
         except psycopg.Error as error:
-            is_up = psycopg.pq.PGconn.ping(conninfo.encode()) == psycopg.pq.Ping.OK
-            raise (Refused if is_up else Down)(_told(error)) from None
+            raise (Refused if _NOT_ADMITTED.search(told := _told(error)) else Down)(told) from None
         self._socket = socket.socket(fileno=os.dup(self._connection.fileno()))
         giving_up = threading.Timer(SILENT_AFTER_S, self.abort)  # Nobody else has this object yet.
         giving_up.start()
@@ -219,8 +227,10 @@ class Postgres:
                 cursor = self._connection.execute(query, values)
                 return cursor.fetchall() if cursor.description is not None else []
             except psycopg.Error as error:
-                is_lost = self._connection.closed or error.sqlstate == _DEPOSED
-                raise (LeadLost if is_lost else Refused)(_told(error)) from None
+                code = error.sqlstate or ""
+                if self._connection.closed or code == _DEPOSED:
+                    raise LeadLost(_told(error)) from None
+                raise (Down if code.startswith(_PASSING) else Refused)(_told(error)) from None
             finally:
                 self._deadline = None
 

@@ -73,7 +73,7 @@ class Election:
         self._may_give_up = is_first_start
 
     async def win(self) -> Lead:
-        """Refused only at the start, by a server that is up. From then on it outlasts any outage."""
+        """Refused only at the start, for a cause that will not pass. From then on it outlasts any outage."""
         while True:
             try:
                 database = await asyncio.to_thread(Postgres, self._conninfo)
@@ -105,7 +105,7 @@ class Election:
             await asyncio.sleep(_LOOK_EVERY_S)
 
     def _note(self, leader: Peer | None, lack: Reason) -> None:
-        if (leader, lack.code) != (self.leader, self.lack.code) or not self.must_wait.is_set():
+        if (leader, lack) != (self.leader, self.lack) or not self.must_wait.is_set():
             if leader:
                 log.info("Standing by for the service on %s.", leader.machine)
             elif lack.code is Problem.DATABASE_DOWN:
