@@ -1,12 +1,15 @@
 """Keeps each job's next time on the wheel, and takes a due time from the wheel to the history.
 
-    wheel -> claim (committed) -> start -> end -> settlement -> the next time
+    wheel -> claim (committed) -> wheel -> start -> end -> settlement -> the next time
 
 Whatever changes a job calls `review`, which brings everything else in line with it.
 """
 
 import asyncio
 from collections.abc import Callable
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 from starwheel.model.ids import Due
 from starwheel.model.reasons import Why
@@ -14,6 +17,7 @@ from starwheel.scheduler.accounting import PROMPT_MS, Accounting
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.events.book import EventBook
 from starwheel.scheduler.live import LiveJob, LiveRun
+from starwheel.scheduler.persistence.claims import EarlyClaim
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.preparer import Preparer
 from starwheel.scheduler.registry import JobRegistry
@@ -21,6 +25,17 @@ from starwheel.scheduler.runner import Runner
 from starwheel.scheduler.settlement import Settlement
 from starwheel.scheduler.slices import Slices
 from starwheel.timing.timers import Timers
+
+#: A crash this soon before a due time counts as one just after it, so it is no longer than a busy page needs.
+CLAIM_LEAD_MS = 25
+
+_Armed = tuple[LiveJob, LiveRun, int]  # With its due time.
+
+
+class _Batch(NamedTuple):
+    due: list[_Armed]
+    claim: EarlyClaim | None = None
+    claimed: list[LiveJob] | None = None
 
 
 class Planner:
@@ -50,7 +65,8 @@ class Planner:
         self._performers = performers
         self._preparer = preparer
         self._runner = runner
-        self._fall_due = timers.batching(self._take_batch)
+        self._fall_due = timers.batching(self._take_batches)
+        self._come_near = timers.batching(self._claim_early)
         self._unclaimed: list[LiveJob] = []
         self.started = self._stopped = False
 
@@ -111,6 +127,7 @@ class Planner:
         """Claim nothing more."""
         self._stopped = True
         self._claim_begun()
+        self._writer.revoke_all()
         for job in jobs:
             self._arm(job, None)
 
@@ -140,18 +157,33 @@ class Planner:
         if at is not None:
             if not job.upcoming:
                 job.upcoming = job.new_run(Due(at))
-                job.timer = self._timers.schedule(at, self._fall_due, (job, job.upcoming, at))
+                job.timer = self._timers.schedule(
+                    at - CLAIM_LEAD_MS, self._come_near, (job, job.upcoming, at)
+                )
             # Bound now, so that nothing is left to look up at the due instant.
             job.upcoming.name = job.definition.name
             job.upcoming.unchecked = job.definition.only_if is not None
             self.bind(job, job.upcoming)
         self._preparer.follow(job)
 
-    def _take_batch(self, due: list[tuple[LiveJob, LiveRun, int]]) -> None:
+    def _claim_early(self, near: list[_Armed]) -> None:
+        now = self._timers.clock()
+        for at, group in groupby([armed for armed in near if armed[2] > now], key=itemgetter(2)):
+            due = list(group)
+            free = [job for job, run, _ in due if job.upcoming is run and not (job.run or job.backlog)]
+            self._timers.schedule(at, self._fall_due, _Batch(due, self._writer.claim_early(free, at), free))
+        if late := [armed for armed in near if armed[2] <= now]:
+            self._take_batch(_Batch(late))
+
+    def _take_batches(self, batches: list[_Batch]) -> None:
+        for batch in batches:
+            self._take_batch(batch)
+
+    def _take_batch(self, batch: _Batch) -> None:
         overdue = self._timers.clock() - PROMPT_MS
         ready, irregular = [], []
-        for job, run, at in due:
-            if job.upcoming is not run:  # Changed by an earlier timer of this batch.
+        for job, run, at in batch.due:
+            if job.upcoming is not run:  # Changed since its timer fired.
                 continue
             job.upcoming = None
             if job.run or job.backlog or at <= overdue:
@@ -160,7 +192,9 @@ class Planner:
                 job.run, job.last_due = run, at
                 job.runs += 1
                 ready.append(job)
-        self._writer.claim(ready, self._runner.start)
+        if ready != batch.claimed:
+            self._writer.revoke(batch.claim)
+        self._writer.claim(ready, self._runner.start, batch.claim)
         self._slices.each(self._take_irregular, irregular)
 
     def _take_irregular(self, job: LiveJob) -> None:

@@ -2,19 +2,32 @@
 
 A record is spent once each of its jobs has been saved. It then says nothing new, and a later claim
 overwrites it. It is not deleted, because in Chromium each deletion makes the following writes slower.
+
+A claim made ahead of its time is emptied if its runs do not start on it after all.
 """
 
 import itertools
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from starwheel.model.ids import JobId
-from starwheel.ports import Change, Storage
+from starwheel.ports import Change, Ended, Storage
 
 Claimed = list[tuple[JobId, int]]  # Job ids, with the due time up to which each is accounted for.
 
 
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode  # On the hot path.
+
+
+@dataclass(slots=True, eq=False)
+class EarlyClaim:
+    """For runs that are about to fall due. It holds only while none of their jobs changes."""
+
+    key: str
+    jobs: set[JobId]
+    is_committed: bool = False
+    then: Ended | None = None  # Set if their time comes before its commit.
 
 
 class Claims:
@@ -33,6 +46,10 @@ class Claims:
         key = self._free.pop() if self._free else self._new_key()
         self._unspent[key] = list(claimed)
         return Change("claims", key, _encode(claimed))
+
+    def revoke(self, key: str) -> tuple[Change, Callable[[], None]]:
+        """The change, and what to call once it has committed. Until then it could erase another claim."""
+        return Change("claims", key, _encode([])), self._unspent[key].clear
 
     def release_spent(self) -> None:
         for key, claimed in list(self._unspent.items()):
