@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from starwheel.errors import Refused
-from starwheel.model.checks import without_secrets
+from starwheel.model.checks import error_text
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields, amended, flattened
 from starwheel.model.reasons import Problem, Why
@@ -83,9 +83,7 @@ class StartUp:
                 await result
         except (Exception, SystemExit) as error:
             log.exception("The start-up code of %s raised", app)
-            problem = Problem.START_UP_RAISED(
-                app=app, error=without_secrets(f"{type(error).__name__}: {error}")
-            )
+            problem = Problem.START_UP_RAISED(app=app, error=error_text(error))
             self._control.state.set_problem(f"start {app}", problem)
             return False
         return True

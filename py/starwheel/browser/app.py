@@ -31,6 +31,7 @@ from starwheel.browser.tabs import Tabs
 from starwheel.browser.timekeeping import Timekeeping
 from starwheel.interop import background, now, start_task
 from starwheel.leader import Adapters, Leader
+from starwheel.model.checks import error_text
 from starwheel.model.reasons import Problem
 from starwheel.model.state import State
 from starwheel.scheduler.state import SchedulerState
@@ -182,9 +183,7 @@ class BrowserApp:
             importlib.import_module("starwheel_handlers")
         except (Exception, SystemExit) as error:
             log.exception("The handlers file raised")
-            self._own.set_problem(
-                "handlers", Problem.HANDLERS_RAISED(error=f"{type(error).__name__}: {error}")
-            )
+            self._own.set_problem("handlers", Problem.HANDLERS_RAISED(error=error_text(error)))
 
     def _hear(self, message: Message | Foreign) -> None:
         if self.leader:

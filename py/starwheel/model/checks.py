@@ -36,6 +36,11 @@ def without_secrets(text: str) -> str:
     return _URL.sub("(a URL)", _SECRET_SEED.sub("(a secret key)", text))
 
 
+def error_text(error: BaseException) -> str:
+    """Of what the operator's own code has raised, fit for a viewer and for an alert."""
+    return without_secrets(f"{type(error).__name__}: {error}")
+
+
 def object_with(
     value: Any, name: str, required: Mapping[str, type], optional: Mapping[str, type]
 ) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 
 from starwheel.errors import Refused
-from starwheel.model.checks import without_secrets
+from starwheel.model.checks import error_text
 from starwheel.model.reasons import Problem, Reason
 
 _MODULE = "starwheel_handlers"  # As in a tab.
@@ -29,5 +29,5 @@ def load_handlers(path: Path) -> Reason | None:
         exec(code, vars(module))
     except (Exception, SystemExit) as error:
         log.exception("The handlers file raised")
-        return Problem.HANDLERS_RAISED(error=without_secrets(f"{type(error).__name__}: {error}"))
+        return Problem.HANDLERS_RAISED(error=error_text(error))
     return None
