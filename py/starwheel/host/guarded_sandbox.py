@@ -8,6 +8,7 @@ from starwheel.service.web.exchange import body_of, parsed
 from starwheel.service.web.guard import GRANT, require_operator, require_origin
 
 _READING = (
+    "getEvents",
     "getFeeStats",
     "getHealth",
     "getLatestLedger",
