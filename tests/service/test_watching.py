@@ -10,6 +10,8 @@ from aiohttp import web
 
 from starwheel import strkeys
 from starwheel.model.call import Outcome
+from starwheel.model.ids import Due, RunId
+from starwheel.model.run import Run
 from starwheel.service import health_check
 from starwheel.service.metrics import Metrics
 from support.service_world import ServiceWorld
@@ -189,3 +191,13 @@ async def test_a_fee_is_counted_once_though_its_run_is_resolved_and_retried():
     assert await stroops_after("resolve", call_id=str(call), landed=False) == 100
     world.answer = lambda order: Outcome("succeeded", fee=30)
     assert await stroops_after("retry", runs=[str(call.run)], confirmed=True) == 130
+
+
+@virtual
+async def test_a_run_that_went_on_after_a_crash_is_not_counted_as_late():
+    service = await ServiceWorld().load()
+    service.surroundings = replace(service.surroundings, outbound=SimpleNamespace(on_rpc_error=[]))
+    metrics = Metrics(service)
+    for started, resumes in ((2, 0), (MINUTE, 1)):
+        metrics._note_run(Run(RunId(1, Due(0)), "app", "job", "succeeded", started, resumes=resumes))
+    assert metrics._registry.get_sample_value("starwheel_run_lateness_seconds_sum") == 0.002

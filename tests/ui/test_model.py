@@ -359,7 +359,7 @@ def test_only_a_run_that_the_timer_started_shows_its_lateness():
     others = [{"catch_up": True}, {"round": 1}, {"resumes": 1}]
     runs = [ended(1, "succeeded", started=NOW, **fields) for fields in ({}, *others)]
     runs += [ended(1, "missed"), Run(RunId(1, ByHand(NOW)), "app", "job", started=NOW)]
-    assert list(filter(pictures.shows_the_timer, runs)) == runs[:1]
+    assert [run for run in runs if run.shows_the_timer] == runs[:1]
 
 
 def test_lateness_is_split_at_50_ms():

@@ -138,6 +138,12 @@ class Run:
         return None if self.started is None else self.started - self.at
 
     @property
+    def shows_the_timer(self) -> bool:
+        """Whether its lateness is the timer's doing."""
+        is_untimed = self.event or self.by_hand or self.catch_up or self.round or self.resumes
+        return self.started is not None and not is_untimed
+
+    @property
     def unresolved(self) -> bool:
         """Has a call that is still out, or whose outcome the operator must find."""
         return bool(self.tally and self.tally.unresolved)

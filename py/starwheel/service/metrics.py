@@ -95,8 +95,7 @@ class Metrics:
     def _note_run(self, run: Run) -> None:
         self._runs.labels(run.state).inc(run.count)
         counted = self._fees_counted.pop(run.id, None)
-        is_timed = not (run.catch_up or run.by_hand or run.round or run.event)
-        if run.lateness is not None and counted is None and is_timed:
+        if run.lateness is not None and counted is None and run.shows_the_timer:
             self._lateness.observe(run.lateness / 1_000)
         if run.tally is None or (job := self._state.jobs.get(run.job)) is None:
             return

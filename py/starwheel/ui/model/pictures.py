@@ -77,13 +77,6 @@ class Lateness(NamedTuple):
     summary: str
 
 
-def shows_the_timer(run: Run) -> bool:
-    """Whether its lateness is the timer's doing."""
-    return run.started is not None and not (
-        run.event or run.by_hand or run.catch_up or run.round or run.resumes
-    )
-
-
 async def lateness_of(runs: Sequence[Run]) -> Lateness:
     """Of runs that have started, oldest first."""
     values = [run.lateness or 0 for run in runs]

@@ -78,7 +78,7 @@ class TimingView(View):
         started: list[Run] = []
         while listed.lacks(_MOST_RUNS_READ) and len(started) < _MOST_DOTS:
             await listed.load_page(LONG_PAGE)
-            started = list(filter(pictures.shows_the_timer, listed.runs.values()))
+            started = [run for run in listed.runs.values() if run.shows_the_timer]
         lateness = await pictures.lateness_of(started[:_MOST_DOTS][::-1])
         self.parts["on-time"].element.setAttribute("d", lateness.on_time)
         self.parts["late"].element.setAttribute("d", lateness.late)
