@@ -13,6 +13,7 @@ from starwheel.model.bookmark import Bookmark
 from starwheel.model.call import Call
 from starwheel.model.checks import check_name
 from starwheel.model.codec import from_data
+from starwheel.model.events import PLACE
 from starwheel.model.fields import FIELDS, Reading, write_definition
 from starwheel.model.job import JobRecord
 from starwheel.model.reasons import Reason
@@ -23,7 +24,6 @@ from starwheel.model.upkeep import Finding
 from starwheel.schedules.instants import LAST_INSTANT
 from starwheel.schedules.wording import quoted
 
-_PLACE = re.compile(r"[0-9]{19}-[0-9]{10}")
 _AUDIT_KEY = re.compile(r"[0-9]{14}/[0-9]{14}/[0-9a-f]{1,32}")
 
 
@@ -96,7 +96,7 @@ def _job(backup: Backup, job: JobRecord) -> None:
     if heard := job.listening:
         _times(heard.since, heard.owed.at if heard.owed else None)
         places = [heard.cursor, *([heard.owed.id] if heard.owed else [])]
-        _require(all(map(_PLACE.fullmatch, filter(None, places))), "Its place among events is wrong.")
+        _require(all(map(PLACE.fullmatch, filter(None, places))), "Its place among events is wrong.")
         _require(heard.cursor or not heard.began_in, "Its place among events is missing.")
     _times(*job.skipped, *job.backlog)
     Bookmark.read(Bookmark(0, rhythm=job.steps).write())

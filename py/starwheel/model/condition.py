@@ -11,7 +11,7 @@ from starwheel.errors import Refused
 from starwheel.model.actions import Columns, Invoke, Resolver
 from starwheel.model.arguments import MAX_ARGS_DEPTH, checked_args, is_same, parse_json, whole_number_in
 from starwheel.model.checks import object_with
-from starwheel.model.placeholders import Moment, event_fields_in, fill
+from starwheel.model.placeholders import Moment, event_fields_in, fill, is_placeholder
 from starwheel.model.reasons import Keeping, Reason
 from starwheel.model.tokens import Token
 from starwheel.schedules.wording import quoted
@@ -30,7 +30,6 @@ COMPARISONS = ("==", "!=", *_ORDERINGS)
 _TEST = re.compile(rf"({'|'.join(COMPARISONS)})\s*([^\s=<>].*)")
 _PATH = re.compile(rf"(\w{{1,70}}(\.\w{{1,70}}){{0,{MAX_ARGS_DEPTH}}})?", re.ASCII)
 _WORD = re.compile(r"\w[\w.:-]*")
-_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +57,7 @@ class Condition:
 
     @property
     def test(self) -> str:
-        is_placeholder = isinstance(self.operand, str) and _PLACEHOLDER.fullmatch(self.operand)
-        return f"{self.comparison} {self.operand if is_placeholder else spelled(self.operand)}"
+        return f"{self.comparison} {self.operand if is_placeholder(self.operand) else spelled(self.operand)}"
 
     @property
     def template(self) -> list[Any]:
@@ -139,8 +137,7 @@ def _read_test(text: str) -> tuple[str, Any]:
     if not (parts := _TEST.fullmatch(text)):
         raise Refused(f'{quoted(text)} is no test. Write a comparison and a value, as in < 3 or == "Open".')
     comparison, operand = parts[1], _read_operand(parts[2])
-    is_placeholder = isinstance(operand, str) and _PLACEHOLDER.fullmatch(operand)
-    if comparison in _ORDERINGS and whole_number_in(operand) is None and not is_placeholder:
+    if comparison in _ORDERINGS and whole_number_in(operand) is None and not is_placeholder(operand):
         raise Refused(f"Only whole numbers can be compared with {comparison}, and {parts[2]} is none.")
     event_fields_in(operand)
     return comparison, operand
@@ -155,5 +152,5 @@ def _read_operand(text: str) -> Any:
     if text in ("True", "False", "None"):
         return {"True": True, "False": False, "None": None}[text]
     is_json = text in ("true", "false", "null") or re.fullmatch(r"-?(0|[1-9][0-9]*)", text)
-    is_bare = _PLACEHOLDER.fullmatch(text) or (_WORD.fullmatch(text) and not is_json)
+    is_bare = is_placeholder(text) or (_WORD.fullmatch(text) and not is_json)
     return checked_args(text if is_bare else parse_json(text, MAX_ARGS_DEPTH))

@@ -1,7 +1,7 @@
 """What a job is asked to do: the part that is edited, exported and imported."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from starwheel.model.actions import Action, Invoke, Read
 from starwheel.model.bookmark import Bookmark
@@ -33,6 +33,11 @@ class Definition:
     def file_key(self) -> str:
         """How a file of jobs knows it again. It is stored, as the job's `startup_key`."""
         return json.dumps(["file", self.app, self.name])
+
+    @property
+    def in_full(self) -> "Definition":
+        """An exported job's `max_runs` is only what remained."""
+        return replace(self, trigger=self.bookmark.in_full(self.trigger)) if self.bookmark else self
 
     @property
     def uses_network(self) -> bool:

@@ -15,6 +15,7 @@ from starwheel.schedules.wording import listed, quoted
 
 FIELD_NAME = re.compile(r"\w{1,32}", re.ASCII)
 
+PLACE = re.compile("[0-9]{19}-[0-9]{10}")  # Places are compared as text, which holds only at this width.
 _LEDGER_BITS = 32  # The first number of a place holds its ledger above so many bits.
 
 

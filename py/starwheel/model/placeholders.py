@@ -52,6 +52,17 @@ def fill(args: Any, moment: Moment) -> Any:
     return args
 
 
+def is_placeholder(value: Any) -> bool:
+    """As a whole, and whether or not it is a known one."""
+    return isinstance(value, str) and _PLACEHOLDER.fullmatch(value) is not None
+
+
+def is_event_field(value: Any) -> bool:
+    """Such a placeholder may be of any type. An amount is then in units, as the event has it."""
+    whole = isinstance(value, str) and _PLACEHOLDER.fullmatch(value)
+    return bool(whole and whole[1].startswith("event."))
+
+
 def event_fields_in(args: Any) -> list[str]:
     """Those that its placeholders name. Refuses an unknown placeholder."""
     named = []

@@ -104,7 +104,7 @@ class DeclaredJobs:
             raise Refused("A job cannot change its kind. Give this one another name.")
         if bool(last["on"]) != bool(fields["on"]):
             raise Refused("A job cannot change between a schedule and an event. Give this one another name.")
-        wanted = flattened(_in_full(definition))
+        wanted = flattened(definition.in_full)
         new = amended(job.definition, **{each: wanted[each] for each in changed})
         if isinstance(new.action, Payout) and "args" in changed:
             changed |= _of_payout(*changed.pop("args"))
@@ -186,15 +186,9 @@ class DeclaredJobs:
             self._control.save(job)
 
 
-def _in_full(definition: Definition) -> Definition:
-    """An exported job's `max_runs` is only what remained."""
-    bookmark = definition.bookmark
-    return replace(definition, trigger=bookmark.in_full(definition.trigger)) if bookmark else definition
-
-
 def _declared(definition: Definition) -> Fields:
     """As storage gives them back."""
-    return flattened(_in_full(definition)) | {"approved": list(definition.policy.approved)}
+    return flattened(definition.in_full) | {"approved": list(definition.policy.approved)}
 
 
 def _is_still_to_come(definition: Definition, now: int) -> bool:

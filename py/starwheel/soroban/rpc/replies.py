@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from stellar_sdk import scval, xdr
 from stellar_sdk.strkey import StrKey
 
+from starwheel.model.events import PLACE
 from starwheel.model.readings import USUAL_LEDGER_MS
 from starwheel.model.reasons import Fault
 from starwheel.soroban.errors import TransientError
@@ -250,8 +251,7 @@ def _placed(event: Json) -> PlacedEvent:
 
 
 def _place(text: str) -> str:
-    """Places are compared as text, which holds only at this width."""
-    if not re.fullmatch("[0-9]{19}-[0-9]{10}", text):
+    if not PLACE.fullmatch(text):
         raise ValueError(text)
     return text
 

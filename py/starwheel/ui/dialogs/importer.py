@@ -87,7 +87,7 @@ class ImportDialog(SavingDialog):
     async def _update(self, entry: _Entry) -> str:
         """Returns why it was not updated."""
         assert entry.namesake
-        filed, name = write_definition(imports.in_full(entry.job)), entry.job.name
+        filed, name = write_definition(entry.job.in_full), entry.job.name
         try:
             saved = await self.edit_job(
                 *entry.namesake, {each.field: filed.get(each.field) for each in entry.differences}

@@ -7,12 +7,13 @@ from typing import Any
 from starwheel.errors import Refused
 from starwheel.model.arguments import parse_args
 from starwheel.model.payments import takes_amount
+from starwheel.model.placeholders import is_event_field
 from starwheel.model.tokens import Token
 from starwheel.ui.dom import Element, el
 from starwheel.ui.forms.amount import Amount, in_units
 from starwheel.ui.forms.inputs import fields_for, offer_placeholders
 from starwheel.ui.forms.scope import Scope
-from starwheel.ui.model.draft import Input, argument_texts, is_event_field, read_argument
+from starwheel.ui.model.draft import Input, argument_texts, read_argument
 from starwheel.ui.model.words import as_json
 
 #: A function or an event, as the contract's spec describes it.

@@ -10,6 +10,7 @@ from starwheel.model.arguments import parse_args
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields, flattened
 from starwheel.model.payments import units_in
+from starwheel.model.placeholders import is_event_field
 from starwheel.model.policy import Policy
 from starwheel.model.tokens import Token
 from starwheel.schedules import to_datetime
@@ -21,7 +22,6 @@ Input = Mapping[str, Any]
 
 _AS_TYPED = ("name", "schedule", "timezone", "network", "owner", "missed", "overlap")
 _SAFE_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
-_PLACEHOLDER = re.compile(r"\{\{\s*(event\.)?[^{}]*\}\}")
 
 
 def texts_of(job: Definition) -> dict[str, str]:
@@ -114,16 +114,6 @@ def options_of(input_: Input) -> list[tuple[str, str]]:
     if input_["widget"] == "bool":
         return [("true", "true"), ("false", "false")]
     return [(as_json(choice["value"]), choice["label"]) for choice in input_.get("choices", [])]
-
-
-def is_placeholder(value: Any) -> bool:
-    return isinstance(value, str) and _PLACEHOLDER.fullmatch(value) is not None
-
-
-def is_event_field(value: Any) -> bool:
-    """Such a placeholder may be of any type. An amount is then in units, as the event has it."""
-    found = isinstance(value, str) and _PLACEHOLDER.fullmatch(value)
-    return bool(found and found[1])
 
 
 def placeholders_for(input_: Input, event_fields: Sequence[Input]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from starwheel.model.actions import Action, Payout
@@ -28,16 +27,11 @@ class Difference(NamedTuple):
     in_file: str
 
 
-def in_full(filed: Definition) -> Definition:
-    """An export holds what remained of `max_runs`."""
-    return replace(filed, trigger=filed.bookmark.in_full(filed.trigger)) if filed.bookmark else filed
-
-
 def differences(filed: Definition, job: JobRecord, settings: Settings) -> list[Difference]:
     names = list(FIELDS)
     if filed.bookmark and job.is_task and not filed.trigger.times.recurring:
         names.remove("schedule")  # An export holds the time that the task had come to.
-    old, new, zone = flattened(job.definition), flattened(in_full(filed)), filed.trigger.timezone
+    old, new, zone = flattened(job.definition), flattened(filed.in_full), filed.trigger.timezone
     was, will_be, of_list = job.definition.action, filed.action, []
     if isinstance(was, Payout) or isinstance(will_be, Payout):
         names.remove("args")

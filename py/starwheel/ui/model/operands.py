@@ -7,15 +7,9 @@ from starwheel.errors import Refused
 from starwheel.model.arguments import whole_number_in
 from starwheel.model.condition import spelled
 from starwheel.model.payments import units_in
+from starwheel.model.placeholders import is_event_field, is_placeholder
 from starwheel.model.tokens import Token
-from starwheel.ui.model.draft import (
-    Input,
-    amount_hint,
-    is_event_field,
-    is_placeholder,
-    options_of,
-    read_amount,
-)
+from starwheel.ui.model.draft import Input, amount_hint, options_of, read_amount
 
 
 @dataclass(frozen=True, slots=True)
