@@ -151,6 +151,11 @@ class Settings:
             raise Refused(f"There is no alias {contract!r} on {network}. Add it in {self.place}.", "contract")
         return found
 
+    def names_on(self, network: str) -> dict[str, str]:
+        """Of the keys and the aliases, by address."""
+        aliases = {contract: alias for alias, contract in self.aliases.get(network, {}).items()}
+        return aliases | {key.address: name for name, key in self.keys.items()}
+
     def token(self, network: str, name: str) -> Token | None:
         """If that is known to be one. It may be an alias, a contract id or CODE:ISSUER."""
         try:

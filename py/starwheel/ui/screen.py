@@ -74,6 +74,11 @@ class Screen:
         control = self.control(name)
         return str(control.value).strip() if control else ""
 
+    def show_for(self, choice: str) -> None:
+        """Of the elements that have a `data-for`, only those that list it there."""
+        for element in self.root.querySelectorAll("[data-for]"):
+            element.hidden = choice not in element.getAttribute("data-for").split()
+
     def refuse(self, error: Refused | StorageFailed) -> None:
         """Show the message beside the field that it names. What was typed stays."""
         path = re.match(r"\w*(\.\w+)*", getattr(error, "field", ""))

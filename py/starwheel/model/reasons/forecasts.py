@@ -41,9 +41,9 @@ class Forecast(Code):
     UNCHECKED = "The call could not be checked on {network}. {because}"
 
 
-_OUTAGES = [fault for fault in Fault if fault.name.startswith("RPC_")]
+OUTAGES = [fault for fault in Fault if fault.name.startswith("RPC_")]
 
 
 def is_outage(reason: Reason) -> bool:
     """Whether it is the server's trouble, and says nothing about a call or a key."""
-    return reason.find(*_OUTAGES) is not None
+    return reason.find(*OUTAGES) is not None

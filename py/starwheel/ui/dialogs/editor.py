@@ -247,9 +247,7 @@ class Editor(SavingDialog):
         self._condition.picker.arguments.offer(event_fields or ())
 
     def _arrange(self) -> None:
-        kind = self.value("kind")
-        for element in self.root.querySelectorAll("[data-for]"):
-            element.hidden = kind not in element.getAttribute("data-for").split()
+        self.show_for(self.value("kind"))
         if self._looks_first:
             self.parts["try"].element.hidden = False
         self.parts["replacing"].set(hidden=not self._replaces)

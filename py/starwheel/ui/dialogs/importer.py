@@ -73,7 +73,7 @@ class ImportDialog(SavingDialog):
 
     async def do_save(self, _: str) -> None:
         new, chosen = self._new, self._chosen
-        if cost := self.real_cost(entry.job for entry in chosen):
+        if cost := words.real_cost(self.state.settings, (entry.job for entry in chosen)):
             detail = f"{cost} A job that is active stays so when it is updated."
             if not await self.confirm(f"Update {counted(len(chosen), 'job')}?", detail, "Update", grave=True):
                 return

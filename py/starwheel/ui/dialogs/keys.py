@@ -7,6 +7,7 @@ from starwheel.model.words import shortened
 from starwheel.strkeys import new_secret
 from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, set_options
+from starwheel.ui.model.words import real_cost
 from starwheel.ui.screen import Dialog, Page
 
 
@@ -17,8 +18,7 @@ class KeyDialog(SavingDialog):
 
     def edited(self, control: Element) -> None:
         origin = self.value("origin")
-        for element in self.root.querySelectorAll("[data-for]"):
-            element.hidden = origin not in element.getAttribute("data-for").split()
+        self.show_for(origin)
         self.parts["passphrases"].set(hidden=self.parts["unprotected"].element.checked)
         if origin == "generate":
             self.parts["secret"].text(self._generated)
@@ -95,7 +95,7 @@ class MoveDialog(SavingDialog):
         )
         self.parts["title"].text(f"Move the jobs of “{name}”")
         hint = "It signs and pays for each that is not done or cancelled. Contracts will see another caller."
-        self.parts["hint"].text(f"{hint} {self.real_cost(jobs)}")
+        self.parts["hint"].text(f"{hint} {real_cost(self.state.settings, jobs)}")
 
     async def do_save(self, _: str) -> None:
         name, to = self._name, self.value("to")

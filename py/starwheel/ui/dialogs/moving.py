@@ -39,8 +39,7 @@ class MovingDialog(Dialog):
     async def draw(self) -> None:
         move = self.state.settings.move
         stage = "before" if move is None else "waiting" if move.handed_over is None else "after"
-        for element in self.root.querySelectorAll("[data-for]"):
-            element.hidden = stage not in element.getAttribute("data-for").split()
+        self.show_for(stage)
         if self.root.querySelector("[hidden]:focus, [hidden] :focus"):
             self.parts["body"].element.focus()
         if stage == "before":

@@ -1,13 +1,11 @@
 """What the dialogs that change something share: once one is cancelled, it sends and asks nothing more."""
 
-from collections.abc import Iterable
 from typing import TypeVar
 
 from starwheel.api.commands import EditJob
 from starwheel.api.queries import Foresee
 from starwheel.api.requests import Request
 from starwheel.errors import Refused, StorageFailed
-from starwheel.model.actions import Read
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields, write_definition
 from starwheel.model.ids import JobId
@@ -46,15 +44,6 @@ class SavingDialog(Dialog):
         if not await self.confirm(f"Change “{seen.name}” all the same?", detail, "Change it", grave=True):
             return None
         return await self.commit(EditJob(job_id, fields, was, confirmed=True))
-
-    def real_cost(self, jobs: Iterable[Definition]) -> str:
-        real = sorted(
-            filter(
-                self.state.settings.is_real,
-                {job.payer.network for job in jobs if not isinstance(job.action, Read)},
-            )
-        )
-        return f"Calls on {' and '.join(real)} spend real funds." if real else ""
 
     def refuse(self, error: Refused | StorageFailed) -> None:
         if self.closed.is_set():  # Its fields can no longer be seen.

@@ -26,8 +26,7 @@ def outlook(finding: Finding, limits: Limits) -> Element:
 
 
 def lifetimes(finding: Finding, settings: Settings, network: str, *, foreseen: bool) -> Iterator[Element]:
-    known = {address: alias for alias, address in settings.aliases.get(network, {}).items()}
-    known |= {key.address: name for name, key in settings.keys.items()}
+    known = settings.names_on(network)
     yield facts(
         ("Days left", f"{finding.days_left:g}{' after a run now' * foreseen}, on the entry that has fewest"),
         (

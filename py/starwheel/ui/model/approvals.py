@@ -23,8 +23,7 @@ _ADDRESS = re.compile(r'(?<![\w":])[GC][A-Z2-7]{55}(?![\w"])')  # Not as the tex
 
 def with_names(entry: str, settings: Settings, network: str) -> str:
     """Only for showing. An address that has no name stays in full, so that it stands out."""
-    names = {contract: alias for alias, contract in settings.aliases.get(network, {}).items()}
-    names |= {key.address: name for name, key in settings.keys.items()}
+    names = settings.names_on(network)
     return _ADDRESS.sub(lambda found: names.get(found[0], found[0]), entry)
 
 

@@ -8,7 +8,7 @@ from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.readings import Funds
 from starwheel.model.reasons import Code, Fault, Keeping, Paying, Problem, Reason, Why
-from starwheel.model.reasons.forecasts import Forecast
+from starwheel.model.reasons.forecasts import OUTAGES, Forecast
 from starwheel.model.run import Run
 from starwheel.model.spending import account_of, payees_paid
 from starwheel.model.state import State
@@ -44,15 +44,12 @@ _IN_SETTINGS: dict[Code, str] = {
     Fault.NETWORK_RESET: "Accept the reset in Settings",
     Why.NO_URL: "Set its URL in Settings",
     Fault.FEE_OVER_BUDGET: "Raise the budget in Settings",
-    **dict.fromkeys((Fault.OVER_CAP, Paying.OVER_CAP), "Raise the cap in Settings"),
+    Paying.OVER_CAP: "Raise the cap in Settings",
     **dict.fromkeys(
         (Paying.FUNDS_SHORT, Paying.FUNDS_SPOKEN_FOR, Paying.FEES_SHORT), "See the funds in Settings"
     ),
     **dict.fromkeys((Fault.NO_ACCOUNT, Fault.FUNDS_SHORT, Fault.FEE_OVER_FUNDS), "See the funds in Settings"),
-    **dict.fromkeys(
-        (Fault.WRONG_NETWORK, *(fault for fault in Fault if fault.name.startswith("RPC_"))),
-        "Check the server in Settings",
-    ),
+    **dict.fromkeys((Fault.WRONG_NETWORK, *OUTAGES), "Check the server in Settings"),
     Fault.OVER_CAP: "See the cap in Settings",
 }
 #: Those that only its configuration can mend, in a service.

@@ -1,7 +1,7 @@
 """What the operator is told before a click makes calls go out, or keeps them from going."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from starwheel.schedules.instants import MINUTE
 from starwheel.ui.model.keeping import proviso, waiting_in_words
 from starwheel.ui.model.payroll import what_it_pays
 from starwheel.ui.model.status import RUN_STATUS, awaits_its_only_time, may_retry, next_fire, starts_afresh
-from starwheel.ui.model.words import as_json, moment, named, said
+from starwheel.ui.model.words import as_json, moment, named, real_cost, said
 
 MOST_ITEMS = 50
 _MOST_NAMED = 5  # Of times or jobs, in one sentence.
@@ -163,7 +163,7 @@ class Consent:
         )
 
     def _costing(self, jobs: list[JobRecord], question: Question) -> Question:
-        if cost := real_cost(self._state, jobs):
+        if cost := real_cost(self._state.settings, (job.definition for job in jobs)):
             return question._replace(warning=f"{question.warning} {cost}".strip(), grave=True)
         return question
 
@@ -248,12 +248,6 @@ class Consent:
 
     def _moment(self, at: int) -> str:
         return moment(at, self._zone)
-
-
-def real_cost(state: State, jobs: Iterable[JobRecord]) -> str:
-    networks = {job.definition.payer.network for job in jobs if not isinstance(job.definition.action, Read)}
-    real = sorted(filter(state.settings.is_real, networks))
-    return f"Calls on {' and '.join(real)} spend real funds." if real else ""
 
 
 def runs_without_doubt(job: JobRecord) -> bool:

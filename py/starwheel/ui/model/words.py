@@ -1,12 +1,13 @@
 """Times, schedules and values as the operator reads them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
-from starwheel.model.definition import MAX_SERVICE_JOBS
+from starwheel.model.actions import Read
+from starwheel.model.definition import MAX_SERVICE_JOBS, Definition
 from starwheel.model.job import JobRecord
 from starwheel.model.reasons import Reason
 from starwheel.model.settings import Settings
@@ -25,6 +26,12 @@ def said(reason: Reason | None, zone: str = "") -> str:
 
 def named(jobs: Sequence[JobRecord]) -> str:
     return f"“{jobs[0].definition.name}”" if len(jobs) == 1 else counted(len(jobs), "job")
+
+
+def real_cost(settings: Settings, jobs: Iterable[Definition]) -> str:
+    networks = {job.payer.network for job in jobs if not isinstance(job.action, Read)}
+    real = sorted(filter(settings.is_real, networks))
+    return f"Calls on {' and '.join(real)} spend real funds." if real else ""
 
 
 def lifespan(settings: Settings) -> str:
