@@ -14,7 +14,7 @@ from starwheel.api import commands, queries
 from starwheel.api.requests import Request
 from starwheel.errors import Refused
 from starwheel.jobfiles import MAX_FILE_BYTES, read_jobs
-from starwheel.jobfiles.archive import TOO_LARGE, is_archive
+from starwheel.jobfiles.archive import START_BYTES, TOO_LARGE, is_archive
 from starwheel.jobfiles.linked import OpenSheet
 from starwheel.model.backup import MAX_BACKUP_BYTES, PIECE_LENGTH, Restoration
 from starwheel.model.definition import MAX_SERVICE_JOBS
@@ -76,7 +76,7 @@ async def prepare_restore(
     """Checks a backup, a handover or a job file, and changes nothing. `progress` counts bytes."""
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    start = file.read(1_000)
+    start = file.read(START_BYTES)
     file.seek(0)
     if not is_archive(start):
         return await _prepare_import(send, file.read(MAX_FILE_BYTES + 1), open_sheet)

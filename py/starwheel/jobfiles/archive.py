@@ -13,6 +13,7 @@ from starwheel.model.arguments import parse_json
 from starwheel.model.backup import MAX_BACKUP_BYTES, Backup
 
 FORMAT = 2
+START_BYTES = 1_000  # Enough to tell a backup by.
 TOO_LARGE = f"A backup of more than {MAX_BACKUP_BYTES // 1_000_000:,} MB cannot be restored."
 
 _HEAD = re.compile(r'\s*\{"starwheel":"backup","format":([0-9]{1,9})[,}]')
@@ -22,7 +23,7 @@ _MAX_LINE = 50_000_000
 
 def is_archive(start: bytes) -> bool:
     """By the first bytes of a file. One that has been reformatted counts, so that its refusal can say so."""
-    text = start[:1_000].decode(json.detect_encoding(start), "replace")
+    text = start[:START_BYTES].decode(json.detect_encoding(start), "replace")
     return bool(re.search(r'"starwheel"\s*:\s*"backup"', text.partition('"jobs"')[0]))
 
 

@@ -31,3 +31,8 @@ class BadJobFile(Refused):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BadJobFile, (self.problems,)
+
+
+def bad_csv(error: Exception, row: int) -> BadJobFile:
+    advice = 'A cell in quotes must end with one, and a quote inside it is written twice ("").'
+    return BadJobFile([Problem(f"This is not valid CSV: {error}. {advice}", row)])

@@ -8,7 +8,7 @@ from itertools import chain
 
 from starwheel.errors import Refused
 from starwheel.jobfiles.cells import is_formula_error, read_cell
-from starwheel.jobfiles.problems import BadJobFile, Problem
+from starwheel.jobfiles.problems import BadJobFile, Problem, bad_csv
 from starwheel.model.fields import FIELDS, PAYOUT_FIELDS, Fields
 from starwheel.schedules.wording import quoted, suggestion
 
@@ -46,8 +46,7 @@ class Table:
                     empty = False
                     yield row, cells
         except csv.Error as error:
-            advice = 'A cell in quotes must end with one, and a quote inside it is written twice ("").'
-            raise BadJobFile([Problem(f"This is not valid CSV: {error}. {advice}", row + 1)]) from None
+            raise bad_csv(error, row + 1) from None
         if empty:
             raise Refused("The table has a header, but no jobs below it.")
 

@@ -57,11 +57,11 @@ async def run(args: argparse.Namespace) -> None:
 
 def _check_replaceable(path: Path) -> None:
     """A slip must not cost the job file, a key or the state itself."""
-    from starwheel.jobfiles.archive import is_archive
+    from starwheel.jobfiles.archive import START_BYTES, is_archive
 
     if path.is_file():
         with path.open("rb") as file:
-            start = file.read(1_000)
+            start = file.read(START_BYTES)
         if not start or is_archive(start):
             return
     if path.exists():

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from starwheel.jobfiles.problems import BadJobFile, Problem
+from starwheel.jobfiles.problems import BadJobFile, Problem, bad_csv
 from starwheel.jobfiles.sheets.grid import ADDRESS, MAX_COLUMNS, Cell, Grid, Row, filled, tidy
 
 _SEPARATORS = "\t;|,="
@@ -45,8 +45,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
                 record = record[:MAX_COLUMNS]
             yield Row(number, [_cell(each) for each in record[: MAX_COLUMNS + 1]])
     except csv.Error as error:
-        advice = 'A cell in quotes must end with one, and a quote inside it is written twice ("").'
-        raise BadJobFile([Problem(f"This is not valid CSV: {error}. {advice}", number + 1)]) from None
+        raise bad_csv(error, number + 1) from None
 
 
 def _around_address(line: str) -> list[str]:

@@ -8,7 +8,7 @@ from starwheel.api.queries import CheckJobs
 from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import background, now
 from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, Problem, read_jobs
-from starwheel.jobfiles.archive import is_archive
+from starwheel.jobfiles.archive import START_BYTES, is_archive
 from starwheel.model.actions import Invoke, KeepAlive, Payout, Read
 from starwheel.model.definition import MAX_JOBS, MAX_SERVICE_JOBS, Definition
 from starwheel.model.fields import write_definition
@@ -104,7 +104,7 @@ class ImportDialog(SavingDialog):
         self.clear_errors()
         self._entries = []
         self._offer_saving()
-        if is_archive((await file.slice(0, 1_000).arrayBuffer()).to_bytes()):
+        if is_archive((await file.slice(0, START_BYTES).arrayBuffer()).to_bytes()):
             restoring = (await load("backups", "dialogs.restore")).RestoreDialog
             if not self.closed.is_set():
                 self.close()
