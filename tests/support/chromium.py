@@ -8,7 +8,6 @@ with Chromium(profile_folder) as browser:
     tab.wait_for("window.done")
 """
 
-import base64
 import contextlib
 import itertools
 import json
@@ -226,9 +225,6 @@ class Tab(BaseTab):
         self._cause("Tracing.tracingComplete", lambda: self.call("Tracing.end"))
         chunks = [params for method, params in self.events[seen:] if method == "Tracing.dataCollected"]
         events += [event for chunk in chunks for event in chunk["value"]]
-
-    def screenshot(self, path):
-        Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
     def crash(self):
         """Ends the tab's process, with no unload event."""

@@ -3,7 +3,6 @@
 A move holds jobs back as a locked key does. It is no pause, so their times stay owed, wherever they go on.
 """
 
-import asyncio
 import os
 from dataclasses import replace
 
@@ -42,9 +41,7 @@ class Moving:
 
     async def at_work_in_a_moment(self) -> list[str]:
         if self.at_work():
-            later = asyncio.Event()
-            self._background.after(_PATIENCE_MS, later.set)
-            await later.wait()
+            await self._background.sleep(_PATIENCE_MS)
         return self.at_work()
 
     def hand_over(self, confirmed: bool) -> bool:

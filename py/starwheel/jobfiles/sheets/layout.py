@@ -53,7 +53,7 @@ class Layout:
         self.currencies = self._in_role("currency")
         self.names = self._names()
         self.references = self._in_role("reference")[:1]
-        self._place_unheaded(token, sample)
+        self._place_unheaded(token)
 
     @property
     def unused(self) -> list[Column]:
@@ -95,7 +95,7 @@ class Layout:
             return given + family
         return given + whole + family if is_half else given or family or whole
 
-    def _place_unheaded(self, token: Token | None, rows: list[Row]) -> None:
+    def _place_unheaded(self, token: Token | None) -> None:
         """A column of currencies counts under any heading. With no headings, the rest go by their looks."""
         for each in self.unused:
             if each.role:
