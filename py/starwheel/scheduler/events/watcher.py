@@ -116,10 +116,14 @@ class Watcher:
         front = max((ledger_of(job.read_to) for job in wanting), default=0)
         near = {job: job.inbox for job in wanting if ledger_of(job.read_to) >= front - _NEAR}
         behind = {job: job.inbox for job in wanting if job not in near}
-        asked_at, ends = self._clock(), [await self._read(network, each) for each in (near, behind) if each]
-        if not ends:
+        if not near:
             return _IDLE_MS
-        return network.pace.rest_ms(ends[0], asked_at, self._clock()) if ends[0] and all(ends) else 0
+        asked_at = self._clock()
+        reached = await self._read(network, near)
+        # Whatever moves a job's place, or changes what it listens for, gives it a new inbox.
+        unchanged = {job: inbox for job, inbox in behind.items() if job.inbox is inbox}
+        is_through = await self._read(network, unchanged) if unchanged else not behind
+        return network.pace.rest_ms(reached, asked_at, self._clock()) if reached and is_through else 0
 
     async def _vet_all(self, network: _Network) -> list[LiveJob]:
         """Those that have a filter to read by. At a start, each one's takes a trip to the server."""
@@ -159,9 +163,6 @@ class Watcher:
 
     async def _read(self, network: _Network, inboxes: dict[LiveJob, Inbox]) -> Ledgers | None:
         """One page. Returns the server's ledgers, unless there is more to read."""
-        # Whatever moves a job's place, or changes what it listens for, gives it a new inbox.
-        if not (inboxes := {job: inbox for job, inbox in inboxes.items() if job.inbox is inbox}):
-            return None
         wanted = [inbox.wanted for inbox in inboxes.values() if inbox.wanted]
         after = min(job.read_to for job in inboxes)
         page = await self._inspector.events(self._state.endpoint(network.name), wanted, after)
