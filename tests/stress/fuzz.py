@@ -22,6 +22,7 @@ from starwheel.model.approvals import entry_in
 from starwheel.model.fields import read_definition, write_definition
 from starwheel.model.payees import read_payees
 from starwheel.service.config import read_config
+from stress.seeds import add_options, chosen, report
 from support.server import ROOT
 from support.treasury import USD
 
@@ -211,16 +212,11 @@ def search(targets, first_seed, duration):
 def main():
     parser = argparse.ArgumentParser(prog="serve.py fuzz", description=__doc__)
     parser.add_argument("--seconds", type=float, default=600, help="in all; default: %(default)s")
-    parser.add_argument("--seed", type=int, default=random.randrange(10**9), help="the first; default: new")
-    parser.add_argument("--only", choices=TARGETS)
+    add_options(parser, TARGETS)
     options = parser.parse_args()
     sys.stdout.reconfigure(errors="backslashreplace")  # An error may quote half of a surrogate pair.
     print(f"Fuzzing for {options.seconds:g} s from --seed {options.seed}", flush=True)
-    chosen = {name: each for name, each in TARGETS.items() if options.only in (None, name)}
-    failures = search(chosen, options.seed, options.seconds)
-    for name, seed in failures:
-        print(f"FAILED: python3 serve.py fuzz --only {name} --seed {seed} --seconds 0")
-    return 1 if failures else 0
+    return report(parser, search(chosen(TARGETS, options), options.seed, options.seconds), "--seconds 0")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import random
 import sys
 import time
 import traceback
@@ -13,6 +12,7 @@ from payouts import test_simulation as payouts
 from scheduler import operator_simulation
 from scheduler import test_simulation as scheduler
 from soroban import submitter_simulation
+from stress.seeds import add_options, chosen, report
 from support.keepers import KeeperService, KeeperWorld
 from support.networked import NetworkedWorld
 from support.service_world import NetworkedServiceWorld, ServiceWorld
@@ -67,18 +67,13 @@ def search(simulations, first_seed, wanted):
 def main():
     parser = argparse.ArgumentParser(prog="serve.py simulate", description=__doc__)
     parser.add_argument("--runs", type=int, default=1_000_000, help="default: %(default)s")
-    parser.add_argument("--seed", type=int, default=random.randrange(10**9), help="the first; default: new")
-    parser.add_argument("--only", choices=SIMULATIONS)
+    add_options(parser, SIMULATIONS)
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     logging.getLogger().addHandler(logging.NullHandler())  # Or each injected fault would be printed.
     print(f"Simulating {options.runs:,} runs from --seed {options.seed}", flush=True)
-    chosen = {name: each for name, each in SIMULATIONS.items() if options.only in (None, name)}
-    failures = search(chosen, options.seed, options.runs)
-    for name, seed in failures:
-        print(f"FAILED: python3 serve.py simulate --only {name} --seed {seed} --runs 1")
-    return 1 if failures else 0
+    return report(parser, search(chosen(SIMULATIONS, options), options.seed, options.runs), "--runs 1")
 
 
 if __name__ == "__main__":
