@@ -117,3 +117,8 @@ def test_a_refusal_to_keep_the_data_is_known_and_is_no_problem(paying_server, ch
     page = AppTab(chromium.open(paying_server.url, script="navigator.storage.persist = async () => false"))
     until(lambda: page.python("client.home.persistent is False"), what="the refusal")
     assert page.python("list(client.home.problems)") == []
+
+
+def test_what_the_handlers_file_raises_is_shown_without_its_url(serve, chromium):
+    tab = chromium.open(serve(handlers='raise OSError("No https://rpc.invalid/hush")', sandbox=False).url)
+    tab.wait_for("document.body.innerText.includes('The handlers file raised OSError: No (a URL)')")
