@@ -18,9 +18,8 @@ class Replica(State):
 
     def __init__(self) -> None:
         super().__init__()
-        self._decoded: dict[
-            str, tuple[str, JobRecord]
-        ] = {}  # By key: each job's latest text, and its meaning.
+        # By key: each job's latest text, and its meaning.
+        self._decoded: dict[str, tuple[str, JobRecord]] = {}
 
     def read_ahead(self, record: Record) -> None:
         """Does the slow part of `reset` for one record. What is shown does not change."""

@@ -123,11 +123,9 @@ def _from_object(kind: Any, converter: Converter) -> Callable[[Any, Any], Any]:
 
 @cache
 def _strict() -> Converter:
-    converter, text, items = (
-        Converter(forbid_extra_keys=True),
-        _exactly(str, "text"),
-        _exactly(list, "a list"),
-    )
+    converter = Converter(forbid_extra_keys=True)
+    text = _exactly(str, "text")
+    items = _exactly(list, "a list")
     read, read_if = converter.register_structure_hook, converter.register_structure_hook_func
     read(str, text)
     read(bool, _exactly(bool, "true or false"))

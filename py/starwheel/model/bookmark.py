@@ -33,10 +33,8 @@ class Bookmark:
             without(rule, self.skipped) for rule in (trigger.times, self.rhythm_of(trigger) or trigger.times)
         )
         after, passed = max(now, self.next - 1), times.count(self.next - 1, now)
-        coming, passed = (
-            own.next_after(after) or times.next_after(after),
-            min(passed, trigger.max_runs or passed),
-        )
+        coming = own.next_after(after) or times.next_after(after)
+        passed = min(passed, trigger.max_runs or passed)
         over = (
             coming is None or passed == trigger.max_runs or (trigger.end is not None and coming > trigger.end)
         )

@@ -13,9 +13,8 @@ from starwheel.schedules.wording import quoted, suggestion
 NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 _SECRET_SEED = re.compile(r"(?<![A-Z2-7])S[A-D][A-Z2-7]{54}(?![A-Z2-7])")
-_URL = re.compile(
-    r"\b[a-z][a-z0-9+.-]{1,20}://[^\s'\"]+|(?<=\burl: )/\S*|(?<=\bhost=')[^']+", re.IGNORECASE
-)  # Or its parts.
+#: A URL, or the host and the path as an HTTP library's error gives them.
+_URL = re.compile(r"\b[a-z][a-z0-9+.-]{1,20}://[^\s'\"]+|(?<=\burl: )/\S*|(?<=\bhost=')[^']+", re.IGNORECASE)
 _SHORT_NAME = re.compile(r"\w[\w .-]{0,39}")
 
 

@@ -97,11 +97,9 @@ def doubt_about_arguments(job: JobRecord, run: Run) -> Reason | None:
 
 
 def doubt_about_retry(job: JobRecord, run: Run) -> Reason | None:
-    name, limit, is_one_off = (
-        job.definition.name,
-        job.definition.trigger.max_runs,
-        job.is_task and not job.steps,
-    )
+    name = job.definition.name
+    limit = job.definition.trigger.max_runs
+    is_one_off = job.is_task and not job.steps
     by_hand = job.run.at if job.run and job.run.by_hand else job.ran_by_hand
     if by_hand > run.at:
         return Doubt.MADE_UP_SINCE(name=name, at=run.at, last=by_hand)

@@ -96,9 +96,8 @@ class Run:
     code: int = 0  # The contract's error number, 1 for any other failure.
     stopped: Reason | None = None  # Why the run was called off while on its way.
     tally: Tally | None = None
-    series: str = (
-        ""  # The runs that share a bound in the history: a job's, or those of like short-lived jobs.
-    )
+    #: The runs that share a bound in the history: a job's, or those of like short-lived jobs.
+    series: str = ""
     catch_up: bool = False  # It was overdue when it was taken up, so its lateness is not the timer's.
     round: int = 0  # How often it has been retried.
     resumes: int = 0  # How often it has gone on by itself after a crash.

@@ -56,10 +56,8 @@ class Lookahead:
         """It may have changed."""
         if not isinstance(job.definition.action, Payout) or job.run:
             return
-        coming, before = (
-            job.coming if job.state == "active" and not job.held else None,
-            self._watched.get(job.id),
-        )
+        coming = job.coming if job.state == "active" and not job.held else None
+        before = self._watched.get(job.id)
         if coming is None:
             self._watched.pop(job.id, None)
             self._warn(job, None)

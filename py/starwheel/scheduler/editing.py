@@ -65,9 +65,8 @@ class Editing:
             job.steps = None
         if job.listening:
             self._events.redefine(job, definition, revives)
-        is_unbound = job.run and not (
-            job.run.calls or job.is_in_its_code
-        )  # It would go by the new definition.
+        # Such a run would go by the new definition.
+        is_unbound = job.run and not (job.run.calls or job.is_in_its_code)
         if job.run and is_unbound and definition.event_source != job.definition.event_source:
             self._invoker.withdraw(job.run, Keeping.OTHER_EVENT())
         self._registry.redefine(job, definition)

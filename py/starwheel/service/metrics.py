@@ -205,10 +205,8 @@ def _of_tokens(balances: dict[Payer, Balance]) -> list[GaugeMetricFamily]:
             token, holding = runway.token, runway.holding
             if holding is None:
                 continue
-            labels, unit = (
-                [payer.key, payer.network, token.symbol, token.contract, runway.holder],
-                10**token.decimals,
-            )
+            labels = [payer.key, payer.network, token.symbol, token.contract, runway.holder]
+            unit = 10**token.decimals
             values = (holding.balance, unit), (holding.allowance, unit), (runway.runs_out_at, 1_000)
             for gauge, (value, divisor) in zip(gauges, values, strict=True):
                 if value is not None:

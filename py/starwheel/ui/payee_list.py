@@ -109,8 +109,6 @@ class PayeeList:
             el("small", status.detail) if status and status.detail else None,
             *(badge(note.text, note.tone) if note.tone else el("small", note.text) for note in line.notes),
         )
-        amount, buttons = (
-            el("div.amount", shown(payee.amount, token)),
-            el("div.buttons", *self._buttons(line)),
-        )
+        amount = el("div.amount", shown(payee.amount, token))
+        buttons = el("div.buttons", *self._buttons(line))
         return el("li.striking" if line.needs_a_look else "li", who, amount, news, buttons)

@@ -37,11 +37,9 @@ def moved(
     if creation := body.create_account_op:
         recipient, amount = creation.destination, creation.starting_balance
     elif payment := body.payment_op:
-        recipient, amount, muxed = (
-            account_of(payment.destination),
-            payment.amount,
-            payment.destination.med25519,
-        )
+        recipient = account_of(payment.destination)
+        amount = payment.amount
+        muxed = payment.destination.med25519
         asset, issuer = payment.asset, subentries.issuer_of(payment.asset)
     elif body.destination and isinstance(outcome.detail, xdr.Int64):
         recipient, amount, muxed = account_of(body.destination), outcome.detail, body.destination.med25519

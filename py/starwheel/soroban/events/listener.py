@@ -103,9 +103,8 @@ class Listener:
         specs = dict.fromkeys(self._assets, ASSET)
         if others := list({event.contract for event in events} - self._assets):
             node = source.connect()
-            node.note_settled(
-                events[-1].ledger
-            )  # A node that is behind would give the spec before an upgrade.
+            # A node that is behind would give the spec before an upgrade.
+            node.note_settled(events[-1].ledger)
             found = await asyncio.gather(*(self._tasks.start(self._spec(node, each)) for each in others))
             specs.update(zip(others, found, strict=True))
         named = ((event, decoded(event, specs[event.contract])) for event in events)

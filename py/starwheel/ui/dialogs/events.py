@@ -35,10 +35,8 @@ def emitted(events: list[Emitted], tokens: TokenLookup, network: str, settings: 
 
 
 def _described(event: Emitted, tokens: TokenLookup, network: str, settings: Settings) -> Element:
-    aliases, token = (
-        settings.aliases.get(network, {}),
-        tokens.get(network, event.contract) or token_at(event.contract, settings),
-    )
+    aliases = settings.aliases.get(network, {})
+    token = tokens.get(network, event.contract) or token_at(event.contract, settings)
     name = next((alias for alias in aliases if aliases[alias] == event.contract), shortened(event.contract))
     values = [
         (field, field_amount(event.name, field, value, token) or _value(field, value))

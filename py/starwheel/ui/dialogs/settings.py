@@ -30,9 +30,8 @@ class NetworkDialog(SavingDialog):
         fallback_url = self.value("fallback_url").strip()
         if not self._name:
             self.state.settings.check_new_network(name)
-        if (
-            fallback_url and url == self._saved_url
-        ):  # The first may be down, and that be why there is a second.
+        # The first may be down, and that be why there is a second.
+        if fallback_url and url == self._saved_url:
             passphrase = self.state.settings.passphrase(name)
         else:
             server = await self._probe(url, "url")

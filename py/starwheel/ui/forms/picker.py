@@ -163,10 +163,8 @@ class Picker:
             ]
             members[name] = {**members[name], "inputs": inputs}
         for name in members.keys() & GIVE_AMOUNTS if token else ():
-            members[name] = {
-                **members[name],
-                "doc": "",
-            }  # It would speak of units, which are not what is shown.
+            # Its doc would speak of units, which are not what is shown.
+            members[name] = {**members[name], "doc": ""}
         return members, token
 
     def _retarget(self, new: Target, members: dict[str, Member]) -> None:

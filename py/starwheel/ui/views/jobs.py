@@ -169,10 +169,8 @@ class JobsView(View):
         row["app"].text(definition.app)
         row["where"].text(words.lifespan(self.state.settings) if job.page_only else network)
         row["declared"].set(hidden=not job.source, title=words.said(job.declared_elsewhere))
-        sentence, proviso = (
-            keeping.when_it_runs(job, self.state.settings),
-            keeping.proviso(definition, self.state.settings),
-        )
+        sentence = keeping.when_it_runs(job, self.state.settings)
+        proviso = keeping.proviso(definition, self.state.settings)
         rule = sentence.removesuffix(f" ({trigger.timezone})")
         row["sentence"].set(textContent=rule, title=f"{sentence}: {trigger.schedule}".removesuffix(": "))
         terms = " · ".join(

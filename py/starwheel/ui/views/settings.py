@@ -144,10 +144,8 @@ class SettingsView(View):
         detail = "This browser forgets its secret. Without a backup, its lumens and rights are lost."
         command: RemoveKey | UnregisterKey = RemoveKey(name)
         if self.client.home.service:
-            detail, command = (
-                "The service has no secret for it, and forgets its address.",
-                UnregisterKey(name),
-            )
+            detail = "The service has no secret for it, and forgets its address."
+            command = UnregisterKey(name)
         if await self.page.confirm(f"Remove the key “{name}”?", detail, "Remove", grave=True):
             await self.client.send(command)
 

@@ -26,9 +26,8 @@ _DURABILITIES: dict[Part, xdr.ContractDataDurability] = {
     "temporary": xdr.ContractDataDurability.TEMPORARY,
 }
 _FRAME_BYTES = 8  # Of a ledger entry, around the data that a server gives.
-_LONGEST_KEY = (
-    2_000  # In base64. It is far beyond any network's limit, and keeps a request within a server's.
-)
+#: In base64. It is far beyond any network's limit, and keeps a request within a server's.
+_LONGEST_KEY = 2_000
 
 
 class Wanted(NamedTuple):

@@ -152,11 +152,9 @@ def _plan(contents: Contents, batch: list[Chore], chores: list[Chore], done: _Do
 def _finding(survey: _Survey, chores: list[Chore], short_of: Shortage) -> Finding:
     """As things will stand once the chores that can be paid for are done."""
     aims, rents, done, coverage = survey.aims, survey.rents, survey.done, survey.coverage
-    by_key, restored, extended = (
-        {each.entry.key: each for each in chores},
-        set(done.restored),
-        set(done.extended),
-    )
+    by_key = {each.entry.key: each for each in chores}
+    restored = set(done.restored)
+    extended = set(done.extended)
     lifetimes, own_left = [], []
     for entry in survey.entries:
         key, part, spelled, named = entry.wanted
