@@ -1,16 +1,21 @@
 """Real services on one real PostgreSQL, through deaths, freezes, a cut wire and the database's own crash."""
 
+import asyncio
 import random
 import signal
+import threading
 import time
 from itertools import pairwise
 from urllib.parse import quote
 
 import pytest
+from stellar_sdk import scval
 
 from support.members import TICK, TICKS, handler_job, names
 from support.postgres import PostgresServer, Wire
-from support.punctual import Punctual
+from support.punctual import Punctual, configuration
+from support.relay import Lost, Relay
+from support.sandbox import METER, NATIVE, OPERATOR, Client
 from support.service import rare_job
 from support.waiting import free_port, until
 
@@ -233,6 +238,64 @@ def test_calls_land_once_through_deaths_and_crashes_of_the_database(serve, join)
                     victim.process.send_signal(signal.SIGCONT)
                 until(lambda victim=victim: not victim.leads, 60, "its end")
         jobs.finish_and_check(leader())
+
+
+def test_each_event_runs_once_and_in_order_across_a_takeover(serve, postgres, join):
+    network = serve(ledger_seconds=0.2)
+    network.wait_for_sandbox()
+    client, url, numbers = Client(network.rpc_url), postgres.new_database(), list(range(1, 8))
+    [customer] = asyncio.run(client.new_accounts(1))
+    echo = {
+        "name": "echo",
+        "network": "local",
+        "owner": "payer",
+        "on": {"contract": NATIVE, "event": "transfer", "where": {"from": customer.public_key}},
+        "contract": "meter",
+        "function": "snapshot",
+        "args": {"meter": "echo", "at": "{{event.amount}}"},
+    }
+
+    def emit(some):
+        for number in some:
+            parties = (scval.to_address(key.public_key) for key in (customer, OPERATOR))
+            asyncio.run(client.invoke(NATIVE, "transfer", *parties, scval.to_int128(number), source=customer))
+
+    def runs(member):
+        return member.get("api/runs")["runs"][::-1]
+
+    with Relay(network.rpc_url) as relay:
+        sent, healed = threading.Event(), threading.Event()
+
+        def lose_news_of_a_call(request, reply):
+            if request.method == "sendTransaction":
+                sent.set()
+            if sent.is_set() and not healed.is_set() and request.method != "getEvents":
+                raise Lost
+
+        options = {"jobs": [echo], "config": configuration(relay.url), "env": {"PAYER": OPERATOR.secret}}
+        old, new = join(url, **options), join(url, **options)
+        emit(numbers[:1])
+        until(lambda: [run["state"] for run in runs(old)] == ["succeeded"], 60, "the first run")
+        relay.after = lose_news_of_a_call
+        emit(numbers[1:4])  # One is in flight, and two wait behind it.
+        assert sent.wait(60)
+        new.process.send_signal(signal.SIGSTOP)
+        try:
+            old.kill()
+            emit(numbers[4:6])  # Nobody leads.
+        finally:
+            healed.set()
+            new.process.send_signal(signal.SIGCONT)
+        until(lambda: new.leads, 60, "the takeover")
+        emit(numbers[6:])
+        until(lambda: sum(run["state"] != "running" for run in runs(new)) >= len(numbers), 90, "the runs")
+        # A cause would say that only the ledger's nonce had stopped a second try.
+        assert [(run["event"]["fields"]["amount"], run["state"], run["cause"]) for run in runs(new)] == [
+            (number, "succeeded", None) for number in numbers
+        ]
+        assert [run["resumes"] for run in runs(new)] == [0, 1, 0, 0, 0, 0, 0]
+    events = asyncio.run(client.server.get_events(runs(new)[0]["event"]["ledger"])).events
+    assert [scval.to_native(each.topic[-1]) for each in events if each.contract_id == METER] == numbers
 
 
 def test_a_claim_whose_commit_had_no_reply_is_neither_run_twice_nor_forgotten(postgres, join, ticks):
