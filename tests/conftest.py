@@ -30,6 +30,15 @@ def service(tmp_path):
         )
 
 
+@pytest.fixture(params=["today", "released"])
+def manual(request):
+    """A folder with docs/ and examples/. What the last release documented must still work."""
+    from support import released
+    from support.server import ROOT
+
+    return ROOT if request.param == "today" else released.checkout()
+
+
 @pytest.fixture(scope="module")
 def postgres():
     from support.postgres import PostgresServer

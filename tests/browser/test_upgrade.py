@@ -9,6 +9,8 @@ from stellar_sdk import scval
 
 from starwheel.host.sandbox.genesis import METER, NATIVE
 from starwheel.host.sandbox.settings import PASSPHRASE
+from starwheel.jobfiles import read_jobs
+from starwheel.model.fields import write_definition
 from starwheel.schedules import to_iso
 from support.app_tab import PYTHON_DOOR, AppTab, funded_key, meter_count, read_contract
 from support.records import said
@@ -146,7 +148,10 @@ def test_a_profile_opens_whole_although_the_browser_is_killed_in_mid_migration(r
     exported = [*map(without_unused, page.command("export"))]
     assert exported[: len(backup)] == [*map(without_unused, backup)]
     assert [job["name"] for job in exported[len(backup) :]] == ["asking", "out"]  # The release left them out.
+    restored = read_jobs(json.dumps({"format": 1, "jobs": backup}).encode())
+    assert [without_unused(write_definition(job)) for job in restored] == exported[: len(backup)]
     assert_history_kept(stored["history"], page)
+    assert_landed_once(released, page, "done")  # The sandbox has kept what the release put on it.
 
     healed.set()
     [entry] = [entry for entry in map(json.loads, stored["journal"].values()) if entry["attempt"]]

@@ -16,9 +16,13 @@ from starwheel.model.placeholders import Moment, fill
 from starwheel.schedules import parse_instant, parse_schedule
 
 ROOT = Path(__file__).parents[2]
-SCHEDULES, JOB_FILES = (
-    ROOT.joinpath("docs", page).read_text("utf-8") for page in ("schedules.md", "job-files.md")
-)
+
+
+def pages(root):
+    return [root.joinpath("docs", page).read_text("utf-8") for page in ("schedules.md", "job-files.md")]
+
+
+SCHEDULES, JOB_FILES = pages(ROOT)
 
 
 def blocks(page, language):
@@ -27,30 +31,36 @@ def blocks(page, language):
     return found
 
 
-def test_each_schedule_means_what_its_table_says():
-    rows = re.findall(r"^\| `([^`]+)` \| ((?:At|Every|Once)\b[^|]+) \|$", SCHEDULES, re.MULTILINE)
+def test_each_schedule_means_what_its_table_says(manual):
+    schedules, _ = pages(manual)
+    rows = re.findall(r"^\| `([^`]+)` \| ((?:At|Every|Once)\b[^|]+) \|$", schedules, re.MULTILINE)
     assert len(rows) > 10
-    assert [(text, parse_schedule(text).describe().replace(" (UTC)", "")) for text, _ in rows] == rows
+    said = [(text, parse_schedule(text).describe().replace(" (UTC)", "")) for text, _ in rows]
+    if manual != ROOT:  # A hint may have been added since.
+        said = [(text, meaning.partition(". ")[0]) for text, meaning in said]
+    assert said == rows
 
 
-def test_python_examples():
-    test = doctest.DocTestParser().get_doctest("\n".join(blocks(SCHEDULES, "pycon")), {}, "schedules", "", 0)
+def test_python_examples(manual):
+    schedules, _ = pages(manual)
+    test = doctest.DocTestParser().get_doctest("\n".join(blocks(schedules, "pycon")), {}, "schedules", "", 0)
     assert doctest.DocTestRunner().run(test).failed == 0
 
 
-@pytest.mark.parametrize("session", blocks(SCHEDULES, "console") + blocks(JOB_FILES, "console"))
-def test_commands(session, capsys, monkeypatch):
-    command, _, expected = session.removeprefix("$ ").partition("\n")
-    monkeypatch.chdir(ROOT)
-    monkeypatch.setattr(sys, "argv", shlex.split(command))
+def test_commands(manual, capsys, monkeypatch):
+    monkeypatch.chdir(manual)
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    main()
-    out, err = capsys.readouterr()
-    assert doctest.OutputChecker().check_output(expected, err + out, doctest.ELLIPSIS), err + out
+    for session in (block for page in pages(manual) for block in blocks(page, "console")):
+        command, _, expected = session.removeprefix("$ ").partition("\n")
+        monkeypatch.setattr(sys, "argv", shlex.split(command))
+        main()
+        out, err = capsys.readouterr()
+        assert doctest.OutputChecker().check_output(expected, err + out, doctest.ELLIPSIS), err + out
 
 
-def test_the_table_and_the_backup_hold_the_same_job():
-    [table], [backup, _] = blocks(JOB_FILES, "csv"), blocks(JOB_FILES, "json")
+def test_the_table_and_the_backup_hold_the_same_job(manual):
+    _, job_files = pages(manual)
+    [table], [backup, *_] = blocks(job_files, "csv"), blocks(job_files, "json")
     assert read_jobs(table.encode()) == read_jobs(backup.encode()) != []
 
 

@@ -121,10 +121,11 @@ def assert_history_kept(history, page):
 
 
 def _environment():
-    return environment(PYTHONPATH=_checkout() / "py")
+    return environment(PYTHONPATH=checkout() / "py")
 
 
-def _checkout():
+def checkout():
+    """The folder of its files."""
     shelf = ROOT / ".cache/released"
     folder, draft = shelf / COMMIT, shelf / "draft"
     shelf.mkdir(parents=True, exist_ok=True)
