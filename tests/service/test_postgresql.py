@@ -129,7 +129,7 @@ def test_a_database_that_is_read_only_full_or_crowded_is_only_down(postgres, con
 def test_a_page_reads_only_its_own_rows_before_the_table_is_analysed(postgres, connect):
     database = connect(url := postgres.new_database())
     postgres.sql(
-        "INSERT INTO starwheel_records SELECT 'runs', n, repeat('x', 150) FROM generate_series(1, 5000) n",
+        "INSERT INTO starwheel_records SELECT 'runs', n, repeat('x', 1500) FROM generate_series(1, 5000) n",
         url,
     )
     database._ask("BEGIN")
