@@ -47,7 +47,7 @@ class Metrics:
         )
         self._lateness = Histogram(
             "starwheel_run_lateness_seconds",
-            "From a run's time to its start, without catch-ups, retries and runs by hand.",
+            "From a run's time to its start, without catch-ups, retries, resumed runs and runs by hand.",
             buckets=_LATENESS_BUCKETS_S,
             registry=registry,
         )
