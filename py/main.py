@@ -3,6 +3,7 @@
 import js
 
 from starwheel.api import Client
+from starwheel.browser.turns import take_turns
 from starwheel.errors import Refused, StorageFailed
 
 status = js.document.getElementById("boot-status")
@@ -34,6 +35,7 @@ def connect_to_the_service() -> Client:
     return client
 
 
+take_turns()
 try:
     client = connect_to_the_service() if js.starwheel.site.service else await run_in_this_tab()
 except (Refused, StorageFailed) as obstacle:

@@ -106,3 +106,30 @@ def answer(case):
 [answer(case) for case in {cases!r}]
 """)
     assert answers == [case.get("next") for case in cases]
+
+
+_COUNT_TURNS = """
+import asyncio
+
+async def keep_yielding(steps):
+    for _ in range(500):
+        steps.append(None)
+        await asyncio.sleep(0)
+
+async def steps_until_a_message_is_heard():
+    steps, heard, channel = [], asyncio.Future(), js.MessageChannel.new()
+    busy = asyncio.gather(*(keep_yielding(steps) for _ in range(3)))
+    while len(steps) < 300:
+        await asyncio.sleep(0)
+    before = len(steps)
+    channel.port1.onmessage = create_proxy(lambda _: heard.set_result(len(steps) - before))
+    channel.port2.postMessage(0)
+    await busy
+    return await heard
+
+await steps_until_a_message_is_heard()
+"""
+
+
+def test_code_that_keeps_yielding_holds_up_no_message_such_as_the_wheels(server, chromium):
+    assert AppTab(chromium.open(server.url)).python(_COUNT_TURNS) <= 30

@@ -7,8 +7,7 @@ from time import monotonic
 from typing import Any, TypeVar
 
 SLICE_S = 0.003
-# Long enough for Pyodide to use a real timer. Shorter sleeps share one message port, where a backlog of
-# slices can build up and keep the wheel's messages and storage's replies waiting for seconds.
+# Long enough for Pyodide to use a real timer, which leaves the browser time to collect garbage.
 REST_S = 0.004
 # The browser takes longer to draw a change than a slice takes to make it, and draws all of them at once.
 FRAME_S = 0.016
