@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import calls, footprint, lateness, payouts, profile, service, startup
+from bench import calls, footprint, importing, lateness, payouts, profile, service, startup
 from bench.chart import draw
 from bench.lab import Lab
 from support import tools
@@ -17,6 +17,7 @@ SECTIONS = {
     "burst": lateness.burst,
     "visible": lateness.visible,
     "profile": profile.profile,
+    "import": importing.importing,
     "firefox": lateness.firefox,
     "wire": calls.wire,
     "channels": calls.channels,

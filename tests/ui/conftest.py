@@ -5,6 +5,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from support.app_tab import PYTHON_DOOR
 from support.dashboard import Operator, profile
 from support.server import Server
 
@@ -42,7 +43,9 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def shared(browser, tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("dashboard"), handlers=HANDLERS, ledger_seconds=0.25)
+    server = Server(
+        tmp_path_factory.mktemp("dashboard"), handlers=PYTHON_DOOR + HANDLERS, ledger_seconds=0.25
+    )
     with server, profile(browser) as (context, faults):
         server.wait_for_sandbox()
         yield Operator(context.new_page(), server).open(), faults

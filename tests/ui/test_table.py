@@ -45,6 +45,46 @@ def test_import_names_each_error_then_previews_and_never_duplicates(operator):
     ]
 
 
+def table_of(count):
+    return HEADER + "".join(f"new {n};0 9 * * MON;UTC;meter;count;{{}}\r\n" for n in range(count))
+
+
+def test_an_import_that_would_pass_the_limit_adds_none_though_it_is_sent_in_parts(operator):
+    import_many(operator, 980)
+    operator.open_dialog("Import")
+    choose_file(operator, table_of(25))
+    operator.dialog.get_by_role("button", name="Import 25 jobs").click()
+    expect(operator.dialog).to_contain_text("It has 980, so there is no room for 25 more.")
+    assert len(operator.states()) == 980
+
+
+_REFUSE_SECOND_PART = """
+from starwheel.errors import Refused
+routes = client.leader.dispatcher.routes
+usual = routes[commands.ImportJobs]
+
+def refuse_once(request):
+    if request.to_follow == 5:
+        routes[commands.ImportJobs] = usual
+        raise Refused("Not now.")
+    return usual(request)
+
+routes[commands.ImportJobs] = refuse_once
+"""
+
+
+def test_an_import_that_stops_halfway_says_so_and_can_be_finished(operator):
+    operator.page.evaluate("(source) => python(source)", _REFUSE_SECOND_PART)
+    operator.open_dialog("Import")
+    choose_file(operator, table_of(25))
+    operator.dialog.get_by_role("button", name="Import 25 jobs").click()
+    expect(operator.dialog).to_contain_text("Imported 10 jobs, paused. It stopped with 15 to go")
+    choose_file(operator, table_of(25))
+    operator.submit("Import 15 jobs")
+    expect(operator.toast).to_have_text("Imported 15 jobs, paused until you resume them.")
+    assert operator.states() == {f"new {n}": "paused" for n in range(25)}
+
+
 def test_bulk_actions_reach_only_the_jobs_that_are_shown(operator):
     page = operator.page
     for name in ("north 1", "north 2", "south"):

@@ -41,6 +41,7 @@ class ImportJobs(Command[list[JobId]], name="import"):
     """Adds those whose names are new, paused: all of them, or none."""
 
     jobs: list[Definition]
+    to_follow: int = 0  # Of a list that is sent in parts. Refused unless there is room for those too.
 
 
 class ApplyJobs(Command[list[Difference]], name="apply"):

@@ -1,7 +1,7 @@
 """From a file's bytes to checked jobs: all of them, or none."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from typing import Any, Literal
@@ -33,16 +33,22 @@ _JOB_HEADING, _SCHEDULE_HEADING, _AMOUNT_HEADING = (
 
 def read_jobs(data: bytes, most: int = MAX_JOBS, open_sheet: OpenSheet | None = None) -> list[Definition]:
     """The jobs of a JSON backup or a CSV table. Raises `BadJobFile` with a problem for each bad value."""
+    return [job for job in each_job(data, most, open_sheet) if job]
+
+
+def each_job(data: bytes, most: int, open_sheet: OpenSheet | None = None) -> Iterator[Definition | None]:
+    """`read_jobs` in short steps, of which some give no job. None is good unless all are."""
     try:
         if is_archive(data):
             raise Refused("This is a full backup, not a job file. Restore it instead.")
         text, read = _text(data), partial(reading_with_sheet, open_sheet=open_sheet)
         if _JSON_START.match(text):
-            return _read_all(
+            yield from _read_all(
                 enumerate(backup_entries(text), 1), lambda entry: _read_entry(entry, read), "job", most
             )
-        table = Table(text)
-        return _read_all(table.rows(), lambda cells: read(*table.read(cells)), "row", most)
+        else:
+            table = Table(text)
+            yield from _read_all(table.rows(), lambda cells: read(*table.read(cells)), "row", most)
     except BadJobFile:
         raise
     except Refused as refusal:
@@ -99,17 +105,21 @@ def _read_all(
     read: Callable[[Any], Reading],
     unit: Literal["row", "job"],
     most: int,
-) -> list[Definition]:
-    entries = list(islice(numbered, most + 1))
+) -> Iterator[Definition | None]:
+    entries = []
+    for numbered_entry in islice(numbered, most + 1):
+        entries.append(numbered_entry)
+        yield None
     if len(entries) > most:
         raise Refused(f"The file has more than {most:,} jobs.")
-    jobs, problems = [], []
+    problems = []
     rows_by_name: dict[tuple[str, str], int] = {}
     for row, entry in entries:
         try:
             reading = read(entry)
         except Refused as refusal:
             problems.append(Problem(str(refusal), row, unit=unit))
+            yield None
             continue
         refusals = reading.refusals
         if not refusals.keys() & {"app", "name"}:
@@ -119,8 +129,6 @@ def _read_all(
         unknown = [(quoted(field), refusal) for field, refusal in refusals.items() if field not in READABLE]
         known = [(field, refusals[field]) for field in READABLE if field in refusals]
         problems += [Problem(str(refusal), row, column, unit) for column, refusal in unknown + known]
-        if not refusals:
-            jobs.append(reading.definition())
+        yield None if refusals else reading.definition()
     if problems:
         raise BadJobFile(problems)
-    return jobs

@@ -76,10 +76,10 @@ class Creation:
         self._writer.tie(parent.id, job.id)
         return job
 
-    def import_paused(self, definitions: Sequence[Definition]) -> list[LiveJob]:
+    def import_paused(self, definitions: Sequence[Definition], to_follow: int) -> list[LiveJob]:
         """Add those whose names are new: all of them, or none."""
         new = {(d.app, d.name): d for d in definitions if not self._registry.named(d.app, d.name)}
-        self._registry.check_room(len(new))
+        self._registry.check_room(len(new) + max(to_follow, 0))
         jobs = [self._registry.add(definition, self.first_time(definition)) for definition in new.values()]
         for job, definition in zip(jobs, new.values(), strict=True):
             if definition.bookmark:

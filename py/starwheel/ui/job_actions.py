@@ -17,6 +17,7 @@ from starwheel.model.reasons import Doubt
 from starwheel.model.run import Run
 from starwheel.model.words import counted
 from starwheel.ui.actions import jobs_named
+from starwheel.ui.batches import in_batches, tell_progress
 from starwheel.ui.model.attention import past_trouble
 from starwheel.ui.model.consent import leaving_out, runs_without_doubt
 from starwheel.ui.model.reports import summary_of
@@ -25,10 +26,6 @@ from starwheel.ui.model.words import named, said
 from starwheel.ui.pacing import load, paced
 from starwheel.ui.questions import QuestionDialog, ask, consent_on
 from starwheel.ui.screen import Page
-
-# A command is one task on the scheduler's thread. A service is quicker, and each command is a trip to it.
-_PER_COMMAND, _PER_SERVICE_COMMAND = 10, 100
-_TELLS_PROGRESS_FROM = 200
 
 T = TypeVar("T")
 
@@ -189,12 +186,10 @@ class JobActions:
 
     async def _send(self, ids: Sequence[T], command: Callable[[list[T]], ActOnJobs | Retry]) -> list[Report]:
         reports: list[Report] = []
-        size = _PER_SERVICE_COMMAND if self._client.home.service else _PER_COMMAND
-        for start in range(0, len(ids), size):
-            if start >= _TELLS_PROGRESS_FROM:
-                self._page.toast(f"{start:,} of {len(ids):,} so far…", "busy")
+        for start, some in in_batches(self._client, ids):
+            tell_progress(self._page, start, len(ids))
             try:
-                reports += await self._client.send(command(list(ids[start : start + size])))
+                reports += await self._client.send(command(some))
             except (Refused, StorageFailed) as error:
                 if not reports:
                     raise

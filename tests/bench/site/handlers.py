@@ -1,5 +1,6 @@
 """The benchmark's --handlers file. Each handler's first line reads the clock."""
 
+import asyncio
 from time import time
 
 import starwheel
@@ -7,6 +8,8 @@ import starwheel
 app = starwheel.app("bench")
 started = []
 due = {}
+ticks = []
+tick_times = {}
 
 
 @app.handler
@@ -26,6 +29,28 @@ def closure(job):
 @app.handler
 def nothing(job):
     pass
+
+
+@app.handler
+def ticker(job):
+    now, at = time(), job.at().timestamp()
+    ticks.append(round((now - at) * 1_000))
+    tick_times.setdefault(job.id(), []).append(at)
+
+
+def tick(count):
+    for number in range(count):
+        app.schedule(ticker, round(time() + 1) * 1_000 + 100 * number // count, 100)
+
+
+def ticks_passed_over():
+    return sum(round((times[-1] - times[0]) * 10) + 1 - len(times) for times in tick_times.values())
+
+
+async def create_many(count):
+    for number in range(count):
+        app.schedule(nothing, 4 * 10**12 + number)
+        await asyncio.sleep(0)
 
 
 def arm(handler, first, span_ms):

@@ -117,7 +117,7 @@ class JobRequests:
         return Done.MOVED_BUT_NAMED(said, jobs=naming) if naming else said
 
     def import_jobs(self, request: commands.ImportJobs) -> list[JobId]:
-        return [job.id for job in self._control.creation.import_paused(request.jobs)]
+        return [job.id for job in self._control.creation.import_paused(request.jobs, request.to_follow)]
 
     def apply(self, request: commands.ApplyJobs) -> list[Difference]:
         steps = self._declared.plan(request.file, request.jobs)

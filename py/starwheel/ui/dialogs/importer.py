@@ -1,4 +1,4 @@
-"""Imports a job file: a preview first, then all of its new jobs or none, and the updates that were chosen."""
+"""Imports a job file: a preview first, then its new jobs, and the updates that were chosen."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,8 +7,9 @@ from starwheel.api.commands import ImportJobs
 from starwheel.api.queries import CheckJobs
 from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import background, now
-from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, Problem, read_jobs
+from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, Problem
 from starwheel.jobfiles.archive import START_BYTES, is_archive
+from starwheel.jobfiles.reader import each_job
 from starwheel.model.actions import Invoke, KeepAlive, Payout, Read
 from starwheel.model.definition import MAX_JOBS, MAX_SERVICE_JOBS, Definition
 from starwheel.model.fields import write_definition
@@ -19,6 +20,7 @@ from starwheel.model.reasons import Reason
 from starwheel.model.settings import Settings
 from starwheel.model.words import counted
 from starwheel.ui.actions import editor_on
+from starwheel.ui.batches import in_batches, tell_progress
 from starwheel.ui.dialogs.import_checks import MOST_TRIED, CallChecks
 from starwheel.ui.dialogs.saving import SavingDialog
 from starwheel.ui.dom import Element, badge, el, network_chip
@@ -30,7 +32,6 @@ from starwheel.ui.pacing import Latest, load, paced
 from starwheel.ui.screen import Page
 
 _MOST_ROWS = 100
-_JOBS_PER_QUERY, _JOBS_PER_SERVICE_QUERY = 50, 200  # A query is one task on the scheduler's thread.
 
 
 @dataclass(slots=True, eq=False)
@@ -77,12 +78,29 @@ class ImportDialog(SavingDialog):
             detail = f"{cost} A job that is active stays so when it is updated."
             if not await self.confirm(f"Update {counted(len(chosen), 'job')}?", detail, "Update", grave=True):
                 return
-        added = await self.commit(ImportJobs(new)) if new else []
+        added = await self._add(new)
         states = [self.state.jobs[job_id].state for job_id in added if job_id in self.state.jobs]
         refusals = [refusal for entry in chosen if (refusal := await self._update(entry))]
         self.accept()
         outcome = imports.outcome(len(new), states, len(chosen) - len(refusals), refusals)
         self.page.toast(outcome, "bad" if refusals else "ok")
+
+    async def _add(self, new: list[Definition]) -> list[JobId]:
+        """Once it has begun it goes on, even if the dialog is closed."""
+        await self.check_open()
+        added: list[JobId] = []
+        for start, some in in_batches(self.client, new):
+            tell_progress(self.page, start, len(new))
+            try:
+                added += await self.client.send(ImportJobs(some, len(new) - start - len(some)))
+            except (Refused, StorageFailed) as error:
+                if not start:
+                    raise
+                self._entries = []  # The preview no longer holds.
+                self._offer_saving()
+                rest = f"It stopped with {len(new) - start:,} to go, which importing the file again will add."
+                raise Refused(f"Imported {counted(len(added), 'job')}, paused. {rest} {error}") from None
+        return added
 
     async def _update(self, entry: _Entry) -> str:
         """Returns why it was not updated."""
@@ -114,7 +132,8 @@ class ImportDialog(SavingDialog):
         # One byte past the limit is enough for the refusal.
         data = (await file.slice(0, MAX_FILE_BYTES + 1).arrayBuffer()).to_bytes()
         try:
-            entries = self._entries = await self._compare(read_jobs(data, self._most))
+            jobs = [job async for job in paced(each_job(data, self._most)) if job]
+            entries = self._entries = await self._compare(jobs)
         except BadJobFile as bad:
             if looks_like_payees(data) and not self.closed.is_set():
                 self.close()
@@ -130,9 +149,8 @@ class ImportDialog(SavingDialog):
 
     async def _compare(self, jobs: list[Definition]) -> list[_Entry]:
         flaws: list[Reason | None] = []
-        size = _JOBS_PER_SERVICE_QUERY if self.client.home.service else _JOBS_PER_QUERY
-        async for start in paced(range(0, len(jobs), size)):
-            flaws += await self.client.send(CheckJobs(jobs[start : start + size]))
+        async for _, some in paced(in_batches(self.client, jobs)):
+            flaws += await self.client.send(CheckJobs(some))
         here = {(job.definition.app, job.definition.name): job for job in self.state.listed()}
         return [
             _entry(job, here.get((job.app, job.name)), flaw, self.state.settings)

@@ -1,0 +1,55 @@
+"""How late jobs start while as many others as a tab holds are brought in around them."""
+
+import json
+import time
+
+from bench.lab import settled, spread
+from bench.lateness import LIMIT_MS
+from starwheel.model.definition import MAX_JOBS
+
+TICKERS = 5
+NEW = MAX_JOBS - TICKERS
+
+_TABLE = "name,schedule,timezone,contract,function,args\n" + "".join(
+    f'meter {n},{n % 60} {n % 24} 1 7 *,Europe/Zurich,meter,snapshot,"{{""meter"": ""m{n}""}}"\n'
+    for n in range(NEW)
+)
+_CHOOSE = f"""
+const chosen = new DataTransfer(), chooser = document.getElementById("import-file");
+chosen.items.add(new File([{json.dumps(_TABLE)}], "jobs.csv"));
+chooser.files = chosen.files;
+for (const kind of ["input", "change"]) chooser.dispatchEvent(new Event(kind, {{bubbles: true}}));
+"""
+_SAVE = "document.querySelector('dialog[open] [data-part=save]')"
+
+
+def _import(page):
+    tab = page.tab
+    tab.evaluate("document.querySelector('[data-action=import_jobs]').click()")
+    tab.wait_for("Boolean(document.getElementById('import-file'))")
+    tab.evaluate(_CHOOSE)
+    tab.wait_for(f"!{_SAVE}.disabled")
+    tab.evaluate(f"{_SAVE}.click()")
+    tab.wait_for("!document.querySelector('dialog[open]')")
+
+
+def _create(page):
+    page.python(f"await create_many({NEW})")
+
+
+def importing(lab):
+    """A visible tab takes in 995 jobs, while 5 stored ones start 50 runs a second"""
+    for label, bring in (("imported from a table", _import), ("created by a handler", _create)):
+        with lab.chromium() as browser, lab.server(sandbox=True) as server:
+            page = settled(browser.open(server.url))
+            page.python(f"tick({TICKERS})")
+            time.sleep(3)
+            page.python("ticks.clear()")
+            began = time.monotonic()
+            bring(page)
+            took = time.monotonic() - began
+            time.sleep(2)
+            late, passed_over = page.python("ticks"), page.python("ticks_passed_over()")
+            assert page.python("len(client.state.jobs)") == MAX_JOBS
+        text = f"{label} in {took:.1f} s: {spread(late)}, {passed_over} skipped"
+        lab.target(max(late) <= LIMIT_MS and not passed_over, text)
