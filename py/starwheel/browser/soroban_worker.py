@@ -14,7 +14,7 @@ from starwheel.api.replies import reply_to
 from starwheel.browser import webcrypto
 from starwheel.browser.database import Database
 from starwheel.browser.locks import SUBMITTER_LOCK, hold_lock
-from starwheel.browser.web import FetchFailed, fetch, fetch_with_headers, is_foreign
+from starwheel.browser.web import Unanswered, fetch, fetch_with_headers, is_foreign
 from starwheel.interop import background, listen, now
 from starwheel.model.actions import Invoke
 from starwheel.model.call import Endpoint, Journaled, Lookup, Order, Outcome, Progress
@@ -43,7 +43,7 @@ class FetchHttp:
             status, reply, headers = await fetch_with_headers(
                 url, method="POST", body=body, headers={"Content-Type": "application/json"}
             )
-        except FetchFailed:
+        except Unanswered:
             if is_foreign(url):
                 raise NoReadableReply from None
             raise

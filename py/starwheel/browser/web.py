@@ -10,7 +10,7 @@ from starwheel.interop import js_object
 _TIMEOUT_MS = 30_000
 
 
-class FetchFailed(OSError):
+class Unanswered(OSError):
     """Not a timeout. A failed connection and a refusal by CORS both end so."""
 
 
@@ -34,5 +34,5 @@ async def fetch_with_headers(url: str, **options: Any) -> tuple[int, str, Any]:
         )
         return response.status, await response.text(), response.headers
     except JsException as error:
-        kind = FetchFailed if error.name == "TypeError" else OSError
+        kind = Unanswered if error.name == "TypeError" else OSError
         raise kind(error.name) from None  # Its message can hold the URL, and so an API key.
