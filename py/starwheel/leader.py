@@ -209,7 +209,9 @@ class Leader:
             slices,
             background,
             partial(Snapshot, clock, state, storage, writer),
-            Restorer(control, writer, history, joiner, accounting, loose_ends, planner, performers),
+            Restorer(
+                control, writer, history, joiner, accounting, loose_ends, planner, performers, submitter
+            ),
             Moving(control, writer, background),
         )
         routes = {

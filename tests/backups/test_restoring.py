@@ -17,7 +17,7 @@ from starwheel.schedules import to_iso
 from support.backups import backup_of, codes, named, prepared, records_of, restore, stored_runs
 from support.networked import NetworkedWorld
 from support.payroll import REFUSED
-from support.service_world import ServiceWorld
+from support.service_world import NetworkedServiceWorld, ServiceWorld
 from support.world import DAY, HOUR, METER, MINUTE, SECOND, START, World, virtual
 
 PAYER = strkeys.encode("G", bytes([1]) * 32)
@@ -236,6 +236,24 @@ async def test_the_days_fees_travel_and_the_last_ledger_does_not():
     spent = {key: text for key, text in source.tables["accounts"].items() if key.startswith("spent/")}
     assert spent == target.tables["accounts"] != source.tables["accounts"]
     assert spent
+
+
+@pytest.mark.parametrize("home", [NetworkedWorld, NetworkedServiceWorld])
+@virtual
+async def test_a_running_home_counts_what_the_source_has_spent_once_and_on_top_of_its_own(home):
+    def fees(world):
+        [text] = [text for key, text in world.tables["accounts"].items() if key.startswith("spent/")]
+        return json.loads(text)["fees"]
+
+    source, target = await loaded(home), await loaded(home)
+    await source.create("every 1h", name="there", args={"meter": "m", "at": 1}, max_runs=3)
+    await target.create("every 2h", name="here", args={"meter": "m", "at": 1})
+    await source.run(3 * HOUR + MINUTE)
+    there, here, file = fees(source), fees(target), await backup_of(source)
+    for _ in range(2):
+        await restore(target, file)
+    await target.run(HOUR)
+    assert fees(target) == there + 2 * here
 
 
 @pytest.mark.parametrize("commits", [False, True])

@@ -46,3 +46,18 @@ async def test_a_payout_over_the_cap_of_another_name_for_its_network_pays_nobody
     await world.until(PAYDAY + HOUR)
     [job] = world.page.state.listed()
     assert not world.sent and job.run.waits_for.code is Paying.OVER_CAP
+
+
+@virtual
+async def test_the_payments_that_a_restore_brings_are_added_to_the_days_own():
+    source, target = Treasury(), Treasury()
+    await source.payout(people(2))
+    await target.load()
+    await source.until(PAYDAY + HOUR)
+    key = f"spent/{OPERATOR}/{source.network.passphrase}"
+    for world, units in ((source, 2_000), (target, 700)):
+        today = {"day": PAYDAY // DAY, "fees": 0, "tokens": {USD.contract: units}}
+        world.tables["accounts"][key] = json.dumps(today)
+    for _ in range(2):
+        await restore(target, await backup_of(source))
+        assert json.loads(target.tables["accounts"][key])["tokens"] == {USD.contract: 2_700}

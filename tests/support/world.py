@@ -313,6 +313,9 @@ class Submitter:
     def redirect(self, network):
         pass
 
+    def count_spent(self, payer, day):
+        pass
+
     async def close(self):
         pass
 

@@ -22,6 +22,7 @@ from starwheel.model.events import EventFilter, EventPage, Ledgers
 from starwheel.model.ids import CallId
 from starwheel.model.readings import Account, Answer, Approval, Channels, Holding, Server, Simulation
 from starwheel.model.reasons import Fault, Problem, Reason, reason_of
+from starwheel.model.tables import DailySpending
 from starwheel.model.tokens import Token
 from starwheel.monitoring.ports import Inspecting
 from starwheel.ports import new_future
@@ -105,6 +106,12 @@ class SorobanClient(Submitting, Inspecting):
             if args[0].network.name == network.name:
                 args[0] = replace(args[0], network=network)
         self._tell("redirect", network)
+
+    def count_spent(self, payer: str, day: DailySpending) -> None:
+        if self.ready:  # At once, so that it is ahead of any call that follows.
+            self._post(None, "count_spent", [payer, day])
+        else:
+            background(self._ask("count_spent", [payer, day]))
 
     async def close(self) -> None:
         """End the worker for good. Every request is cancelled, an inspection too."""

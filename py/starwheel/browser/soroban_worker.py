@@ -116,6 +116,7 @@ def _offered(submitter: "Submitting", inspector: "Inspecting") -> Methods:
         "withdraw": (submitter.withdraw, [CallId]),
         "acknowledge": (submitter.acknowledge, [CallId]),
         "redirect": (submitter.redirect, [Endpoint]),
+        "count_spent": (submitter.count_spent, [str, DailySpending]),
         "dry_run": (inspector.dry_run, [Order]),
         "read": (inspector.read, [Lookup]),
         "describe": (inspector.describe, [Endpoint, str]),

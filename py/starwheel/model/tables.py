@@ -12,6 +12,7 @@ TIME counts down, so that runs are read newest first. ENDED counts up, so that t
 SERIES is in hexadecimal, since it is free text. Unresolved runs have one shelf, with no series.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
@@ -54,6 +55,16 @@ class DailySpending:
     day: int  # Since the epoch.
     fees: int
     tokens: dict[str, int] = field(default_factory=dict)  # Units by contract.
+
+    def plus(self, fees: int, tokens: dict[str, int] | None) -> "DailySpending":
+        return DailySpending(self.day, self.fees + fees, dict(Counter(self.tokens) + Counter(tokens)))
+
+    def at_least(self, other: "DailySpending") -> "DailySpending":
+        """For two records that may count the same calls. Of different days, the later one."""
+        if self.day != other.day:
+            return max(self, other, key=lambda each: each.day)
+        tokens = dict(Counter(self.tokens) | Counter(other.tokens))
+        return DailySpending(self.day, max(self.fees, other.fees), tokens)
 
 
 def spent_key(passphrase: str, address: str) -> str:

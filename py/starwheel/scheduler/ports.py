@@ -8,6 +8,7 @@ from starwheel.model.events import EventFilter, EventPage, Ledgers
 from starwheel.model.ids import CallId
 from starwheel.model.readings import Account, Answer, Holding, Simulation
 from starwheel.model.reasons import Reason
+from starwheel.model.tables import DailySpending
 from starwheel.model.tokens import Token
 
 
@@ -65,6 +66,9 @@ class Submitting(Protocol):
 
     def redirect(self, network: Endpoint) -> object:
         """The network has a new URL."""
+
+    def count_spent(self, payer: str, day: DailySpending) -> object:
+        """A restore has raised what is stored under this `spent_key`."""
 
     def close(self) -> Awaitable[None]:
         """Stop all work. Whoever opens the journal next goes on from it."""

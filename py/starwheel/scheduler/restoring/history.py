@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 
 from starwheel.model import tables
 from starwheel.model.backup import Backup, Spent
+from starwheel.model.call import Call
 from starwheel.model.codec import decode, encode
 from starwheel.model.definition import MAX_SERVICE_JOBS
 from starwheel.model.ids import JobId, RunId
 from starwheel.model.life import TROUBLE
 from starwheel.model.run import Run
+from starwheel.model.settings import Settings
 from starwheel.model.tables import DailySpending
 from starwheel.ports import Change, Storage
 from starwheel.scheduler.live import LiveRun
@@ -28,6 +30,8 @@ class NewHistory:
     replaced: list[RunId] = field(default_factory=list)
     # Replaced by a run with another id, and perhaps flagged.
     moved: list[RunId] = field(default_factory=list)
+    spent: dict[str, DailySpending] = field(default_factory=dict)  # The records that rise, by `spent_key`.
+    unheard_of: list[Call] = field(default_factory=list)  # Of runs that were not here.
     runs: int = 0
     calls: int = 0
     audit: int = 0
@@ -75,12 +79,25 @@ class HistoryJoiner:
                 new.changes.append(Change("audit", entry.key, encode(entry)))
                 new.audit += 1
         for spent in backup.spent:
-            key = tables.spent_key(spent.passphrase, spent.address)
-            stored = await self._storage.get("accounts", key)
-            held = decode(stored, DailySpending) if stored else DailySpending(0, 0)
-            if spent.day == now // DAY and (joined := _the_greater(spent, held)) != held:
-                new.changes.append(Change("accounts", key, encode(joined)))
+            if spent.day == now // DAY:
+                await self._join_spending(new, spent, backup.settings)
         return new
+
+    async def _join_spending(self, new: NewHistory, spent: Spent, settings: Settings) -> None:
+        """The two records may count the same calls, so only those that are new here are added."""
+        fees, tokens = 0, Counter[str]()
+        async for call in self._slices.paced(new.unheard_of):
+            if _counts_in(spent, call, settings):
+                fees += call.fee
+                if call.payment and not call.had_no_effect:
+                    tokens[call.payment.token.contract] += call.payment.units
+        key, nothing = tables.spent_key(spent.passphrase, spent.address), DailySpending(spent.day, 0)
+        stored = await self._storage.get("accounts", key)
+        held = nothing.at_least(decode(stored, DailySpending)) if stored else nothing
+        added = held.plus(min(fees, spent.fees), tokens & Counter(spent.tokens))
+        if (joined := added.at_least(DailySpending(spent.day, spent.fees, spent.tokens))) != held:
+            new.spent[key] = joined
+            new.changes.append(Change("accounts", key, encode(joined)))
 
     async def _join_run(self, new: NewHistory, run: LiveRun, earlier: JobId | None, is_needed: bool) -> None:
         held = await self._history.run(RunId(earlier, run.id.occasion)) if earlier else None
@@ -92,6 +109,8 @@ class HistoryJoiner:
         if held:
             new.replaced.append(held.id)
             new.changes += _removal(held)
+        else:
+            new.unheard_of += run.calls
         new.changes += _filing(run)
         new.runs, new.calls = new.runs + 1, new.calls + len(run.calls)
         was_trouble = held is not None and held.state in TROUBLE
@@ -115,10 +134,9 @@ def _likeness(run: Run) -> object:
     return run.app, run.name, run.id.occasion, run.ended
 
 
-def _the_greater(spent: Spent, held: DailySpending) -> DailySpending:
-    """Of two records of a key's spending. They may count the same calls, so they are not added up."""
-    if held.day > spent.day:
-        return held
-    same_day = held if held.day == spent.day else DailySpending(spent.day, 0)
-    tokens = dict(Counter(spent.tokens) | Counter(same_day.tokens))
-    return DailySpending(spent.day, max(spent.fees, same_day.fees), tokens)
+def _counts_in(spent: Spent, call: Call, settings: Settings) -> bool:
+    sent_at = call.outcome.sent_at if call.outcome and call.outcome.sent_at else call.due
+    key = settings.keys.get(call.payer.key)
+    if key is None or sent_at // DAY != spent.day:
+        return False
+    return (key.address, settings.networks.get(call.payer.network)) == (spent.address, spent.passphrase)

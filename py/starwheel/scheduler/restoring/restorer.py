@@ -22,6 +22,7 @@ from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.planner import Planner
+from starwheel.scheduler.ports import Submitting
 from starwheel.scheduler.restoring.arrival import Arrival, Circumstances, Source
 from starwheel.scheduler.restoring.history import HistoryJoiner, NewHistory
 from starwheel.scheduler.restoring.records import knowledge, renumbered
@@ -59,6 +60,7 @@ class Restorer:
         loose_ends: LooseEnds,
         planner: Planner,
         performers: Performers,
+        submitter: Submitting,
     ) -> None:
         self._control = control
         self._state = control.state
@@ -70,6 +72,7 @@ class Restorer:
         self._loose_ends = loose_ends
         self._planner = planner
         self._performers = performers
+        self._submitter = submitter
 
     async def preview(self, backup: Backup) -> Restoration:
         return self._describe(backup, await self._plan(backup, self._ids_to_come))
@@ -79,6 +82,8 @@ class Restorer:
         plan = await self._plan(backup, self._registry.reserve_ids)
         restoration = self._describe(backup, plan)
         self._put_settings(backup, plan.settings)
+        for payer, day in plan.history.spent.items():
+            self._submitter.count_spent(payer, day)
         with self._registry.keeping_retired():
             for job in plan.finished_there:
                 self._control.cancel(job, Why.FINISHED_ELSEWHERE())

@@ -1,6 +1,6 @@
 """Each key's fees and tokens on each network in this UTC day. What is in flight counts in full."""
 
-from collections import Counter
+from dataclasses import replace
 
 from starwheel.model.call import Order
 from starwheel.model.codec import decode, encode
@@ -57,8 +57,11 @@ class Spending:
     def charge(self, order: Order, fee: int = 0, tokens: dict[str, int] | None = None) -> None:
         if fee or tokens:
             so_far = self._today(payer := _payer(order))
-            units = dict(Counter(so_far.tokens) + Counter(tokens))
-            self._days[payer] = DailySpending(self._day(), so_far.fees + fee, units)
+            self._days[payer] = replace(so_far.plus(fee, tokens), day=self._day())
+
+    def raise_to(self, days: dict[str, DailySpending]) -> None:
+        for payer, day in days.items():
+            self._days[payer] = day.at_least(self._days.get(payer, day))
 
     def changes(self, order: Order) -> list[Change]:
         payer = _payer(order)

@@ -8,6 +8,7 @@ from starwheel.errors import Refused, StorageFailed
 from starwheel.model.call import Endpoint, Journaled, Order, Outcome, Progress
 from starwheel.model.ids import CallId
 from starwheel.model.reasons import Fault
+from starwheel.model.tables import DailySpending
 from starwheel.ports import Clock, Storage, new_future
 from starwheel.soroban.ports import Http, Keys
 from starwheel.soroban.sharing import Shared
@@ -34,6 +35,7 @@ class Submitter:
         self._context: Context | None = None  # While the journal is open.
         self._submissions: dict[CallId, Submission] = {}
         self._preparations: dict[CallId, Preparation] = {}
+        self._restored: dict[str, DailySpending] = {}  # Storage may not have them yet when it is read.
 
     async def open(self, report: Callable[[Progress], None]) -> list[Journaled]:
         """Load the journal and start nothing. Each entry keeps its account until submitted or discarded."""
@@ -101,6 +103,14 @@ class Submitter:
         if self._context:
             self._context.redirect(network)
 
+    def count_spent(self, payer: str, day: DailySpending) -> None:
+        """A restore has raised what is stored under this `spent_key`."""
+        self._restored[payer] = day
+        if self._context:
+            self._context.spending.raise_to(self._restored)
+        for preparation in list(self._preparations.values()):  # They were checked against less.
+            preparation.abandon()
+
     def close(self) -> asyncio.Future[None]:
         """Stop for good, as a crash would: no send or write begins, and an awaited outcome is cancelled."""
         self._context = None
@@ -125,6 +135,7 @@ class Submitter:
         for entry in await context.journal.load():
             submission = self._submissions[entry.order.id] = Submission(context, entry, self._report)
             submission.reload()
+        spending.raise_to(self._restored)
         self._context = context
 
     def _begin(self, context: Context, order: Order) -> Submission:
