@@ -244,12 +244,13 @@ class Leader:
             self._apps,
             lambda: self._adapters.timing().drift,
         )
+        start_up = StartUp(control, self._performers, self._background)
         self._planner.start()
         self._heartbeat.start()
         self._recovery.resume_runs(self._performers, self._runner, self._planner)
         for job in list(state.jobs.values()):
             self._planner.plan(job)
-        self._background.spawn(StartUp(control).run(self._apps.start_functions()))
+        self._background.spawn(start_up.run(self._apps.start_functions()))
         self._background.spawn(self._recovery.take_over_journal())
         self._background.spawn(self._recovery.load_unseen_trouble())
         self._retention.start()

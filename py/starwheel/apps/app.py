@@ -162,7 +162,7 @@ class App:
     @thread_safe
     def tasks(self) -> list[Job]:
         if startup := starting():
-            startup.has_listed = True
+            startup.note_listing(self.name, Handler)
         return [self._handle(job) for job in self._link.control.state.jobs.values() if self._owns(job)]
 
     def _handle(self, job: LiveJob | None) -> Job:

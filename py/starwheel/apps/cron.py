@@ -95,7 +95,7 @@ class Cron:
     def ls(self, tag: str | None = None) -> list[Entry]:
         """Soonest first."""
         if startup := starting():
-            startup.has_listed = True
+            startup.note_listing(self._app, CronEvent)
         coming = [(at, job.id, job) for job in self._jobs(tag) if (at := job.coming) is not None]
         return [
             Entry(*_occasion(job), _retriggers(job), to_datetime(at, job.definition.trigger.timezone))

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass, field
+from typing import Literal
 
 from starwheel.model.call import is_refusal
 from starwheel.model.definition import Definition
@@ -22,6 +23,9 @@ class Result:
     code: int  # 0 is success.
     cause: Reason | None = None
 
+
+#: Whether start-up code declares a job at every start, perhaps only when it finds it missing, or no longer.
+Declaring = Literal["always", "perhaps", "no_longer"]
 
 SUCCESS = Result(0)
 #: The `source` of a restored job until a file declares it here. A backup holds no paths.
@@ -72,6 +76,7 @@ class JobRecord:
     restored_at: int = -1  # A run that had ended by then may have been retried in another Starwheel.
     startup_key: str = ""  # How start-up code, or a file of jobs, knows it again.
     declared: Fields = field(default_factory=dict)  # As that last gave them.
+    declaring: Declaring = "perhaps"
     source: str = ""  # The file that declares it, where alone it can be changed.
     page_only: bool = False  # Lives only as long as the page: other tabs see it, storage does not.
     listening: Listening | None = None  # If it runs on an event.

@@ -58,6 +58,9 @@ class Control:
     def save(self, job: LiveJob) -> None:
         self._writer.save(job)
 
+    def plan(self, job: LiveJob) -> None:
+        self._planner.plan(job)
+
     def pause(self, job: LiveJob, note: Reason | None = None) -> None:
         if job.can(JobEvent.PAUSE):
             self._set_aside(job)

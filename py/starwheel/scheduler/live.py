@@ -112,6 +112,7 @@ class LiveJob(JobRecord):
     handle: Any = field(init=False, default=None)  # What its app knows it by.
     # A time has come, and waits for the run under way to end.
     deferred: bool = field(init=False, default=False)
+    awaits_start_up: bool = field(init=False, default=False)  # That code may have changed or dropped it.
     kept_back: Reason | None = field(init=False, default=None)  # Why its overdue times did not run.
     last_recorded: Run | None = field(init=False, default=None)  # Unlike `last_run`, it can be a skip.
     inbox: Inbox = field(init=False, default=NO_INBOX)

@@ -89,7 +89,7 @@ class Planner:
             self._writer.save(job)
         if held and held.code is not Why.ALL_PAUSED:
             job.kept_back = held
-        free = job.state == "active" and not held and not self._stopped
+        free = job.state == "active" and not (held or job.awaits_start_up or self._stopped)
         if job.retries and self.can_begin(job):
             self._retry(job)
         elif free and not job.run:

@@ -26,6 +26,9 @@ class Problem(Code):
     NOT_STARTED = "The scheduler could not start, so nothing runs: {error}"
     HANDLERS_RAISED = "The handlers file raised {error}"
     START_UP_RAISED = "The start-up code of {app!r} raised {error}"
+    START_UP_UNFINISHED = (
+        "The start-up code is still running, and holds back {jobs:count job} not yet declared."
+    )
     WORKER_STOPPED = "Contract calls are waiting: the Soroban worker stopped ({error}). Starting another."
     CLOCK_WENT_BACK = (
         "The clock has gone back. Some jobs have run up to {until:iso}, and wait until then. "

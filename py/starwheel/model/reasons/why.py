@@ -30,6 +30,7 @@ class Why(Code):
     REPLACED = (
         "The start-up code now makes another job like it instead. Delete this one, or resume it to keep both."
     )
+    LEFT_OUT = "The start-up code no longer makes it. Delete it, or resume it to keep it."
     UNDECLARED = "It was removed from the file of jobs."
     ONE_FAILURE = "Paused after a failure."
     FAILURES = "Paused after {count} failures in a row."
