@@ -36,6 +36,8 @@ async def browse(job, site, nobody):
         "json": seen(f"{site}/echo", json=[2**70]),
         "text": seen(f"{site}/echo", body="é", method="put"),
         "bytes": seen(f"{site}/echo", body=b"\\xff", headers={"Content-Type": "a/b"}),
+        "key away": seen(f"{site}/away", headers={"X-Key": "k"}),
+        "body away": seen(f"{site}/away", body="hidden"),
         "slow": seen(f"{site}/slow", timeout=2),
         "nobody": seen(nobody),
     } | {path: seen(f"{site}/{path}") for path in ("moved", "empty", "missing", "huge", "private")}
@@ -55,6 +57,9 @@ async def race(job):
 """
 
 GOT = ["GET", None, None, "", "42"]
+NOT_FOLLOWED = (
+    "The server answered with a redirect, which headers and a body do not follow. Give the final URL."
+)
 IN_BOTH_HOMES = {
     "get": ["GET", None, "k", "", "42"],
     "json": ["POST", "application/json", None, f"[{2**70}]".encode().hex(), "42"],
@@ -62,6 +67,8 @@ IN_BOTH_HOMES = {
     "bytes": ["POST", "a/b", None, "ff", "42"],
     "slow": "There was no whole reply within 2 s.",
     "moved": GOT,
+    "key away": NOT_FOLLOWED,
+    "body away": NOT_FOLLOWED,
     "empty": [True, ""],
     "missing": [False, "Pas là"],
     "huge": "The reply is longer than 10,000,000 bytes.",

@@ -36,6 +36,8 @@ class _Pages(BaseHTTPRequestHandler):
                 self._send(200, json.dumps(heard).encode(), {"X-Answer": "42"})
             case "/moved":
                 self._send(302, b"", {"Location": "/echo"})
+            case "/away":  # To the same server, under another origin.
+                self._send(307, b"", {"Location": f"http://localhost:{self.server.server_port}/echo"})
             case "/empty":
                 self._send(204, b"")
             case "/huge":

@@ -11,6 +11,10 @@ from starwheel.errors import FetchFailed, Refused
 
 MAX_BYTES = 10_000_000  # Of a body, each way.
 
+NOT_FOLLOWED = (
+    "The server answered with a redirect, which headers and a body do not follow. Give the final URL."
+)
+
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t -~]*")
@@ -22,6 +26,11 @@ class Request:
     url: str
     headers: dict[str, str]
     body: bytes | None
+
+    @property
+    def follows_redirects(self) -> bool:
+        """Headers and a body are for one server, and a page cannot see where a redirect leads."""
+        return not self.headers and self.body is None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +57,7 @@ class Response:
 
 class Web(Protocol):
     async def send(self, request: Request) -> Response:
-        """Follows redirects, keeps no cookies, and has no timeout. Raises only `FetchFailed`."""
+        """Keeps no cookies, and has no timeout. Raises only `FetchFailed`."""
 
 
 def request_for(

@@ -6,7 +6,7 @@ from typing import Any
 import js
 from pyodide.ffi import JsException, to_js
 
-from starwheel.apps.web import Request, Response, gathered
+from starwheel.apps.web import NOT_FOLLOWED, Request, Response, gathered
 from starwheel.errors import FetchFailed
 from starwheel.interop import js_object
 
@@ -21,9 +21,12 @@ class PageWeb:
             signal=controller.signal,
             credentials="omit",
             cache="no-store",
+            redirect="follow" if request.follows_redirects else "manual",
         )
         try:
             reply = await js.fetch(request.url, options)
+            if reply.type == "opaqueredirect":
+                raise FetchFailed(NOT_FOLLOWED)
             return Response(reply.status, dict(reply.headers.entries()), await gathered(_pieces(reply.body)))
         except JsException:  # Its message can hold the URL, and a browser does not say which cause it was.
             raise FetchFailed(

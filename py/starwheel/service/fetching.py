@@ -2,8 +2,10 @@
 
 import aiohttp
 
-from starwheel.apps.web import Request, Response, gathered
+from starwheel.apps.web import NOT_FOLLOWED, Request, Response, gathered
 from starwheel.errors import FetchFailed
+
+_REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class ServiceWeb:
@@ -15,9 +17,15 @@ class ServiceWeb:
                     timeout=aiohttp.ClientTimeout(), cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
                 ) as session,
                 session.request(
-                    request.method, request.url, headers=request.headers, data=request.body
+                    request.method,
+                    request.url,
+                    headers=request.headers,
+                    data=request.body,
+                    allow_redirects=request.follows_redirects,
                 ) as reply,
             ):
+                if reply.status in _REDIRECTS and not request.follows_redirects:
+                    raise FetchFailed(NOT_FOLLOWED)
                 headers = {name.lower(): ", ".join(reply.headers.getall(name)) for name in reply.headers}
                 return Response(reply.status, headers, await gathered(reply.content.iter_any()))
         except (aiohttp.ClientError, ValueError) as error:  # Its message can hold the URL.
