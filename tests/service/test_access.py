@@ -2,8 +2,12 @@
 
 import asyncio
 import json
+import os
+import re
+import shlex
 import socket
 import stat
+import subprocess
 from contextlib import ExitStack
 from ipaddress import ip_address
 
@@ -20,6 +24,7 @@ from starwheel.service.web.access import LIFE_MS, MAX_PASSES, Access
 from starwheel.service.web.address import Address
 from starwheel.service.web.connections import MAX_STRANGERS
 from starwheel.service.web.guard import MAX_FAILURES
+from support.server import STARWHEEL
 from support.service import Service
 from support.waiting import until
 
@@ -77,14 +82,15 @@ def test_a_viewer_only_reads(shared):
 
 
 def test_a_link_works_once(shared):
-    first, second = follow(shared, shared.sign_in_link), follow(shared, shared.sign_in_link)
+    link = shared.link()
+    first, second = follow(shared, link), follow(shared, link)
     cookie, *attributes = first.headers["Set-Cookie"].split("; ")
     assert first.headers["Location"] == "/"
     assert cookie.startswith(f"starwheel-{shared.port}=")
     assert {"HttpOnly", "SameSite=Strict"} <= set(attributes)
     assert with_cookie(shared, cookie, "GET", "api/session").json["name"] == "operator"
     assert (second.headers["Location"], second.headers["Set-Cookie"]) == ("/#sign-in-expired", None)
-    assert follow(shared, shared.sign_in_link, Cookie=cookie).headers["Location"] == "/"
+    assert follow(shared, link, Cookie=cookie).headers["Location"] == "/"
 
 
 def test_a_cookie_changes_things_only_from_the_own_page(shared):
@@ -215,8 +221,28 @@ def test_without_node_it_runs_and_says_so(service, tmp_path):
     running.wait_for_output("no dashboard.*Node.js")
     assert "Node.js" in running.http("GET", "", token="").text
     assert running.get("api/jobs") == []
-    [start] = [line for line in map(json.loads, running.output.splitlines()) if "sign_in_link" in line]
-    assert follow(running, start["sign_in_link"]).headers["Location"] == "/"
+    [start] = [line for line in map(json.loads, running.output.splitlines()) if "url" in line]
+    assert start["url"] == running.url and "starwheel token link" in start["message"]
+    assert "code=" not in running.output
+
+
+def test_a_log_gets_no_link_but_the_command_that_makes_one(shared):
+    assert "code=" not in shared.output
+    command = shlex.split(re.search("`starwheel (token link .*)`", shared.output)[1])
+    printed = subprocess.run([*STARWHEEL, *command], env=shared.env, capture_output=True, text=True).stdout
+    assert follow(shared, printed.strip()).headers["Location"] == "/"
+
+
+def test_a_terminal_gets_a_link(tmp_path):
+    running, (ours, theirs) = Service(tmp_path, sandbox=False), os.openpty()
+    running.launch(stdout=theirs)
+    os.close(theirs)
+    with os.fdopen(ours) as terminal:
+        try:
+            link = next(line for line in terminal if line.startswith("Sign in ")).split()[-1]
+            assert follow(running, link).headers["Location"] == "/"
+        finally:
+            running.stop()
 
 
 def test_a_build_that_never_ends_holds_up_neither_the_api_nor_a_stop(service, tmp_path):

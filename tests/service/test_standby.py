@@ -157,7 +157,7 @@ def test_a_command_whose_commit_had_no_reply_happens_once_when_it_is_sent_again(
         wire.drop_after = b"unheard"
         with pytest.raises(OSError):
             service.http(*request, headers={"Idempotency-Key": "k"})
-        until(lambda: service.output.count("Sign in at") == 2, 90, "its new start")
+        until(lambda: service.output.count("Sign in ") == 2, 90, "its new start")
         assert names(service) == ["unheard"]
         assert service.http(*request, headers={"Idempotency-Key": "k"}).json == {"result": 1}
 

@@ -36,7 +36,7 @@ class Member(Service):
 
     @property
     def leads(self):
-        return self.output.count("Sign in at") > self.output.count("no longer leads")
+        return self.output.count("Sign in ") > self.output.count("no longer leads")
 
     def health(self):
         with contextlib.suppress(OSError):

@@ -101,17 +101,19 @@ class Service:
         """What the service has printed and logged since its last start."""
         return self._log.read_text(encoding="utf-8", errors="replace")
 
-    def launch(self):
+    def launch(self, stdout=None):
         """`start` without the waiting."""
         command = [*self._command, "run", f"--port={self.port}", f"--state={self.state}", *self.flags]
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, env=self.env, stdout=stdout or log, stderr=log
+            )
 
     def start(self):
         """Returns once the jobs run and the API answers. The sandbox and the dashboard may take longer."""
         self.launch()
         try:
-            self.wait_for_output("Starwheel is at|sign_in_link", 300)
+            self.wait_for_output("Starwheel is (at|running|standing by)", 300)
         except BaseException:
             self.stop()
             raise
@@ -157,8 +159,8 @@ class Service:
 
     @property
     def sign_in_link(self):
-        """From the start-up message. It works once: `link` makes more."""
-        return re.search(r"https?://[^\s\"]+/sign-in\?code=\w+", self.output)[0]
+        """A new one each time."""
+        return self.link()
 
     @property
     def operator_token(self):

@@ -7,6 +7,7 @@ import io
 import json
 import logging
 import os
+import shlex
 import socket
 import sys
 from contextlib import AsyncExitStack, suppress
@@ -113,10 +114,7 @@ async def _serve_shared(setup: _Setup, conninfo: str) -> None:
     stop, address = stop_on_signals(), setup.address
     with setup.folder.reachable_at(address.contact):
         announce = partial(
-            _announce,
-            setup,
-            "Starwheel is standing by.",
-            ["It stands by, and has no sign-in link of its own."],
+            _announce, setup, "Starwheel is standing by.", "It stands by, and has no sign-in link of its own."
         )
         lead = await standby.wait_for_lead(conninfo, address, setup.listener, stop, announce)
     if lead is None:
@@ -217,32 +215,29 @@ def _address(args: argparse.Namespace) -> Address:
 
 
 async def _announce_lead(setup: _Setup, access: Access) -> None:
-    grant = access.by_name("operator")
-    link = await access.link(grant) if grant else None
-    lines = [
-        f"Sign in at {link}"
-        if link
-        else "The token 'operator' has been revoked, so there is no sign-in link.",
-        f"A link works once, within {duration(LIFE_MS['code'])}. `starwheel token link` makes another.",
-    ]
-    _announce(setup, "Starwheel is running.", lines, link)
+    command = f"`starwheel token link --state {shlex.quote(str(setup.folder.path.absolute()))}`"
+    if not (grant := access.by_name("operator")):
+        advice = "The token 'operator' has been revoked, so there is no sign-in link."
+    elif setup.args.log == "text" and sys.stdout and sys.stdout.isatty():
+        advice = (
+            f"Sign in at {await access.link(grant)}\n"
+            f"A link works once, within {duration(LIFE_MS['code'])}. {command} makes another."
+        )
+    else:  # Whoever reads a journal or a log file must not become the operator.
+        advice = f"Sign in with the link that {command} prints."
+    _announce(setup, "Starwheel is running.", advice)
 
 
-def _announce(setup: _Setup, message: str, more: list[str], link: str | None = None) -> None:
+def _announce(setup: _Setup, news: str, advice: str) -> None:
     """Not through the log, which leaves URLs out."""
-    url, form = f"{setup.address.url}/", setup.args.log
-    place = "PostgreSQL" if setup.folder.is_shared else setup.folder.path
-    lines = [f"Starwheel is at {url} and keeps its state in {place}", *more]
-    fields = {
-        "time": to_iso(now()),
-        "level": "info",
-        "logger": __name__,
-        "message": message,
-        "url": url,
-        "sign_in_link": link,
-    }
+    url = f"{setup.address.url}/"
+    if setup.args.log == "json":
+        fields = {"time": to_iso(now()), "level": "info", "logger": __name__}
+        text = json.dumps(fields | {"message": f"{news} {advice}", "url": url})
+    else:
+        place = "PostgreSQL" if setup.folder.is_shared else setup.folder.path
+        text = f"Starwheel is at {url} and keeps its state in {place}\n{advice}"
     with suppress(OSError):  # As when it goes to a full disk.
-        text = json.dumps(fields) if form == "json" else "\n".join(lines)
         print(f"{text}\n", end="", flush=True)  # In one write, since handlers may be printing already.
 
 

@@ -139,7 +139,7 @@ class Access:
 
     async def link(self, grant: Grant) -> str:
         if not self._address:
-            raise Refused("This service has never run, so it has no address yet. Its start gives a link.")
+            raise Refused("This service has never run, so it has no address yet. Start it first.")
         return f"{self._address}/sign-in?code={await self._issue('code', grant)}"
 
     async def begin_session(self, grant: Grant) -> str:
