@@ -98,7 +98,7 @@ async def test_a_declared_job_keeps_its_place_through_starts_and_changes():
     await world.load()
     await pay(world, 3)
     assert (world.swept(), await world.apply(world.jobs)) == ([1, 2, 3], [])
-    assert await world.apply([]) == [Declared.REMOVED]
+    assert await world.apply([], confirmed=True) == [Declared.REMOVED]
     await pay(world, 4)
     assert await world.apply(world.jobs) == [Declared.BROUGHT_BACK]
     await pay(world, 5)

@@ -168,6 +168,7 @@ def test_apply_shows_the_difference_first(service):
     assert said(running.cli("apply", file, "--dry-run")).splitlines()[:-1] == difference
     with typing("n") as terminal:
         assert "Nothing was changed" in refusal(running.cli("apply", file, stdin=terminal))
+    assert "add --yes" in refusal(running.cli("apply", file))
     assert running.get("api/jobs") == before
     with typing("y") as terminal:
         assert said(running.cli("apply", file, stdin=terminal)).splitlines() == [
@@ -176,6 +177,8 @@ def test_apply_shows_the_difference_first(service):
         ]
     assert [each["state"] for each in running.get("api/jobs")] == ["active", "cancelled", "active"]
     assert said(running.cli("apply", file)) == "There is nothing to change.\n"
+    assert "add --yes" in refusal(running.cli("apply", running.write_jobs([])))
+    assert said(running.cli("apply", file, "--yes")).endswith("Applied 2 changes.\n")
 
 
 def test_resume_says_which_runs_go_at_once(service):

@@ -104,7 +104,7 @@ async def test_a_job_that_was_removed_while_the_service_was_down_does_not_catch_
     world = await started(job(missed="all"))
     await world.stop()
     await world.run(5 * HOUR)
-    world.jobs = []
+    world.jobs = [once(hours=100)]
     await world.load()
     await world.run(DAY)
     assert (world.sent, world.named("rent").state) == ([], "cancelled")
@@ -116,7 +116,7 @@ async def test_a_job_that_was_removed_while_the_service_was_down_does_not_catch_
 async def test_a_job_that_comes_back_goes_on_from_now_with_what_is_left_of_its_runs():
     world = await started(job(max_runs=3))
     await world.run(90 * MINUTE)
-    assert await world.apply([]) == [Declared.REMOVED]
+    assert await world.apply([], confirmed=True) == [Declared.REMOVED]
     await world.run(2 * HOUR)
     assert await world.apply([job(max_runs=3)]) == [Declared.BROUGHT_BACK]
     await world.run(DAY)
@@ -128,7 +128,7 @@ async def test_a_job_that_comes_back_goes_on_from_now_with_what_is_left_of_its_r
 async def test_a_finished_job_never_runs_again(deleted):
     world = await started(once())
     await world.run(2 * HOUR)
-    assert await world.apply([]) == []
+    assert await world.apply([], confirmed=True) == []
     if deleted:
         assert await world.act("delete", 1) == []
     world.jobs = [once(hours=5)]
@@ -278,7 +278,7 @@ async def test_a_file_takes_over_its_namesake_and_leaves_other_jobs_alone():
     await world.command("create", job=job("by hand"))
     await world.run(90 * MINUTE)
     assert await world.apply([job()]) == [Declared.ADOPTED]
-    assert await world.apply([]) == [Declared.REMOVED]
+    assert await world.apply([], confirmed=True) == [Declared.REMOVED]
     assert [(job.state, job.runs) for job in world.page.state.listed()] == [("cancelled", 1), ("active", 1)]
 
 
@@ -310,7 +310,7 @@ async def test_what_a_file_changes_is_in_the_audit_trail():
     world = await started(job())
     await world.apply([job(max_fee=5)], dry_run=True)
     await world.apply([job(max_fee=6)])
-    await world.apply([])
+    await world.apply([], confirmed=True)
     trail = [(entry.who, str(entry.did)) for entry in await world.send(ListAudit())]
     assert trail == [
         ("", "Stopped “rent”, which had left its file."),
@@ -335,7 +335,7 @@ async def test_going_back_to_an_earlier_file_works_when_the_list_of_cancelled_jo
 async def test_a_job_that_comes_back_at_a_new_time_of_day_does_not_repeat_its_last_run():
     world = await started(job(schedule="0 9 * * *"))
     await world.run(9 * HOUR + 30 * MINUTE)
-    await world.apply([])
+    await world.apply([], confirmed=True)
     await world.apply([job(schedule="0 10 * * *")])
     await world.run(25 * HOUR)
     assert hours_sent(world) == [9, 34]
@@ -345,7 +345,7 @@ async def test_a_job_that_comes_back_at_a_new_time_of_day_does_not_repeat_its_la
 async def test_a_one_off_that_was_removed_while_its_call_was_out_has_finished():
     world = await started(once(), kind=NetworkedServiceWorld)
     await world.run(HOUR + 1_000)
-    assert await world.apply([]) == [Declared.REMOVED]
+    assert await world.apply([], confirmed=True) == [Declared.REMOVED]
     await world.run(HOUR)
     assert world.landed_for("once") == [START + HOUR]
     said = await world.apply([once(hours=5)])
@@ -357,7 +357,7 @@ async def test_a_one_off_that_was_removed_while_its_call_was_out_has_finished():
 async def test_a_new_time_for_a_finished_job_that_is_no_longer_listed_is_not_passed_over_in_silence():
     world = await started(once())
     await world.run(2 * HOUR)
-    await world.apply([])
+    await world.apply([], confirmed=True)
     await world.act("delete", 1)
     assert await world.apply([once()]) == []
     assert await world.apply([once(hours=5)]) == [Declared.FINISHED]
@@ -395,3 +395,20 @@ async def test_a_call_that_a_crash_left_under_way_lands_once_though_the_file_has
     await world.run(20 * MINUTE)
     assert world.landed_for("rent") + world.landed_for("new") == [START + HOUR]
     assert world.history() == [(HOUR, "succeeded", 1)]
+
+
+@virtual
+async def test_a_file_with_no_jobs_stops_none_unless_that_is_confirmed():
+    world = await started(job())
+    assert await world.apply([], dry_run=True) == [Declared.REMOVED]
+    with pytest.raises(Refused, match="has no jobs"):
+        await world.apply([])
+    world.jobs = []
+    with pytest.raises(Refused, match="has no jobs"):
+        await world.load()
+    world.jobs = None
+    await world.load()
+    assert world.named("rent").state == "active"
+    assert await world.apply([], confirmed=True) == [Declared.REMOVED]
+    world.jobs = []
+    await world.load()

@@ -165,7 +165,7 @@ def test_a_command_whose_commit_had_no_reply_happens_once_when_it_is_sent_again(
 def test_a_takeover_follows_its_own_file_unless_a_newer_one_was_applied(postgres, join):
     url = postgres.new_database()
     first, second = join(url, jobs=[handler_job("v1")]), join(url, jobs=[handler_job("v1")])
-    assert first.cli("apply", first.write_jobs([handler_job("v2")])).returncode == 0
+    assert first.cli("apply", first.write_jobs([handler_job("v2")]), "--yes").returncode == 0
     first.stop()
     until(lambda: second.leads, 60, "the takeover")
     assert names(second) == ["v2"]

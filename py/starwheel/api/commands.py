@@ -52,6 +52,7 @@ class ApplyJobs(Command[list[Difference]], name="apply"):
     dry_run: bool = False
     seen: str | None = None  # `digest_of` what a dry run answered. Refused if it would now do otherwise.
     read_at: int | None = None  # If not just now. A standby whose file was read later follows that one.
+    confirmed: bool = False  # That a file with no jobs is to stop them all.
 
     def __post_init__(self) -> None:
         check_range("The length of file", len(self.file), 1, 1_000)

@@ -40,10 +40,14 @@ class Difference:
     doubt: Reason | None = None  # As for an edit.
 
     @property
+    def stops(self) -> bool:
+        return self.said.code is Declared.REMOVED
+
+    @property
     def deed(self) -> Reason:
         """Once it has been applied."""
         name, code = self.said.data["name"], self.said.code
         if code in (Declared.CREATED, Declared.TOO_LATE, Declared.REMOVED):
-            return (Did.UNDECLARED if code is Declared.REMOVED else Did.DECLARED)(name=name)
+            return (Did.UNDECLARED if self.stops else Did.DECLARED)(name=name)
         changes = (f"{field}: {dumps(old)} → {dumps(new)}" for field, (old, new) in self.fields.items())
         return Did.REDECLARED(name=name, fields="; ".join(changes)[:MAX_TEXT_LENGTH])

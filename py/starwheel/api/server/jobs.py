@@ -20,7 +20,7 @@ from starwheel.model.fields import Fields, amended, read_definition, write_defin
 from starwheel.model.foresight import doubt_about_edit, due_at_once
 from starwheel.model.ids import JobId
 from starwheel.model.policy import MAX_BACKLOG
-from starwheel.model.reasons import Done, Fault, Paying, Reason, Why, reason_of
+from starwheel.model.reasons import Done, Doubt, Fault, Paying, Reason, Why, reason_of
 from starwheel.model.trigger import Trigger
 from starwheel.monitoring.preflight import Preflight
 from starwheel.scheduler.actions import Performers
@@ -125,6 +125,10 @@ class JobRequests:
         if request.seen not in (None, commands.digest_of(differences)):
             raise Refused("The jobs have changed since the difference was shown. Nothing was applied.")
         if not request.dry_run:
+            if not (request.jobs or request.confirmed) and (
+                stopped := sum(each.stops for each in differences)
+            ):
+                raise Refused(Doubt.STOPS_ALL(file=request.file, stopped=stopped))
             self._declared.take(steps, request.read_at)
         return differences
 

@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+from starwheel.errors import Refused
 from starwheel.host import options
 from starwheel.model.definition import DEFAULT_APP, MAX_SERVICE_JOBS
 from starwheel.model.words import counted
@@ -12,7 +13,7 @@ from starwheel.model.words import counted
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="jobs in JSON, or a CSV table")
     parser.add_argument("--dry-run", action="store_true", help="only show the difference")
-    parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
+    parser.add_argument("--yes", "-y", action="store_true", help="do not ask; a script needs it to stop jobs")
     options.add_service(parser)
 
 
@@ -41,8 +42,11 @@ async def run(args: argparse.Namespace) -> None:
         count = sum(each.changes for each in differences)
         changes = counted(count, "change")
         if not args.dry_run:
+            stopped = sum(each.stops for each in differences)
+            if stopped and not (args.yes or terminal.is_attended()):
+                raise Refused(f"This would stop {counted(stopped, 'job')}. To do that, add --yes.")
             if count and not args.yes:
                 terminal.ask_if_attended(f"Apply {changes}?")
-            await service.send(ApplyJobs(file, jobs, seen=digest_of(differences)))
+            await service.send(ApplyJobs(file, jobs, seen=digest_of(differences), confirmed=True))
     done = f"Would apply {changes}. This was a dry run." if args.dry_run else f"Applied {changes}."
     print(done if count else "There is nothing to change.")

@@ -48,6 +48,10 @@ class Doubt(Code):
         "The last run of “{name}” stopped after {landed:count call} had landed. "
         "A new run would make those again; Retry makes only the rest."
     )
+    STOPS_ALL = (
+        "{file} has no jobs, so it would stop {stopped:count job}. If you mean that, "
+        "run the service without --jobs, and use `starwheel apply --yes`."
+    )
     RUNS_AGAIN = "“{name}” has run already, for {last:iso}. Saved like this, it runs again at {next:iso}."
     RUNS_SOONER = "“{name}” last ran for {last:iso}. It would run again at {next:iso}, not at {was:iso}."
     UNSKIPS = "“{name}” has its run at {at:iso} skipped. That skip would not hold for the one at {next:iso}."
