@@ -220,3 +220,17 @@ async def test_a_snapshot_waits_for_the_trouble_that_a_new_leader_is_still_readi
     await world.load()
     await world.run(SECOND)
     assert len(client.state.flagged) == 3
+
+
+@pytest.mark.parametrize("wait_ms", [None, SECOND], ids=["under way", "done"])
+@virtual
+async def test_an_id_is_refused_for_other_parameters(wait_ms):
+    world, client = await followed()
+    for paused in (True, False):
+        client.transmit(replication.Ask("same", "pause_all", {"paused": paused}))
+        if wait_ms:
+            await world.run(wait_ms)
+    await world.run(SECOND)
+    answers = [text for text in client.heard if isinstance(read_message(text), replication.Answer)]
+    assert sorted("ID_REUSED" in text for text in answers) == [False, True]
+    assert world.page.state.settings.paused_all

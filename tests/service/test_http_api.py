@@ -124,6 +124,14 @@ def test_a_key_makes_a_command_happen_once_even_across_a_kill(service):
     assert [*answers, create()] == [{"result": 1}] * 3
     assert running.http("POST", "api/create", {"job": rare_job("A")}).status == 400
 
+    def send(job):
+        return running.http("POST", "api/create", {"job": job}, headers={"Idempotency-Key": "k"})
+
+    assert send(dict(reversed(rare_job("A").items()))).json == {"result": 1}
+    other = send(rare_job("B"))
+    assert (other.status, other.json["reason"]["code"]) == (400, "Problem.ID_REUSED")
+    assert [job["name"] for job in running.get("api/jobs")] == ["A"]
+
 
 def test_a_slow_command_that_is_sent_again_meanwhile_happens_once(shared):
     payer = {"payer": {"network": "sandbox", "key": "unfunded"}}

@@ -33,6 +33,7 @@ class Dispatcher:
         self._writer = writer
         self._receipts = receipts
         self._audit = audit
+        self._under_way: dict[str, str] = {}  # The digests of commands that have no receipt yet.
         self.closed = False
 
     async def send(self, request: Request[R], caller: Caller = IN_THE_TAB) -> R:
@@ -41,17 +42,29 @@ class Dispatcher:
         await self._commit(request)
         return cast(R, result)
 
-    async def send_once(self, request: Request[Any], request_id: str, caller: Caller = IN_THE_TAB) -> Any:
-        """The answer as JSON values. A command whose id is known is not carried out again."""
+    async def send_once(
+        self, request: Request[Any], request_id: str, caller: Caller = IN_THE_TAB, digest: str = ""
+    ) -> Any:
+        """The answer as JSON values. A command whose id is known is not carried out again.
+
+        `digest` is of its parameters. With others it is refused, or it would pass for done.
+        """
         if not _REQUEST_ID.fullmatch(request_id):
             raise Refused("A request's id is 1 to 200 ASCII characters, with no spaces.")
+        if not (caller.may_change and isinstance(request, Command)):
+            return to_data(await self._carry_out(request, caller), request.answer_type())
         known_as = f"{caller.name} {request.wire_name} {request_id}"
-        if caller.may_change and (receipt := self._receipts.get(known_as)):
+        receipt = self._receipts.get(known_as)
+        if digest != (receipt.digest if receipt else self._under_way.setdefault(known_as, digest)):
+            raise Refused(Problem.ID_REUSED())
+        if receipt:
             result = receipt.result
         else:
-            result = to_data(await self._carry_out(request, caller), request.answer_type())
-            if isinstance(request, Command):
-                self._receipts.add(known_as, result)
+            try:
+                result = to_data(await self._carry_out(request, caller), request.answer_type())
+            finally:
+                self._under_way.pop(known_as, None)
+            self._receipts.add(known_as, result, digest)
         await self._commit(request)
         return result
 

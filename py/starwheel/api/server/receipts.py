@@ -4,7 +4,9 @@ So whichever leader a command is sent to again, it has either happened and is an
 not happened at all.
 """
 
+import json
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import takewhile
 from typing import Any
 
@@ -20,6 +22,12 @@ KEPT_MS = 60 * RESEND_FOR_MS
 class CommandReceipt:
     at: int
     result: Any  # As JSON values.
+    digest: str = ""  # Of the command's parameters.
+
+
+def digest_of_params(params: Any) -> str:
+    """The same however the JSON was laid out."""
+    return sha256(json.dumps(params, sort_keys=True).encode()).hexdigest()
 
 
 class Receipts:
@@ -38,9 +46,9 @@ class Receipts:
     def get(self, command_id: str) -> CommandReceipt | None:
         return self._by_id.get(command_id)
 
-    def add(self, command_id: str, result: Any) -> None:
+    def add(self, command_id: str, result: Any, digest: str) -> None:
         self._drop_old()
-        receipt = self._by_id[command_id] = CommandReceipt(self._clock(), result)
+        receipt = self._by_id[command_id] = CommandReceipt(self._clock(), result, digest)
         self._writer.put_with_all(Change("receipts", command_id, encode(receipt)))
 
     def _drop_old(self) -> None:

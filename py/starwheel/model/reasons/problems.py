@@ -43,6 +43,7 @@ class Problem(Code):
         "import your backup, and then resume."
     )
     ONLY_A_VIEWER = "You are signed in as a viewer, who can change nothing and sees no URL."
+    ID_REUSED = "This id or Idempotency-Key was used with other parameters. Give each change its own."
     OTHER_PROTOCOL = "The jobs are run by another version of Starwheel. Reload the older page."
 
     # What became of an alert. `target` is "webhook" or "heartbeat URL".

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from starwheel.api.queries import ListAudit, ListRuns
 from starwheel.api.requests import Command, Query, Request, read_request
+from starwheel.api.server.receipts import digest_of_params
 from starwheel.errors import Refused
 from starwheel.jobfiles import MAX_FILE_BYTES
 from starwheel.leader import Leader
@@ -34,7 +35,7 @@ class HttpApi:
         self._state = leader.state
         self._guard = guard
         self._kinds = {kind.wire_name: kind for kind in leader.dispatcher.routes}
-        self._under_way: dict[tuple[Caller, str, str], asyncio.Task[Any]] = {}
+        self._under_way: dict[tuple[Caller, str, str, str], asyncio.Task[Any]] = {}
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -70,20 +71,25 @@ class HttpApi:
         if not issubclass(kind, Query):
             require_operator(request)
         body = await body_of(request, MAX_FILE_BYTES if name in _BULKY and caller.may_change else SMALL_BODY)
-        asked = await _beside_the_jobs(lambda: read_request(name, parsed(body)), len(body))
+        asked, digest = await _beside_the_jobs(lambda: _read(name, parsed(body)), len(body))
         self._guard.check_still_holds(request)
         if (key := request.headers.get("Idempotency-Key")) is not None and isinstance(asked, Command):
-            answer = await self._once(asked, key, caller)
+            answer = await self._once(asked, key, caller, digest)
         else:
             answer = await self._dispatcher.send(asked, caller)
         return web.json_response(text=f'{{"result":{await as_json(answer, kind.answer_type())}}}')
 
-    async def _once(self, command: Request[Any], key: str, caller: Caller) -> Any:
+    async def _once(self, command: Request[Any], key: str, caller: Caller, digest: str) -> Any:
         """One that is still under way has no receipt yet."""
-        if (known_as := (caller, command.wire_name, key)) not in self._under_way:
-            self._under_way[known_as] = asyncio.create_task(self._dispatcher.send_once(command, key, caller))
+        if (known_as := (caller, command.wire_name, key, digest)) not in self._under_way:
+            sending = self._dispatcher.send_once(command, key, caller, digest)
+            self._under_way[known_as] = asyncio.create_task(sending)
             self._under_way[known_as].add_done_callback(lambda _: self._under_way.pop(known_as))
         return from_data(await asyncio.shield(self._under_way[known_as]), command.answer_type())
+
+
+def _read(name: str, params: Any) -> tuple[Request[Any], str]:
+    return read_request(name, params), digest_of_params(params)
 
 
 async def _beside_the_jobs(read: Callable[[], T], size: int) -> T:
