@@ -19,6 +19,8 @@ def test_a_sheet_is_paid_and_reported(service):
     said = running.cli("report", "run.xlsx", "--run", run["id"])
     assert "Paid: 5,391.50 " in said.stdout, said.stderr
     rows = list(load_workbook(running.folder / "run.xlsx").active.values)
+    for written in (running.folder / "run.xlsx", running.state / "sandbox.state"):
+        assert written.stat().st_mode & 0o077 == 0, written
     assert rows[1][1:3] + rows[1][4:7:2] == ("Amara Okafor", "S-001", 1250.5, "Paid")
     assert running.rpc("getTransaction", hash=rows[1][7])["status"] == "SUCCESS"
 
@@ -31,6 +33,8 @@ def test_a_sheet_is_paid_and_reported(service):
         assert running.cli("report", "range.csv", *flags).returncode == 0
         lines = (running.folder / "range.csv").read_text("utf-8-sig").splitlines()
         assert sum(row["Status"] == "Paid" for row in csv.DictReader(lines)) == count
+        assert (running.folder / "range.csv").stat().st_mode & 0o077 == 0
+        (running.folder / "range.csv").chmod(0o644)
 
     (own := running.folder / "people.csv").write_text("mine")
     assert "is not a report" in running.cli("report", own).stderr and own.read_text() == "mine"

@@ -4,12 +4,11 @@ The file holds no secret, URL or token.
 """
 
 import argparse
-import os
-import tempfile
 from pathlib import Path
 
 from starwheel.errors import Refused
 from starwheel.host import options
+from starwheel.host.saving import replacing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,27 +26,20 @@ async def run(args: argparse.Namespace) -> None:
     from starwheel.jobfiles.archive import TOO_LARGE
     from starwheel.model.backup import MAX_BACKUP_BYTES
 
-    path: Path = args.file.resolve()
+    path: Path = args.file
     try:
         _check_replaceable(path)
-        with tempfile.TemporaryDirectory(prefix=".starwheel-", dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.touch(0o600)
-            with draft.open("w", encoding="ascii", newline="") as file:
-                async with connect(args, running=args.handover) as service:
-                    if args.handover:
-                        terminal.ask_if_attended("No job will start here any more. Go on?")
-                        terminal.say(
-                            "The jobs are held. To take them back, give up the move in the dashboard."
-                        )
-                        await stop_for_move(
-                            service.send, lambda names: terminal.say(f"Waiting for “{names[0]}”…")
-                        )
-                    await (take_handover if args.handover else take_backup)(service.send, file.write)
-                file.flush()
-                os.fsync(file.fileno())
-                size = file.tell()
-            draft.replace(path)
+        with replacing(path) as file:
+            async with connect(args, running=args.handover) as service:
+                if args.handover:
+                    terminal.ask_if_attended("No job will start here any more. Go on?")
+                    terminal.say("The jobs are held. To take them back, give up the move in the dashboard.")
+                    await stop_for_move(
+                        service.send, lambda names: terminal.say(f"Waiting for “{names[0]}”…")
+                    )
+                take = take_handover if args.handover else take_backup
+                await take(service.send, lambda text: file.write(text.encode("ascii")))
+            size = file.tell()
     except OSError as error:
         raise Refused(f"Cannot write {args.file}: {error.strerror}.") from None
     terminal.say(f"Saved the {'handover' if args.handover else 'backup'} to {args.file}, {size:,} bytes.")

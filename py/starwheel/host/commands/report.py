@@ -5,6 +5,7 @@ from pathlib import Path
 
 from starwheel.errors import Refused
 from starwheel.host import options
+from starwheel.host.saving import replacing
 from starwheel.model.ids import RunId
 from starwheel.model.words import counted
 from starwheel.schedules import checked_zone, parse_end, parse_instant
@@ -49,7 +50,8 @@ async def run(args: argparse.Namespace) -> None:
         # A slip must not cost the sheet of payees.
         if path.exists() and not (path.is_file() and is_report(path.read_bytes())):
             raise Refused(f"{path} exists, and is not a report. Give another name.")
-        path.write_bytes("".join(reports.as_csv(report)).encode() if is_csv else reports.as_xlsx(report))
+        with replacing(path) as file:
+            file.write("".join(reports.as_csv(report)).encode() if is_csv else reports.as_xlsx(report))
     except OSError as error:
         raise Refused(f"Cannot write {path}: {error.strerror}.") from None
     terminal.say(f"Saved {counted(len(report.entries), 'payment')} to {path}.")

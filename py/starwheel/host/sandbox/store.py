@@ -170,6 +170,7 @@ def _is_temporary(key: bytes) -> bool:
 
 def _open(file: Path) -> sqlite3.Connection:
     file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch(0o600)  # It holds the arguments of every call.
     db = sqlite3.connect(file, timeout=0)
     try:
         _prepare(db, file)
