@@ -20,7 +20,7 @@ SECRET, ADDRESS = strkeys.encode("S", SEED), address_of(SEED)
 WHOLE = f"""
 [networks.local]
 url_env = "RPC"
-fallback_url = "http://rpc.internal:8000/?key=hush"
+fallback_url = "http://localhost:8000/?key=hush"
 passphrase = "Local ; 2027"
 
 [networks.local.aliases]
@@ -88,6 +88,22 @@ def test_the_leader_gets_everything_but_the_secrets(read):
     assert config.urls["networks.mainnet.url"] == "https://main.invalid/hush"
     assert config.urls[declared.webhook] == "https://hooks.invalid/hush"
     assert "hush" not in repr(declared) + repr(config) and SECRET not in repr(declared) + repr(config)
+
+
+@pytest.mark.parametrize("key", ["url", "fallback_url"])
+def test_plain_http_reaches_another_machine_only_for_a_test_network(read, key):
+    urls = {"url": "https://rpc.invalid", key: "http://rpc.invalid/hush"}
+    lines = "".join(f"{name} = '{url}'\n" for name, url in urls.items())
+    for table in (
+        "[networks.mainnet]",
+        f"[networks.testnet]\npassphrase = '{MAINNET}'",
+        "[networks.own]\npassphrase = 'p'",
+    ):
+        with pytest.raises(Refused, match=rf"\.{key}: The URL must start with https://") as refusal:
+            read(f"{table}\n{lines}")
+        assert "hush" not in str(refusal.value)
+    read(f"[networks.testnet]\n{lines}")
+    read(f"[networks.own]\npassphrase = 'Standalone Network ; February 2017'\n{lines}")
 
 
 def test_a_file_saved_on_windows_reads_the_same(read):

@@ -91,15 +91,19 @@ def check_contract(text: str) -> str:
     raise Refused(f"{cause}. Give an id (56 capitals and digits, starting with C) or an alias.", "contract")
 
 
-def check_url(url: str, field: str) -> str:
-    """The message leaves the URL out, since it may hold an API key."""
+def check_encrypted(url: str, field: str) -> None:
+    """Or else to this machine. The message leaves the URL out, since it may hold an API key."""
     try:
         parts = urlsplit(url.strip())
     except ValueError:
         raise Refused("This is not a URL.", field) from None
     local = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "localhost")
     if not (local or (parts.scheme == "https" and parts.hostname)):
-        raise Refused("The URL must start with https://, or with http:// for 127.0.0.1 and localhost.", field)
-    if parts.username is not None:
+        raise Refused("The URL must start with https:// (or http:// for 127.0.0.1 and localhost).", field)
+
+
+def check_url(url: str, field: str) -> str:
+    check_encrypted(url, field)
+    if urlsplit(url.strip()).username is not None:
         raise Refused("Browsers do not send requests to a URL that has a user name in it.", field)
     return url.strip()

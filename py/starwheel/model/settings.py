@@ -12,7 +12,7 @@ from starwheel.model.tokens import ASSET_DECIMALS, Token, contract_of_asset, is_
 
 TESTNET = "Test SDF Network ; September 2015"
 MAINNET = "Public Global Stellar Network ; September 2015"
-_OTHER_TEST_NETWORKS = ("Test SDF Future Network ; October 2022", "Standalone Network ; February 2017")
+TEST_NETWORKS = (TESTNET, "Test SDF Future Network ; October 2022", "Standalone Network ; February 2017")
 
 DEFAULT_DAILY_BUDGET = 25 * STROOPS_PER_XLM
 
@@ -103,7 +103,7 @@ class Settings:
 
     def is_real(self, network: str) -> bool:
         """Whether its lumens may be worth money. Judged by the passphrase, which a signature is bound to."""
-        harmless = (None, self.passphrases.get("sandbox"), TESTNET, *_OTHER_TEST_NETWORKS)
+        harmless = (None, self.passphrases.get("sandbox"), *TEST_NETWORKS)
         return self.networks.get(network) not in harmless
 
     def key(self, name: str) -> Key:

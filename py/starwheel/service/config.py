@@ -15,9 +15,9 @@ from starwheel import strkeys
 from starwheel.errors import Refused
 from starwheel.model.amount import read_xlm
 from starwheel.model.call import Endpoint
-from starwheel.model.checks import check_contract_id, check_name, without_secrets
+from starwheel.model.checks import check_contract_id, check_encrypted, check_name, without_secrets
 from starwheel.model.declaration import Declaration, DeclaredKey
-from starwheel.model.settings import DEFAULT_DAILY_BUDGET, Settings
+from starwheel.model.settings import DEFAULT_DAILY_BUDGET, TEST_NETWORKS, Settings
 from starwheel.model.tokens import plain_amount
 from starwheel.schedules.wording import listed, suggestion
 from starwheel.service.keys import address_of
@@ -100,8 +100,8 @@ class _Reading:
             {name: found for name, table in networks.items() if (found := self._network(name, table))},
             {name: _aliases(table.table("aliases")) for name, table in networks.items()},
             {name: self._key(table) for name, table in keys.items()},
-            self._reference(alerts, "webhook_url"),
-            self._reference(alerts, "heartbeat_url"),
+            self._reference(alerts, "webhook_url", _web_url),
+            self._reference(alerts, "heartbeat_url", _web_url),
             list(services),
         )
         apprise = {name: self._required(table, "url", _apprise_url) for name, table in services.items()}
@@ -116,10 +116,10 @@ class _Reading:
             raise Refused(f"{table.key}: The service sets the sandbox up, so it takes only aliases.")
         if not (passphrase := table.text("passphrase") or built_in.get(name)):
             raise Refused(f"{table.key_of('passphrase')}: It is missing. The server's getNetwork gives it.")
-        self._required(table, "url", _web_url)
-        return Endpoint(
-            name, self._reference(table, "url"), passphrase, self._reference(table, "fallback_url")
-        )
+        read = _web_url if passphrase in TEST_NETWORKS else _url_for_real_funds
+        self._required(table, "url", read)
+        url, fallback_url = (self._reference(table, key, read) for key in ("url", "fallback_url"))
+        return Endpoint(name, url, passphrase, fallback_url)
 
     def _key(self, table: _Table) -> DeclaredKey:
         if "secret" in table.values:
@@ -138,8 +138,8 @@ class _Reading:
                 budget = read_xlm(str(table.values["daily_budget_xlm"]), "")
         return DeclaredKey(address_of(seed), budget, _caps(table.table("daily_caps")))
 
-    def _reference(self, table: _Table, name: str) -> str:
-        if (url := self._value(table, name, _web_url)) is None:
+    def _reference(self, table: _Table, name: str, read: Callable[[str], str]) -> str:
+        if (url := self._value(table, name, read)) is None:
             return ""
         self._urls[table.key_of(name)] = url
         return table.key_of(name)
@@ -252,6 +252,12 @@ def _web_url(text: str) -> str:
     except ValueError:
         pass
     raise Refused("It is not an http or https URL.")
+
+
+def _url_for_real_funds(text: str) -> str:
+    """Whoever could forge the server's answers could have a payment made again."""
+    check_encrypted(_web_url(text), "")
+    return text
 
 
 def _apprise_url(text: str) -> str:
