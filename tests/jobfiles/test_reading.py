@@ -86,6 +86,22 @@ def test_files_as_people_save_them(form, encoding):
     assert read_jobs(SAME_JOBS[form].encode(encoding)) == JOBS
 
 
+@pytest.mark.parametrize(("text", "encoding"), [("Зарплата", "cp1251"), ("Łódź", "cp1250"), ("é", "cp1252")])
+def test_no_argument_is_read_in_a_code_page_that_is_only_a_guess(text, encoding):
+    args = json.dumps({"memo": text}, ensure_ascii=False)
+    in_table = table([HEADER, [*ROWS[1][:5], args, ""]])
+    call = '"name": "a", "schedule": "every 1h", "contract": "meter", "function": "f"'
+    check = f'"only_if": {{"contract": "meter", "function": "f", "args": {args}}}'
+    files = [("args", in_table)] + [
+        (column, f'{{"format": 1, "jobs": [{{{call}, {field}}}]}}')
+        for column, field in (("args", f'"args": {args}'), ("only_if", check))
+    ]
+    for column, file in files:
+        [problem] = problems(file.encode(encoding))
+        assert column in str(problem) and "UTF-8" in str(problem)
+        assert read_jobs(file.encode()) == read_jobs(file.encode("utf-16"))
+
+
 @pytest.mark.parametrize("name", ["€5 fee", "naïve™", "ÅÄÖ", "涣鞠啊公", "Ọ̀yọ́ ₦", "😀", "charset=cp1252 é"])
 def test_valid_utf_8_is_never_taken_for_another_encoding(name):
     job = contract_job(name, "* * * * *", contract="meter", function="f")

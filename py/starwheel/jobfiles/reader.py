@@ -1,10 +1,10 @@
 """From a file's bytes to checked jobs: all of them, or none."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from itertools import islice
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from starwheel.errors import Refused
 from starwheel.jobfiles.archive import is_archive
@@ -19,11 +19,16 @@ from starwheel.model.fields import FIELDS, KEEPER_FIELDS, READABLE, Fields, Read
 from starwheel.schedules import plain_zone
 from starwheel.schedules.wording import quoted
 
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
 MAX_TYPED_BYTES = 10_000_000  # For any file but an export.
 ZIP_START = b"PK\x03\x04"  # And so a workbook's.
 OLD_OFFICE_START = b"\xd0\xcf\x11\xe0"
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_GUESS = "cp1252"  # Nothing tells it reliably from another code page.
+_ENCODINGS = ["utf_8", "utf_16", _GUESS]
+_FOR_CONTRACTS = ("args", "approved", *KEEPER_FIELDS)
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')  # A table's title may begin with "[Draft]".
 _JOB_HEADING, _SCHEDULE_HEADING, _AMOUNT_HEADING = (
     re.compile(rf'(?:^|[,;\t|])[ "]*(?:{words})[ "]*(?:$|[,;\t|])', re.IGNORECASE | re.MULTILINE)
@@ -41,7 +46,11 @@ def each_job(data: bytes, most: int, open_sheet: OpenSheet | None = None) -> Ite
     try:
         if is_archive(data):
             raise Refused("This is a full backup, not a job file. Restore it instead.")
-        text, read = _text(data), partial(reading_with_sheet, open_sheet=open_sheet)
+        text, is_guessed = _text(data), not data.isascii() and _match(data).encoding == _GUESS
+
+        def read(fields: Fields, unread: dict[str, Refused]) -> Reading:
+            return reading_with_sheet(fields, unread | _unsure(fields) if is_guessed else unread, open_sheet)
+
         if _JSON_START.match(text):
             yield from _read_all(
                 enumerate(backup_entries(text), 1), lambda entry: _read_entry(entry, read), "job", most
@@ -78,6 +87,13 @@ def _read_entry(entry: Any, read: Callable[[Fields, dict[str, Refused]], Reading
     return reading
 
 
+def _unsure(fields: Fields) -> dict[str, Refused]:
+    """A contract must not be given letters that were only guessed."""
+    cause = "It has letters beyond ASCII, and the file does not say which. Save the file as UTF-8."
+    texts = {name: json.dumps(fields.get(name), ensure_ascii=False, default=str) for name in _FOR_CONTRACTS}
+    return {name: Refused(cause, name) for name, text in texts.items() if not text.isascii()}
+
+
 def _text(data: bytes) -> str:
     if len(data) > MAX_TYPED_BYTES and (len(data) > MAX_FILE_BYTES or not is_as_exported(data)):
         raise Refused(
@@ -88,6 +104,10 @@ def _text(data: bytes) -> str:
 
 
 def decoded(data: bytes) -> str:
+    return str(_match(data))
+
+
+def _match(data: bytes) -> "CharsetMatch":
     from charset_normalizer import from_bytes  # The page loads it only when a file is imported.
 
     # With no sample, the first encoding that fits all the bytes wins. A sample is judged as prose, and a
@@ -97,7 +117,7 @@ def decoded(data: bytes) -> str:
     ).best()
     if match is None:
         raise Refused("This is not a text file. In a spreadsheet, save the table as CSV UTF-8.")
-    return str(match)
+    return match
 
 
 def _read_all(
