@@ -17,9 +17,9 @@ class Problem(Code):
     DATABASE_SILENT = "The database does not answer, so no job starts."
     NO_LEADER = "No service leads at this moment. Try again."
     LEADER_UNREACHABLE = "This standby cannot reach the leader, on {machine}. Nothing was sent."
-    LEADER_ON_LOOPBACK = (
-        "The leader, on {machine}, is known only by its loopback. It needs --listen, and a --database "
-        "that is not on its loopback."
+    NO_WAY_TO_LEADER = (
+        "This standby has no encrypted way to the leader, on {machine}. That needs --listen, --tls-cert, "
+        "and a --database that is not on its loopback. Nothing was sent."
     )
     LEADER_SILENT = "The leader gave no answer. Check whether this took effect before you try again."
     JOB_FILE_REFUSED = "This service took over without its file of jobs. Mend that, and apply it. {because}"

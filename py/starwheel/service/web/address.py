@@ -60,10 +60,13 @@ class Peer:
     direct: Contact
     public: str = ""
 
-    def contact_from(self, machine: str) -> Contact | None:
-        if machine == self.machine or not is_loopback(URL(self.direct.url).host or ""):
+    def contact_from(self, machine: str, origin: str) -> Contact | None:
+        """For a standby with that page. Its requests carry tokens, which leave a machine only under TLS."""
+        is_local = is_loopback(URL(self.direct.url).host or "")
+        if machine == self.machine if is_local else self.direct.fingerprint:
             return self.direct
-        return Contact(self.public) if self.public else None
+        # A proxy that they share could hand the request back.
+        return Contact(self.public) if self.public not in ("", origin) else None
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,7 @@ class Address:
         """`own_address` is this machine's, as the database sees it."""
         own = _as_ip(own_address)
         is_heard_there = self.listen.is_unspecified and own and own.version == self.listen.version
-        url = self._direct.with_host(own_address) if is_heard_there else self._direct
+        url = self._direct.with_host(own_address) if self.tls and is_heard_there else self._direct
         direct = Contact(str(url), self.tls.fingerprint if self.tls else "")
         return Peer(socket.gethostname(), str(self.url), direct, str(self.public or ""))
 

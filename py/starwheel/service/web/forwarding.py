@@ -139,8 +139,8 @@ class _Forwarder:
         return page
 
     def _toward(self, leader: Peer, request: web.Request) -> dict[str, Any]:
-        if not (contact := leader.contact_from(socket.gethostname())):
-            raise _unavailable(Problem.LEADER_ON_LOOPBACK(machine=leader.machine))
+        if not (contact := leader.contact_from(socket.gethostname(), str(self._address.url))):
+            raise _unavailable(Problem.NO_WAY_TO_LEADER(machine=leader.machine))
         headers = {name: request.headers[name] for name in _PASSED_ON if name in request.headers}
         headers |= {_MARK: "1"} | ({"Origin": leader.origin} if "Origin" in request.headers else {})
         pin = aiohttp.Fingerprint(bytes.fromhex(contact.fingerprint)) if contact.fingerprint else True
