@@ -196,7 +196,7 @@ BAD_FILES = {
     "larger than 10 MB": b" " * (MAX_TYPED_BYTES + 1),
     "format 2, from a newer Starwheel": backup(EVENT, version=2),
     "format must be the number 1": backup(version=True),
-    "not a Starwheel backup": "[]",
+    "not a Starwheel job file": "[]",
     "no list of jobs": '{"format": 1}',
     "nested more than": "[" * 100_000,
     "not valid JSON": backup(EVENT)[:-5],

@@ -18,7 +18,7 @@ def choose(operator, *jobs):
     text = json.dumps({"format": 1, "jobs": jobs}).encode()
     operator.open_dialog("Import")
     file = {"name": "jobs.json", "mimeType": "application/json", "buffer": text}
-    operator.field("A JSON backup, or a CSV table").set_input_files(file)
+    operator.field("A job file, in JSON or CSV").set_input_files(file)
     expect(operator.dialog).to_contain_text("jobs.json has")
     expect(operator.dialog).not_to_contain_text("Checking")
 

@@ -211,7 +211,7 @@ def test_import_and_a_drop_take_a_sheet_and_ask_only_what_is_unclear(operator):
         book.active.append(row)
     book.save(data)
     operator.open_dialog("Import")
-    choose(operator, "A JSON backup, or a CSV table", "March.xlsx", data.getvalue())
+    choose(operator, "A job file, in JSON or CSV", "March.xlsx", data.getvalue())
     expect(operator.dialog).to_contain_text("2,010 to 2 payees")
     expect(operator.field("Name")).to_have_value("March")
 

@@ -12,7 +12,7 @@ HEADER = "name;schedule;timezone;contract;function;args\r\n"
 
 def choose_file(operator, text):
     file = {"name": "jobs.csv", "mimeType": "text/csv", "buffer": text.encode("cp1252")}
-    operator.field("A JSON backup, or a CSV table").set_input_files(file)
+    operator.field("A job file, in JSON or CSV").set_input_files(file)
 
 
 def import_many(operator, count):

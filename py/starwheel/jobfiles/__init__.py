@@ -1,4 +1,4 @@
-"""Jobs in files: JSON backups and CSV tables in, backups and spreadsheet-safe CSV out."""
+"""Jobs in files: JSON and CSV tables in, JSON and spreadsheet-safe CSV out."""
 
 from starwheel.jobfiles.backup import MAX_FILE_BYTES, write_backup
 from starwheel.jobfiles.export import csv_lines

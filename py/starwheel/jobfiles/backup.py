@@ -1,4 +1,4 @@
-"""The JSON backup: {"format": 1, "jobs": [...]}."""
+"""The job file in JSON: {"format": 1, "jobs": [...]}."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -50,17 +50,17 @@ def is_as_exported(data: bytes) -> bool:
 def backup_entries(text: str) -> list[Any]:
     """The backup's jobs, not yet checked."""
     backup = parse_json(text, _MAX_DEPTH)
-    shape = f'A backup is {{"format": {FORMAT}, "jobs": [...]}}.'
+    shape = f'A job file is {{"format": {FORMAT}, "jobs": [...]}}.'
     if not isinstance(backup, dict) or "format" not in backup:
-        raise Refused(f"This JSON has no format, so it is not a Starwheel backup. {shape}")
+        raise Refused(f"This JSON has no format, so it is not a Starwheel job file. {shape}")
     version = backup["format"]
     if type(version) not in (int, float) or version < FORMAT:
         raise Refused(f"The format must be the number {FORMAT}, with no quotes, not {quoted(version)}.")
     if version > FORMAT:
         raise Refused(
-            f"This backup has format {version}, from a newer Starwheel. "
+            f"This job file has format {version}, from a newer Starwheel. "
             f"This version reads format {FORMAT}: upgrade it to import the file."
         )
     if not isinstance(backup.get("jobs"), list):
-        raise Refused(f"This backup has no list of jobs. {shape}")
+        raise Refused(f"This job file has no list of jobs. {shape}")
     return list(backup["jobs"])

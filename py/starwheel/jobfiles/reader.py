@@ -37,7 +37,7 @@ _JOB_HEADING, _SCHEDULE_HEADING, _AMOUNT_HEADING = (
 
 
 def read_jobs(data: bytes, most: int = MAX_JOBS, open_sheet: OpenSheet | None = None) -> list[Definition]:
-    """The jobs of a JSON backup or a CSV table. Raises `BadJobFile` with a problem for each bad value."""
+    """The jobs of a file in JSON or CSV. Raises `BadJobFile` with a problem for each bad value."""
     return [job for job in each_job(data, most, open_sheet) if job]
 
 
@@ -97,8 +97,8 @@ def _unsure(fields: Fields) -> dict[str, Refused]:
 def _text(data: bytes) -> str:
     if len(data) > MAX_TYPED_BYTES and (len(data) > MAX_FILE_BYTES or not is_as_exported(data)):
         raise Refused(
-            f"The file is larger than {MAX_TYPED_BYTES // 1_000_000} MB. Only a backup as Starwheel "
-            f"exported it may be, up to {MAX_FILE_BYTES // 1_000_000} MB."
+            f"The file is larger than {MAX_TYPED_BYTES // 1_000_000} MB. Only an export as Starwheel "
+            f"wrote it may be, up to {MAX_FILE_BYTES // 1_000_000} MB."
         )
     return decoded(data)
 

@@ -128,6 +128,6 @@ def _find_header(lines: io.StringIO) -> tuple[int, str, list[str]]:
                 if "name" in columns and columns & {"schedule", "on"}:
                     return row, separator, cells
     raise Refused(
-        "No header row was found. A job file is a JSON backup, or a CSV table with the columns "
+        "No header row was found. A job file is JSON, or a CSV table with the columns "
         "name, schedule, timezone, contract, function and args. Save a workbook as CSV first."
     )
