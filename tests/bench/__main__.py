@@ -20,6 +20,7 @@ SECTIONS = {
     "import": importing.importing,
     "firefox": lateness.firefox,
     "wire": calls.wire,
+    "volley": calls.volley,
     "channels": calls.channels,
     "payout": payouts.payout,
     "growth": payouts.growth,

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import time
+from statistics import median
 
 from stellar_sdk import parse_transaction_envelope_from_xdr
 
@@ -73,6 +74,21 @@ def wire(lab):
         lab.note(f"the last to leave was claimed after {claimed} ms, and went to fetch after {sent} ms")
 
 
+def volley(lab):
+    """50 calls on one deadline with 50 channel accounts, from a hidden tab, until the last is sent"""
+    with page_with_channels(lab, 50, ledger_seconds=2) as (page, *_):
+        first = round(time.time() + 8) * 1_000
+        create_snapshots(page, [{"start": first}] * 50, schedule="every 15s", max_runs=5)
+        time.sleep(first / 1_000 + 65 - time.time())
+        runs = wait_until_done(page, 60)
+    assert len(runs) == 250
+    lasts = [
+        max(run["calls"][0]["sent_at"] - due for run in runs if run["at"] == due)
+        for due in {run["at"] for run in runs}
+    ]
+    lab.target(median(lasts) <= 50, f"median {median(lasts)} ms, from {min(lasts)} to {max(lasts)} (50)")
+
+
 def channels(lab):
     """1,000 calls due at once on 50 channel accounts, with 5 s ledgers"""
     with page_with_channels(lab, 50, ledger_seconds=5) as (page, *_):
@@ -88,5 +104,5 @@ def channels(lab):
             f"{len(ledgers)} confirmed once in {used} ledgers, {seconds:.0f} s",
         )
         sent = sorted(run["calls"][0]["sent_at"] - due for run in runs)[:50]
-        lab.note(f"the 50 with a free account went to fetch: {spread(sent)}")
+        lab.target(max(sent) <= 50, f"the 50 with a free account went to fetch: {spread(sent)} (50)")
         lab.note(f"all were handed to the Soroban worker: {spread([run['started'] - due for run in runs])}")

@@ -71,6 +71,7 @@ class Relay:
         self.requests.append(request)
         if path != "/":
             return 200, b"{}"
+        time.sleep(self._delay / 2)  # Each way, as on a network.
         try:
             self.before(request)
             with urllib.request.urlopen(self._rpc_url, body, timeout=60) as response:
@@ -80,7 +81,7 @@ class Relay:
             return 429, b""
         except (Lost, OSError):
             return 503, b""
-        time.sleep(self._delay)
+        time.sleep(self._delay / 2)
         return 200, reply
 
 

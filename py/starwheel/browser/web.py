@@ -1,13 +1,15 @@
 """Requests to other servers, from the page or from a worker."""
 
+import json
 from typing import Any
 
 import js
 from pyodide.ffi import JsException
 
-from starwheel.interop import js_object
-
 _TIMEOUT_MS = 30_000
+
+# A burst of calls comes through here, and each step across to JavaScript is slow.
+_fetch, _parse, _timeout = js.fetch.bind(js.self), js.JSON.parse, js.AbortSignal.timeout
 
 
 class Unanswered(OSError):
@@ -27,11 +29,10 @@ async def fetch(url: str, **options: Any) -> tuple[int, str]:
 
 async def fetch_with_headers(url: str, **options: Any) -> tuple[int, str, Any]:
     """Of another origin's headers, a browser shows only the plainest and those that the server exposes."""
-    signal = js.AbortSignal.timeout(_TIMEOUT_MS)
+    request = _parse(json.dumps({"credentials": "omit", "cache": "no-store", **options}))
+    request.signal = _timeout(_TIMEOUT_MS)
     try:
-        response = await js.fetch(
-            url, js_object(signal=signal, credentials="omit", cache="no-store", **options)
-        )
+        response = await _fetch(url, request)
         return response.status, await response.text(), response.headers
     except JsException as error:
         kind = Unanswered if error.name == "TypeError" else OSError

@@ -29,6 +29,9 @@ activity: ContextVar[object] = ContextVar("activity", default=None)
 #: Makes a task. The page's starts it at once, without a trip through the event loop.
 Spawn = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
 
+# So many sends at once keep two cores busy, and tidying up meanwhile would make the last ones late.
+_CROWD_OF_CALLS, _SENDING_MS = 20, 40
+
 _RETURN = RunEvent.RETURN  # Looked up once, for the hot path.
 
 log = logging.getLogger(__name__)
@@ -75,6 +78,9 @@ class Runner:
                 else:
                     # What one handler sets, such as the precision of decimals, must reach no other.
                     Context().run(self._enter, job)
+        if calls.total() - len(queued) >= _CROWD_OF_CALLS:
+            self._slices.rest()
+            self._timers.after(_SENDING_MS, self._slices.go_on)
         self._slices.each(self._check_first, unchecked)
         self._slices.each(self._tidy, jobs)
         self._slices.each(lambda job: self.start([job]), queued)

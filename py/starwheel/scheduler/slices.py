@@ -20,6 +20,7 @@ class Slices:
         self._queue: deque[tuple[Callable[[Any], object], Any]] = deque()
         self._planned = False
         self._stopped = False
+        self._resting = False
 
     def each(self, work: Callable[[T], object], items: Iterable[T]) -> None:
         if not self._stopped:
@@ -35,6 +36,13 @@ class Slices:
                 began = self._clock()
             yield item
 
+    def rest(self) -> None:
+        self._resting = True
+
+    def go_on(self) -> None:
+        self._resting = False
+        self._plan()
+
     def stop(self) -> None:
         """Do what is queued, and then take no more."""
         while self._queue:
@@ -42,13 +50,13 @@ class Slices:
         self._stopped = True
 
     def _plan(self) -> None:
-        if self._queue and not self._planned:
+        if self._queue and not (self._planned or self._resting):
             self._planned = True
             asyncio.get_running_loop().call_soon(self._run)
 
     def _run(self) -> None:
         began = self._clock()
-        while self._queue and self._has_time(began):
+        while self._queue and not self._resting and self._has_time(began):
             self._do_next()
         self._planned = False
         self._plan()

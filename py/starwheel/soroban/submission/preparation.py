@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import Callable
-from dataclasses import replace
 
 from starwheel.model.call import Order
 from starwheel.model.codec import to_data
@@ -15,12 +14,15 @@ from starwheel.soroban.submission.journal import Entry
 #: An envelope that is not claimed this soon after its time is stale, and its account is wanted.
 UNCLAIMED_AFTER_S = 15.0
 
+_sorted_json = json.JSONEncoder(check_circular=False, sort_keys=True).encode
+
 
 class Preparation:
     """Nothing here sends, so giving it up needs no proof."""
 
     def __init__(self, context: Context, order: Order, on_abandon: Callable[[], object]) -> None:
         self.entry = Entry(order, prepared=True)
+        self.identity = identity_of(order)
         self.builder = TransactionBuilder(context, self.entry)
         # It never queues, so it has no place to be told.
         self.ticket = Ticket(order.due, self.builder.lanes, tell=lambda *_: None, give_way=self.abandon)
@@ -39,7 +41,7 @@ class Preparation:
 
     def claim(self, order: Order) -> bool:
         """Hand over the envelope and its account if it is ready and is this very call, else abandon it."""
-        if self.entry.attempt is None or not same_call(order, self.entry.order):
+        if self.entry.attempt is None or identity_of(order) != self.identity:
             self.abandon()
             return False
         self._timer.cancel()
@@ -65,7 +67,6 @@ class Preparation:
             self.abandon()
 
 
-def same_call(one: Order, other: Order) -> bool:
-    """Equal as JSON, but for `stale_at`, on which no envelope depends. Python's `==` takes `true` for 1."""
-    other = replace(other, stale_at=one.stale_at)
-    return json.dumps(to_data(one), sort_keys=True) == json.dumps(to_data(other), sort_keys=True)
+def identity_of(order: Order) -> str:
+    """All but `stale_at`, on which no envelope depends. As JSON, since Python's `==` takes `true` for 1."""
+    return _sorted_json(to_data(order) | {"stale_at": None})

@@ -19,7 +19,7 @@ from starwheel.soroban.submission.closing import close
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.submission.life import State
-from starwheel.soroban.submission.preparation import Preparation, same_call
+from starwheel.soroban.submission.preparation import Preparation, identity_of
 from starwheel.soroban.submission.proviso import NotNeeded
 from starwheel.soroban.submission.standing import Standing
 from starwheel.soroban.submission.tracker import TransactionTracker
@@ -63,7 +63,7 @@ class Submission:
 
     def start(self, order: Order) -> asyncio.Task[Outcome]:
         if self.task is None:
-            if self._reloaded and self.entry.prepared and not same_call(order, self.entry.order):
+            if self._reloaded and self.entry.prepared and identity_of(order) != identity_of(self.entry.order):
                 self._edited = order
             self.amend(order)
             self.task = self._context.tasks.start(self._run())

@@ -14,7 +14,7 @@ from starwheel.soroban.ports import Http, Keys
 from starwheel.soroban.sharing import Shared
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Entry
-from starwheel.soroban.submission.preparation import Preparation, same_call
+from starwheel.soroban.submission.preparation import Preparation, identity_of
 from starwheel.soroban.submission.spending import Spending
 from starwheel.soroban.submission.submission import Submission
 from starwheel.soroban.tasks import Tasks
@@ -63,7 +63,7 @@ class Submitter:
         if self._context is None or order.id in self._submissions:
             return _end_of(None)
         if earlier := self._preparations.get(order.id):
-            if same_call(order, earlier.entry.order):
+            if identity_of(order) == earlier.identity:
                 return _end_of(None)
             earlier.abandon()
         preparation = Preparation(self._context, order, on_abandon=lambda: self._preparations.pop(order.id))
