@@ -113,7 +113,11 @@ def hidden(lab):
             _beats_worker_timers(lab, late, lab.curves["worker-timers"])
             time.sleep(max(0, hidden_at + 65 - time.monotonic()))
             label = "stored jobs, hidden for over a minute"
-            lab.curves["Starwheel, stored"] = within_limit(lab, label, page, "stored", SPAN_MS)
+            late = lab.curves["Starwheel, stored"] = within_limit(lab, label, page, "stored", SPAN_MS)
+            ours, floor = percentile(late, 0.99), percentile(lab.curves["Atomics.wait + commit"], 0.99)
+            lab.target(
+                ours <= 2 * floor, f"their p99 is {ours} ms, and the floor's with a commit {floor} (twice)"
+            )
             page.tab.close()
         with lab.server("--no-isolation") as server:
             page = settled(browser.open(server.url))

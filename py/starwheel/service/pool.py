@@ -1,12 +1,13 @@
 # The rule of one thread on its way is that of Go's scheduler.
 """Threads enough that no piece of work waits for another, and no more.
 
-Whenever work is queued, one thread is on its way to the queue. It gets there only when the others block or
-yield, so quick work is all done by one thread, and each piece that blocks ends up with its own.
+Whenever work is queued, one thread is on its way to the queue. It gets there only when the others have
+stopped taking from it, so quick work is all done by one thread, and each piece that blocks gets its own.
 """
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -81,21 +82,28 @@ class Pool(Generic[T, W]):
 
     def _serve(self) -> None:
         with self._workplace() as workplace:
-            with self._changed:
-                self._one_is_coming = False
+            self._arrive()
             while (work := self.take_next(bool)) or self._wait_for_work():
                 if work:
                     work(workplace)
+
+    def _arrive(self) -> None:
+        """To join in while the queue moves would call another thread, and that one the next, by hundreds."""
+        while waiting := len(self._queue):
+            time.sleep(0)
+            if len(self._queue) >= waiting:
+                break
+        with self._changed:
+            self._one_is_coming = False
 
     def _wait_for_work(self) -> bool:
         """False if none comes for a long time."""
         self._has_begun.set()
         with self._changed:
-            while not self._queue:
-                self._idle += 1
-                in_time = self._changed.wait(_IDLE_S)
-                self._idle -= 1
-                self._one_is_coming = False
-                if not (in_time or self._queue):
-                    return False
-        return True
+            if self._queue:
+                return True
+            self._idle += 1
+            in_time = self._changed.wait(_IDLE_S)
+            self._idle -= 1
+        self._arrive()
+        return in_time or bool(self._queue)

@@ -177,7 +177,7 @@ class _Errand(UnderWay):
         self._task = None
 
     def _end(self, result: object, error: BaseException | None) -> None:
-        if isinstance(error, StopIteration | GeneratorExit):  # No future carries these to its waiter.
+        if error is not None and isinstance(error, StopIteration | GeneratorExit):  # No future carries them.
             error = RuntimeError(repr(error))
         self.ending = result, error
         if self._future:
