@@ -12,6 +12,7 @@ from starwheel.model.reasons import Declared, Doubt, Fault, Why
 from starwheel.scheduler import registry
 from starwheel.schedules import to_iso
 from support.service_world import FILE, NetworkedServiceWorld, ServiceWorld
+from support.treasury import ServiceTreasury, payee
 from support.world import DAY, HOUR, MINUTE, START, virtual
 
 
@@ -412,3 +413,55 @@ async def test_a_file_with_no_jobs_stops_none_unless_that_is_confirmed():
     assert await world.apply([], confirmed=True) == [Declared.REMOVED]
     world.jobs = []
     await world.load()
+
+
+def bonus(name="Bonus", payees=(0, 1), **fields):
+    call = {"kind": "payout", "contract": "usd", "payees": [payee(number) for number in payees]}
+    return {"name": name, "schedule": "0 9 * * *", "max_runs": 1, **call, **fields}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [[bonus("New")]],
+        [[bonus("New", payees=(1, 0), max_failures=5)]],
+        [[bonus(app="other")]],
+        [[], [bonus("New")]],
+        [[bonus("New")], [bonus()]],
+    ],
+)
+@virtual
+async def test_a_finished_payout_is_not_paid_again_under_another_name(files):
+    world = await started(bonus(), kind=ServiceTreasury)
+    await world.run(DAY)
+    for world.jobs in files:
+        said = await world.apply(world.jobs)
+        await world.run(DAY)
+    assert await world.apply(world.jobs) == []
+    await world.load()
+    await world.run(DAY)
+    assert (world.received(2), said) == ([1_000, 1_000], [Declared.RENAMED])
+    assert [each.definition.name for each in world.page.state.listed()] == [world.jobs[0]["name"]]
+
+
+@pytest.mark.parametrize("leaves_first", [False, True])
+@virtual
+async def test_a_renamed_job_keeps_its_count_of_runs(leaves_first):
+    world = await started(bonus(max_runs=3), kind=ServiceTreasury)
+    await world.run(2 * DAY)
+    if leaves_first:
+        await world.apply([])
+    world.jobs = [bonus("New", max_runs=3)]
+    await world.load()
+    await world.run(5 * DAY)
+    assert (world.received(1), world.named("New").id) == ([3_000], 1)
+
+
+@pytest.mark.parametrize("jobs", [[bonus(), bonus("New")], [bonus("New", start=START + DAY)]])
+@virtual
+async def test_a_copy_or_a_job_with_another_start_is_new(jobs):
+    world = await started(bonus(), kind=ServiceTreasury)
+    await world.run(DAY)
+    assert await world.apply(jobs) == [Declared.CREATED]
+    await world.run(DAY)
+    assert world.received(1) == [2_000]

@@ -2,15 +2,18 @@
 
 A declared job is known again by its app and name. It remembers its fields as the file last gave them, so
 that only what the file changes follows, and what its own code has set since stays.
+A new name for the same call at the same times is the same job, or renaming it would make it pay afresh.
 """
 
+import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
 from starwheel.errors import Refused
-from starwheel.model.actions import Operation, Payout
+from starwheel.model.actions import KINDS, Operation, Payout
 from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
 from starwheel.model.fields import FIELDS, Fields, amended, flattened
@@ -24,6 +27,11 @@ from starwheel.scheduler.control import Control
 from starwheel.scheduler.live import LiveJob
 from starwheel.schedules import without
 from starwheel.schedules.wording import first_few
+
+_TERMS = (
+    *("kind", "network", "contract", "function", "args", "only_if"),
+    *("schedule", "timezone", "start", "max_runs", "on"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +49,15 @@ class DeclaredJobs:
 
     def plan(self, file: str, definitions: Sequence[Definition]) -> list[Step]:
         """Changes nothing. The steps are to be taken in this same turn, and then none of them fails."""
-        steps, mistakes = list(self._removals(definitions)), []
         finished, seen = set(self._control.state.finished), set()
+        names = {(definition.app, definition.name) for definition in definitions}
+        absent = [
+            job
+            for job in self._control.state.live()
+            if (job.definition.app, job.definition.name) not in names
+        ]
+        renamed = self._renamed(absent, [each for each in definitions if each.file_key not in finished])
+        steps, mistakes = list(self._removals(absent, set(renamed.values()))), []
         for definition in definitions:
             try:
                 if (key := definition.file_key) in seen:
@@ -50,6 +65,8 @@ class DeclaredJobs:
                 seen.add(key)
                 if job := self._registry.named(definition.app, definition.name):
                     steps.append(self._following(job, definition, file))
+                elif job := renamed.get(key):
+                    steps.append(_as_renaming(self._following(job, definition, file), job))
                 elif key not in finished:
                     steps.append(self._creation(definition, file))
                 elif _is_still_to_come(definition, self._control.clock()):
@@ -68,11 +85,19 @@ class DeclaredJobs:
         now = self._control.clock()
         self._registry.note_applied(min(read_at or now, now))
 
-    def _removals(self, definitions: Sequence[Definition]) -> Iterator[Step]:
-        declared = {(definition.app, definition.name) for definition in definitions}
-        for job in self._control.state.live():
+    def _renamed(self, absent: Sequence[LiveJob], definitions: Sequence[Definition]) -> dict[str, LiveJob]:
+        """By their new keys. One that left the file earlier is known for as long as it is listed."""
+        by_terms: dict[str, list[LiveJob]] = defaultdict(list)
+        for job in sorted(absent, key=lambda job: bool(job.source)):
+            if job.came_from_file or _was_removed(job):
+                by_terms[_terms(_last_declared(job))].append(job)
+        new = (each for each in definitions if by_terms and not self._registry.named(each.app, each.name))
+        return {each.file_key: like.pop() for each in new if (like := by_terms.get(_terms(_declared(each))))}
+
+    def _removals(self, absent: Sequence[LiveJob], renamed: set[LiveJob]) -> Iterator[Step]:
+        for job in absent:
             app, name = job.definition.app, job.definition.name
-            if job.source and (app, name) not in declared:
+            if job.source and job not in renamed:
                 said = None if _is_finished(job) else Difference(app, Declared.REMOVED(name=name))
                 yield Step(said, partial(self._remove, job), -(not job.ended))
 
@@ -89,11 +114,11 @@ class DeclaredJobs:
 
     def _following(self, job: LiveJob, definition: Definition, file: str) -> Step:
         app, name, fields = definition.app, definition.name, _declared(definition)
-        if job.page_only or job.startup_key not in ("", definition.file_key):
+        if job.page_only or job.startup_key not in ("", job.definition.file_key):
             raise Refused("The handlers file makes a job of this name.")
-        last = job.declared if job.startup_key else _declared(job.definition)
+        last = _last_declared(job)
         changed = {each: [last[each], fields[each]] for each in FIELDS if last[each] != fields[each]}
-        comes_back = job.note is not None and job.note.code is Why.UNDECLARED
+        comes_back = _was_removed(job)
         note = partial(self._note, job, fields, file)
         if not changed and not comes_back:
             if job.state == "cancelled" and not job.source:
@@ -105,7 +130,7 @@ class DeclaredJobs:
         if bool(last["on"]) != bool(fields["on"]):
             raise Refused("A job cannot change between a schedule and an event. Give this one another name.")
         wanted = flattened(definition.in_full)
-        new = amended(job.definition, **{each: wanted[each] for each in changed})
+        new = amended(replace(job.definition, app=app, name=name), **{each: wanted[each] for each in changed})
         if isinstance(new.action, Payout) and "args" in changed:
             changed |= _of_payout(*changed.pop("args"))
         new = self._performers.of(new).checked(new)
@@ -114,7 +139,7 @@ class DeclaredJobs:
         is_spent = job.is_task and job.runs > 0 and not (job.steps or job.run)  # Removed in its only run.
         if job.ended and not (comes_back and has_time and not is_spent):
             # All but its times follow, so that a failed run can be mended and retried.
-            mend = partial(self._control.editing.change, job, replace(new, trigger=job.definition.trigger))
+            mend = partial(self._mend, job, replace(new, trigger=job.definition.trigger))
             if comes_back or new.trigger != job.definition.trigger:
                 kept = fields | {each: last[each] for each in asdict(new.trigger)}  # So it is said each time.
                 note = partial(self._note, job, kept, file)
@@ -171,6 +196,10 @@ class DeclaredJobs:
             job.next_at = first
             self._control.editing.change(job, job.definition)
 
+    def _mend(self, job: LiveJob, new: Definition) -> None:
+        self._registry.redefine(job, new)
+        self._control.editing.change(job, job.definition)
+
     def _remove(self, job: LiveJob) -> None:
         if not _is_finished(job):  # One that is finished stays known, so that it is never run again.
             self._registry.know_by(job, "", {})
@@ -189,6 +218,32 @@ class DeclaredJobs:
 def _declared(definition: Definition) -> Fields:
     """As storage gives them back."""
     return flattened(definition.in_full) | {"approved": list(definition.policy.approved)}
+
+
+def _last_declared(job: LiveJob) -> Fields:
+    return job.declared if job.startup_key else _declared(job.definition)
+
+
+def _was_removed(job: LiveJob) -> bool:
+    return job.note is not None and job.note.code is Why.UNDECLARED
+
+
+def _terms(fields: Fields) -> str:
+    """What a job does and when, without its labels and its limits."""
+    terms = {name: fields[name] for name in _TERMS}
+    if fields["kind"] == Payout.kind:
+        payees = from_lines(fields["args"]["payees"])
+        terms["args"] = sorted((payee.to, payee.amount) for payee in payees)
+    if KINDS[fields["kind"]].runs_code:
+        terms["app"] = fields["app"]
+    return json.dumps(terms, sort_keys=True)
+
+
+def _as_renaming(step: Step, job: LiveJob) -> Step:
+    if step.difference is None or step.difference.said.code is not Declared.CHANGED:
+        return step
+    said = Declared.RENAMED(was=job.definition.name, **step.difference.said.data)
+    return replace(step, difference=replace(step.difference, said=said))
 
 
 def _is_still_to_come(definition: Definition, now: int) -> bool:

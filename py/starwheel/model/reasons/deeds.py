@@ -47,6 +47,7 @@ class Declared(Code):
     TOO_LATE = "List “{name}” as cancelled, since its time has passed."
     ADOPTED = "Take over “{name}”, which was not from a file."
     CHANGED = "Change “{name}”."
+    RENAMED = "Rename “{was}” to “{name}”. It keeps its count of runs: a new job needs another start too."
     BROUGHT_BACK = "Resume “{name}”, which is in the file again."
     REMOVED = "Stop “{name}”, which is no longer in the file."
     FINISHED = "Leave “{name}” finished. To run it anew, give it another name."
