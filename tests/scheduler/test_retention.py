@@ -6,6 +6,7 @@ import pytest
 
 from starwheel.api.queries import GetRun
 from starwheel.api.replica import Replica
+from starwheel.api.reports import report_of_range
 from starwheel.model import tables
 from starwheel.model.call import Outcome
 from starwheel.model.ids import Due, RunId
@@ -14,7 +15,8 @@ from starwheel.model.state import MAX_FLAGGED, State
 from starwheel.ports import commit
 from starwheel.scheduler.live import LiveRun
 from starwheel.scheduler.persistence import retention
-from support.world import DAY, HOUR, MINUTE, SECOND, START, World, virtual
+from support.treasury import Treasury, address
+from support.world import DAY, HOUR, MINUTE, OPERATOR, SECOND, START, World, virtual
 
 
 @pytest.fixture
@@ -179,3 +181,21 @@ async def test_after_a_reload_a_failed_payment_is_flagged_beside_ten_thousand_ne
     assert {run.id for run in state.flagged.values() if run.job != 3} == {run.id for run in unseen}
     assert noise[-1].id in state.flagged
     assert state.history_version <= MAX_FLAGGED, "so many were read"
+
+
+@pytest.mark.parametrize("then_fails", [False, True])
+@virtual
+async def test_a_run_that_has_paid_is_never_dropped(five_kept, then_fails):
+    async def pay(job):
+        await job.pay("usd", address(0), "1")
+        await job.invoke("meter", "snapshot", {"from": OPERATOR, "to": address(1), "amount": 0})
+        assert not then_fails
+
+    world = Treasury(lambda apps: apps.app("a").handler(pay))
+    await world.load()
+    world.page.apps.app("a").schedule(pay, "every 1m", max_runs=20)
+    args = {"from": OPERATOR, "to": address(0), "amount": 100}
+    await world.create("every 1m", contract="usd", function="transfer", args=args, max_runs=20)
+    await world.run(HOUR)
+    report = await report_of_range(world.send)
+    assert sum(entry.payment.units for entry in report.entries) == world.received(1)[0] == 4_000

@@ -9,6 +9,7 @@ from starwheel.model.call import Call
 from starwheel.model.events import Event
 from starwheel.model.ids import ByHand, JobId, OnEvent, RunId
 from starwheel.model.life import RUN_LIFE, RunEvent, RunState
+from starwheel.model.payments import is_transfer
 from starwheel.model.reasons import Reason
 from starwheel.model.tokens import Token
 
@@ -50,6 +51,7 @@ class Tally:
     hash: str
     value: Any
     paid: Paid | None = None
+    has_transferred: bool = False  # In any of its calls.
 
     @classmethod
     def of(cls, calls: Sequence[Call]) -> "Tally | None":
@@ -72,6 +74,10 @@ class Tally:
             last.hash,
             value,
             Paid.of(calls),
+            any(
+                call.status == "succeeded" and is_transfer(call.operation.columns().function)
+                for call in calls
+            ),
         )
 
 
@@ -146,6 +152,11 @@ class Run:
     def unresolved(self) -> bool:
         """Has a call that is still out, or whose outcome the operator must find."""
         return bool(self.tally and self.tally.unresolved)
+
+    @property
+    def is_kept_for_good(self) -> bool:
+        """A payment report must agree with the ledger, however old its dates."""
+        return self.listed_in is not None or bool(self.tally and self.tally.has_transferred)
 
     @property
     def can_be_retried(self) -> bool:

@@ -98,7 +98,7 @@ def shelf_of(run: Run) -> Shelf:
         return "unresolved"
     if run.state in TROUBLE:
         return "trouble"
-    return "payouts" if run.listed_in is not None else "calls" if run.tally else "plain"
+    return "payouts" if run.is_kept_for_good else "calls" if run.tally else "plain"
 
 
 def shelf_in(change: Change) -> tuple[Shelf, str]:

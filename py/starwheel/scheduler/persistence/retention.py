@@ -15,7 +15,7 @@ from starwheel.scheduler.background import Background
 from starwheel.scheduler.persistence.writer import SHARED, Writer
 from starwheel.scheduler.state import SchedulerState
 
-#: For each series. Payouts and unresolved runs are never dropped.
+#: For each series. Payouts, other runs that have paid, and unresolved runs are never dropped.
 KEPT: dict[Shelf, int] = {"trouble": 3_000, "calls": 3_000, "plain": 300}
 
 _COUNTED_EVERY = 60  # Runs, on average. A shelf is over its bound by about as many.
@@ -67,7 +67,7 @@ class Retention:
             # Nothing is awaited between this check and the drop, or a retry could begin in between.
             changed = {run.id for run in self._writer.unsaved("runs")}
             for last in (decode(text, Run) for text in texts):
-                if last.id not in changed and last.listed_in is None and not self._is_needed(last.id):
+                if not (last.id in changed or last.is_kept_for_good or self._is_needed(last.id)):
                     self._drop(last)
             if self._state.dropping:
                 await self._writer.saved(SHARED)
