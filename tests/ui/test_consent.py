@@ -8,10 +8,11 @@ from starwheel.api.commands import Report
 from starwheel.api.queries import Prospect
 from starwheel.model.actions import Handler, Invoke
 from starwheel.model.call import Outcome
+from starwheel.model.foresight import times_chosen
 from starwheel.model.reasons import Done, Why
 from starwheel.model.run import Tally
 from starwheel.ui.buttons import buttons_for
-from starwheel.ui.model.consent import Consent, Item, leaving_out, runs_without_doubt, times_chosen
+from starwheel.ui.model.consent import Consent, Item, leaving_out, runs_without_doubt
 from starwheel.ui.model.reports import summary_of
 from support.builders import HOUR, NOW, call, definition, ended, job, state_of
 

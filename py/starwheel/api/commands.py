@@ -15,13 +15,13 @@ from starwheel.model.codec import dumps
 from starwheel.model.declaration import Difference
 from starwheel.model.definition import Definition
 from starwheel.model.fields import Fields
+from starwheel.model.foresight import Choice
 from starwheel.model.ids import CallId, JobId, RunId
 from starwheel.model.reasons import Reason
 from starwheel.model.settings import Payer, Scope
 from starwheel.schedules.instants import LAST_INSTANT
 
 Act = Literal["pause", "resume", "run_now", "stop", "skip_next", "cancel", "delete", "acknowledge"]
-Choice = Literal["skip", "latest", "all"]
 
 # Jobs
 

@@ -15,6 +15,7 @@ from starwheel.model.run import Run
 from starwheel.schedules import Schedule, without
 
 Lifting = Literal["pause", "pause_all", "lock", "budget"]
+Choice = Literal["skip", "latest", "all"]  # Which of a question's missed times are to run.
 
 
 class Span(NamedTuple):
@@ -46,6 +47,13 @@ def catch_up(job: JobRecord, first: int, now: int) -> tuple[Span, list[int]]:
     return Span(first, span.size - running, span.newest[:cut]), span.newest[cut:][
         : 1 if job.is_task else None
     ]
+
+
+def times_chosen(job: JobRecord, question: Run, choice: Choice) -> list[int]:
+    """Those of a question's times that would run: the newest, as far as the job has room for them."""
+    wanted = {"skip": 0, "latest": 1, "all": MAX_BACKLOG}[choice]
+    most = min(wanted, question.count, MAX_BACKLOG - len(job.backlog), job.runs_left)
+    return question.choices[-most:] if most > 0 else []
 
 
 def outdated(job: JobRecord, now: int, *, newer_is_due: bool) -> list[int]:

@@ -6,7 +6,7 @@ These are the only functions that move a job past a time that it does not run on
 from collections.abc import Callable
 from dataclasses import replace
 
-from starwheel.model.foresight import Span, catch_up, outdated
+from starwheel.model.foresight import Choice, Span, catch_up, outdated, times_chosen
 from starwheel.model.ids import Due
 from starwheel.model.life import RunEvent
 from starwheel.model.policy import MAX_BACKLOG, MISSED_AFTER_MS
@@ -75,7 +75,7 @@ class Accounting:
         self._drop(job, list(job.backlog), RunEvent.SKIP, cause)
         self.skip_through(job, self._clock(), cause)
         while job.questions:
-            self.answer(job, job.questions[0], 0, cause)
+            self.answer(job, job.questions[0], "skip", cause)
 
     def drop_outdated(self, job: LiveJob, *, newer_is_due: bool) -> bool:
         times = outdated(job, self._clock(), newer_is_due=newer_is_due)
@@ -95,21 +95,20 @@ class Accounting:
         assert job.next_at is not None
         self._ask(job, Span(job.next_at, 1, [job.next_at]), cause)
 
-    def answer(self, job: LiveJob, question: Run, how_many: int, cause: Reason) -> int:
+    def answer(self, job: LiveJob, question: Run, choice: Choice, cause: Reason) -> int:
         """Run the newest of a question's times, and record the others as missed. Returns how many run."""
         job.questions.remove(question)
-        how_many = min(how_many, question.count, job.runs_left, MAX_BACKLOG - len(job.backlog))
-        cut = len(question.choices) - how_many
-        passed, chosen = question.choices[:cut], question.choices[cut:]
+        chosen = times_chosen(job, question, choice)
+        passed = question.choices[: len(question.choices) - len(chosen)]
         _enqueue(job, chosen)
         job.catch_up_until = max([job.catch_up_until, *chosen])
-        question.count -= how_many
+        question.count -= len(chosen)
         if question.count:
             question.apply(RunEvent.MISS, cause)
             question.choices, question.ended = [], None
             question.until = passed[-1] if question.count > 1 else None
             self.record(job, question)
-        return how_many
+        return len(chosen)
 
     def record(self, job: LiveJob, run: Run) -> Run:
         """Returns the row that it has in the history."""
@@ -165,7 +164,7 @@ class Accounting:
         question.choices, question.ended = span.newest, self._clock()
         job.questions.append(question)
         if len(job.questions) > MAX_QUESTIONS:
-            self.answer(job, job.questions[0], 0, Why.UNDECIDED())
+            self.answer(job, job.questions[0], "skip", Why.UNDECIDED())
         self._report(question)
 
     def _drop(self, job: LiveJob, times: list[int], event: RunEvent, cause: Reason) -> None:

@@ -1,6 +1,7 @@
 """What the operator or an app can do to a job: stop it, let it go on, and settle what it asks."""
 
 from starwheel.errors import Refused
+from starwheel.model.foresight import Choice
 from starwheel.model.ids import ByHand, CallId
 from starwheel.model.life import JobEvent
 from starwheel.model.reasons import Reason, Why
@@ -165,13 +166,13 @@ class Control:
         self._events.skip(job)
         self._planner.review(job)
 
-    def decide(self, job: LiveJob, at: int, how_many: int) -> tuple[int, int]:
+    def decide(self, job: LiveJob, at: int, choice: Choice) -> tuple[int, int]:
         """Returns how many of the question's times will run, and how many will not."""
         question = next((question for question in job.questions if question.at == at), None)
         if question is None:
             raise Refused("That has been decided already.")
         asked = question.count
-        running = self._accounting.answer(job, question, how_many, Why.DECLINED())
+        running = self._accounting.answer(job, question, choice, Why.DECLINED())
         self._planner.review(job)
         return running, asked - running
 

@@ -83,9 +83,8 @@ class Invoker:
         self._background = background
         self._staged = staged
         self._ended = ended
-        self._following: dict[
-            CallId, asyncio.Future[Outcome]
-        ] = {}  # Handlers' calls that have no outcome yet.
+        # Handlers' calls that have no outcome yet.
+        self._following: dict[CallId, asyncio.Future[Outcome]] = {}
 
     async def make(self, job: LiveJob, run: LiveRun, call: Call) -> Receipt:
         """Make a run's only call, or go on with it. The run's claim stands for it, so it is sent at once."""

@@ -19,7 +19,6 @@ from starwheel.model.field_values import read_approved
 from starwheel.model.fields import Fields, amended, read_definition, write_definition
 from starwheel.model.foresight import doubt_about_edit, due_at_once
 from starwheel.model.ids import JobId
-from starwheel.model.policy import MAX_BACKLOG
 from starwheel.model.reasons import Done, Doubt, Fault, Paying, Reason, Why, reason_of
 from starwheel.model.trigger import Trigger
 from starwheel.monitoring.preflight import Preflight
@@ -32,7 +31,6 @@ from starwheel.scheduler.retries import Retries
 from starwheel.schedules import to_iso
 
 _OWN_APP = "starwheel"
-_RUNS_CHOSEN: dict[commands.Choice, int] = {"skip": 0, "latest": 1, "all": MAX_BACKLOG}
 
 
 class JobRequests:
@@ -164,7 +162,7 @@ class JobRequests:
 
     def decide(self, request: commands.Decide) -> Reason:
         job = self._job(request.id)
-        runs, missed = self._control.decide(job, request.at, _RUNS_CHOSEN[request.choice])
+        runs, missed = self._control.decide(job, request.at, request.choice)
         code = Done.DECIDED if job.state == "active" and not job.held else Done.DECIDED_BUT_HELD
         return (code if runs else Done.DECLINED)(name=job.definition.name, runs=runs, missed=missed)
 
@@ -189,9 +187,8 @@ class JobRequests:
             _OWN_APP, f"{verb} channel accounts of {payer.key} on {payer.network}"
         )
         job = Definition(name, Trigger(to_iso(self._control.clock())), action, payer=payer, app=_OWN_APP)
-        return self._control.creation.create_beyond_limit(
-            self._checked(job)
-        ).id  # They help most at the limit.
+        # They help most at the limit.
+        return self._control.creation.create_beyond_limit(self._checked(job)).id
 
     def list_jobs(self, _: queries.ListJobs) -> list[JobSummary]:
         return [

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import cast
 
-from starwheel.api.commands import Choice, Decide
+from starwheel.api.commands import Decide
 from starwheel.api.queries import GetRun
 from starwheel.errors import Refused
 from starwheel.interop import now
 from starwheel.model.actions import Payout, Read
 from starwheel.model.amount import lumens
+from starwheel.model.foresight import Choice, times_chosen
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.run import Run
@@ -19,7 +20,6 @@ from starwheel.ui.buttons import buttons_for
 from starwheel.ui.dialogs.run import ShowsRun
 from starwheel.ui.dom import Element, button, copyable, el, facts, network_chip
 from starwheel.ui.model import keeping, words
-from starwheel.ui.model.consent import times_chosen
 from starwheel.ui.model.payroll import Line, what_it_pays
 from starwheel.ui.model.status import job_status, next_fire
 from starwheel.ui.pacing import Latest, Settling, load, paced

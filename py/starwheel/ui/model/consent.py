@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from starwheel.api.commands import Choice
 from starwheel.api.queries import Prospect
 from starwheel.errors import Refused
 from starwheel.model.actions import Invoke, Payout, Read
-from starwheel.model.foresight import doubt_about_running
+from starwheel.model.foresight import Choice, doubt_about_running, times_chosen
 from starwheel.model.ids import JobId
 from starwheel.model.job import JobRecord
 from starwheel.model.placeholders import Moment, fill
@@ -261,13 +260,6 @@ def leaving_out(jobs: list[JobRecord]) -> str:
     names = [f"{named([job])} ({_hindrance(job)})" for job in jobs[:_MOST_NAMED]]
     rest = f", and {len(jobs) - _MOST_NAMED:,} more" if len(jobs) > _MOST_NAMED else ""
     return f"Left out: {', '.join(names)}{rest}."
-
-
-def times_chosen(job: JobRecord, missed: Run, choice: Choice) -> list[int]:
-    """Those of a question's times that would run."""
-    wanted = {"skip": 0, "latest": 1, "all": MAX_BACKLOG}[choice]
-    most = min(wanted, MAX_BACKLOG - len(job.backlog), job.runs_left)
-    return missed.choices[-most:] if most > 0 else []
 
 
 def _seen_by(job: JobRecord) -> str:
