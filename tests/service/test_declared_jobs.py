@@ -450,7 +450,7 @@ async def test_a_renamed_job_keeps_its_count_of_runs(leaves_first):
     world = await started(bonus(max_runs=3), kind=ServiceTreasury)
     await world.run(2 * DAY)
     if leaves_first:
-        await world.apply([])
+        await world.apply([job(schedule="every 30d")])
     world.jobs = [bonus("New", max_runs=3)]
     await world.load()
     await world.run(5 * DAY)
