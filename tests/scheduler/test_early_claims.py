@@ -119,3 +119,32 @@ async def test_claims_that_were_taken_back_do_not_pile_up():
     await world.run(SECOND)
     assert len(started) == 20
     assert len(world.tables["claims"]) <= 3
+
+
+@virtual
+async def test_a_leader_that_takes_over_within_the_lead_resumes_no_call_before_its_time():
+    world = World()
+    world.call_ms = 0
+    await world.load()
+    await world.create("every 1m")
+    await run_until(world, WITHIN_LEAD)
+    sent_at, answer = [], world.answer
+    world.answer = lambda order: sent_at.append(world.now() - START) or answer(order)
+    await world.load()
+    await world.run(SECOND)
+    assert sent_at == [MINUTE]
+
+
+@virtual
+async def test_a_clock_that_is_set_back_within_the_lead_leaves_no_claim_for_a_crash_to_resume():
+    world = World(beats=True)
+    await world.load()
+    await world.create("every 1m")
+    await run_until(world, WITHIN_LEAD)
+    await world.jump(-HOUR)
+    await world.run(SECOND)
+    await world.load()
+    await world.run(MINUTE)
+    assert not world.sent
+    await run_until(world, MINUTE + 10 * SECOND)
+    assert states(world, 1) == [(MINUTE, "succeeded")]

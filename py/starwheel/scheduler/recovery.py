@@ -20,7 +20,7 @@ from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import LiveJob, LiveRun
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.persistence.writer import Writer
-from starwheel.scheduler.planner import Planner
+from starwheel.scheduler.planner import CLAIM_LEAD_MS, Planner
 from starwheel.scheduler.ports import Submitting
 from starwheel.scheduler.results import LooseEnds, judge
 from starwheel.scheduler.runner import Runner
@@ -100,6 +100,8 @@ class Recovery:
             if (job := self._state.jobs.get(job_id)) and at > job.last_due:
                 job.run, job.last_due = job.new_run(Due(at)), at
                 job.runs += 1
+                while 0 < (ahead_ms := at - self._clock()) <= CLAIM_LEAD_MS:  # Or it would be resumed early.
+                    await asyncio.sleep(ahead_ms / 1_000)
 
     async def _load_unresolved(self) -> None:
         async for record in self._history.on_shelf("unresolved"):

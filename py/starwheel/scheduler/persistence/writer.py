@@ -70,6 +70,8 @@ class Writer:
         self._attached: list[Change] = []
         self._early: list[EarlyClaim] = []
         self._closed = False
+        # Their time is far off again, and after a crash their runs would be resumed at once.
+        background.when_clock_goes_back(self.revoke_all)
 
     def save(self, job: LiveJob) -> None:
         self._mark(job.id, "jobs", job.id, _Mark(partial(self._encode_job, job.id)))
