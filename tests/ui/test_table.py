@@ -85,6 +85,33 @@ def test_an_import_that_stops_halfway_says_so_and_can_be_finished(operator):
     assert operator.states() == {f"new {n}": "paused" for n in range(25)}
 
 
+_HOLD_SECOND_PART = """
+import asyncio
+client.may_go_on = asyncio.Event()
+
+async def hold_once(request):
+    if getattr(request, "to_follow", 0) == 5:
+        del client.send
+        await client.may_go_on.wait()
+    return await type(client).send(client, request)
+
+client.send = hold_once
+"""
+
+
+def test_an_import_under_way_takes_no_other_file_and_outlasts_its_dialog(operator):
+    operator.page.evaluate("(source) => python(source)", _HOLD_SECOND_PART)
+    operator.open_dialog("Import")
+    choose_file(operator, table_of(25))
+    operator.dialog.get_by_role("button", name="Import 25 jobs").dblclick()
+    expect(operator.field("A job file, in JSON or CSV")).to_be_disabled()
+    operator.page.keyboard.press("Escape")
+    expect(operator.dialog).to_have_count(0)
+    operator.page.evaluate("python('client.may_go_on.set()')")
+    expect(operator.toast).to_have_text("Imported 25 jobs, paused until you resume them.")
+    assert len(operator.states()) == 25
+
+
 def test_bulk_actions_reach_only_the_jobs_that_are_shown(operator):
     page = operator.page
     for name in ("north 1", "north 2", "south"):

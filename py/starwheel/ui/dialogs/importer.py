@@ -73,6 +73,13 @@ class ImportDialog(SavingDialog):
             self._reading.request()
 
     async def do_save(self, _: str) -> None:
+        self._chooser.disabled = True  # Another file's preview would seem to be what is being imported.
+        try:
+            await self._save()
+        finally:
+            self._chooser.disabled = False
+
+    async def _save(self) -> None:
         new, chosen = self._new, self._chosen
         if cost := words.real_cost(self.state.settings, (entry.job for entry in chosen)):
             detail = f"{cost} A job that is active stays so when it is updated."
