@@ -46,7 +46,8 @@ def each_job(data: bytes, most: int, open_sheet: OpenSheet | None = None) -> Ite
     try:
         if is_archive(data):
             raise Refused("This is a full backup, not a job file. Restore it instead.")
-        text, is_guessed = _text(data), not data.isascii() and _match(data).encoding == _GUESS
+        match = _match_within_limit(data)
+        text, is_guessed = str(match), match.encoding == _GUESS
 
         def read(fields: Fields, unread: dict[str, Refused]) -> Reading:
             return reading_with_sheet(fields, unread | _unsure(fields) if is_guessed else unread, open_sheet)
@@ -68,7 +69,7 @@ def holds_payees(data: bytes) -> bool:
     """Rather than jobs. A file that may be either is taken for jobs."""
     if data.startswith((ZIP_START, OLD_OFFICE_START)):
         return True
-    text = "" if is_archive(data) else _text(data)
+    text = "" if is_archive(data) else str(_match_within_limit(data))
     top = "\n".join(text[:100_000].splitlines()[: MAX_ROWS_ABOVE_HEADER + 1])
     if _JSON_START.match(text) or _JOB_HEADING.search(top):
         return False
@@ -94,13 +95,13 @@ def _unsure(fields: Fields) -> dict[str, Refused]:
     return {name: Refused(cause, name) for name, text in texts.items() if not text.isascii()}
 
 
-def _text(data: bytes) -> str:
+def _match_within_limit(data: bytes) -> "CharsetMatch":
     if len(data) > MAX_TYPED_BYTES and (len(data) > MAX_FILE_BYTES or not is_as_exported(data)):
         raise Refused(
             f"The file is larger than {MAX_TYPED_BYTES // 1_000_000} MB. Only an export as Starwheel "
             f"wrote it may be, up to {MAX_FILE_BYTES // 1_000_000} MB."
         )
-    return decoded(data)
+    return _match(data)
 
 
 def decoded(data: bytes) -> str:
