@@ -84,6 +84,20 @@ async def test_ask_waits_through_a_reload_for_one_decision(choice, hours_run, mi
     assert (sent(world), world.job(1).missed) == ([hour * HOUR for hour in hours_run], missed)
 
 
+@pytest.mark.parametrize(("listed", "last_missed"), [(101, 49), (100, 50)])  # Older questions list fewer.
+@virtual
+async def test_all_of_more_times_than_can_run_leaves_the_rest_on_record(listed, last_missed):
+    world = await world_with("every 1h", missed="ask")
+    await world.jump(150 * HOUR + SECOND)  # The newest time is merely late, and runs unasked.
+    await world.run(MINUTE)
+    del world.job(1).questions[0].choices[:-listed]
+    await world.command("decide", id=1, at=START + HOUR, choice="all")
+    await world.run(20 * MINUTE)
+    assert sorted(sent(world)) == [hour * HOUR for hour in range(last_missed + 1, 151)]
+    [missed] = [run for run in world.records.values() if run["state"] == "missed"]
+    assert (missed["count"], missed["until"]) == (last_missed, START + last_missed * HOUR)
+
+
 @pytest.mark.parametrize(("overlap", "seconds_run"), [("skip", [10, 40]), ("queue", [10, 20, 30])])
 @virtual
 async def test_overlap_policy(overlap, seconds_run):

@@ -35,7 +35,8 @@ class Span(NamedTuple):
 def catch_up(job: JobRecord, first: int, now: int) -> tuple[Span, list[int]]:
     """Divide the times from `first` to now into those that do not run and those that do."""
     policy = job.definition.policy.missed
-    listed = MAX_BACKLOG + 1 if policy in ("all", "ask") else 2
+    # One more than can run, to end the record of those that do not. Beside a question, one may run unasked.
+    listed = {"all": MAX_BACKLOG + 1, "ask": MAX_BACKLOG + 2}.get(policy, 2)
     span = Span.overdue(first, job.timetable, job.within_end(now), listed)
     if policy == "all" and not job.is_task and job.runs_left < span.size <= MAX_BACKLOG - len(job.backlog):
         return Span(first, 0, []), span.newest[: job.runs_left]  # Those after them were never its times.
@@ -52,7 +53,9 @@ def catch_up(job: JobRecord, first: int, now: int) -> tuple[Span, list[int]]:
 def times_chosen(job: JobRecord, question: Run, choice: Choice) -> list[int]:
     """Those of a question's times that would run: the newest, as far as the job has room for them."""
     wanted = {"skip": 0, "latest": 1, "all": MAX_BACKLOG}[choice]
-    most = min(wanted, question.count, MAX_BACKLOG - len(job.backlog), job.runs_left)
+    # If some are not listed, one that is must remain, as the last of the missed.
+    offered = question.count if question.count <= len(question.choices) else len(question.choices) - 1
+    most = min(wanted, offered, MAX_BACKLOG - len(job.backlog), job.runs_left)
     return question.choices[-most:] if most > 0 else []
 
 
