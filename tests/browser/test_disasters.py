@@ -101,6 +101,27 @@ def test_after_its_data_is_cleared_it_comes_back_paused(paying_server, chromium,
     assert page.python("list(client.state.problems)") == []
 
 
+_REOPEN_FIRST = """
+from starwheel.browser.database import Database
+usual = Database.open
+
+async def after_another(**callbacks):
+    (await usual(**callbacks)).connection.close()
+    return await usual(**callbacks)
+
+Database.open = after_another
+"""
+
+
+def test_a_clearing_is_noted_though_another_has_made_the_database_anew(paying_server, chromium):
+    page = AppTab(chromium.open(paying_server.url))
+    page.wait_for_runs("bonus")
+    page.python(_REOPEN_FIRST)
+    page.tab.call("Storage.clearDataForOrigin", origin=paying_server.url, storageTypes="indexeddb")
+    page.tab.wait_for("indexedDB.databases().then((all) => all.length)")
+    assert until(lambda: page.table("notes"), what="the note") == {"cleared": ""}
+
+
 def test_a_tab_that_did_not_see_the_clearing_comes_back_paused_too(paying_server, chromium):
     page = AppTab(chromium.open(paying_server.url))
     page.wait_for_runs("bonus")

@@ -29,7 +29,8 @@ class Aftermath:
 
     async def arrive(self) -> None:
         """Before this tab can lead or follow."""
-        await _note_if_cleared(self._database)
+        if self._database.is_new and js.window.name == _HAS_HAD_DATA:
+            await self._database.write_note(_CLEARED, "")
         js.window.name = _HAS_HAD_DATA
 
     async def take_up(self, leader: Leader, notes: dict[str, str]) -> None:
@@ -65,10 +66,7 @@ class Aftermath:
             await asyncio.sleep(wait_s)
             with suppress(Refused, StorageFailed):
                 successor = await Database.open(blocked=lambda: None, superseded=lambda: None)
-                await _note_if_cleared(successor)
+                # A worker, or a look that failed halfway, may have made it anew already.
+                if successor.is_new or not await successor.read("settings"):
+                    await successor.write_note(_CLEARED, "")
                 successor.connection.close()
-
-
-async def _note_if_cleared(database: Database) -> None:
-    if database.is_new and js.window.name == _HAS_HAD_DATA:
-        await database.write_note(_CLEARED, "")
