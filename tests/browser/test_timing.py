@@ -56,7 +56,7 @@ during = asyncio.Future()
 def look(job):
     during.set_result(js.window.event.type)
 
-app.schedule(look, now() + 100)
+app.schedule(look, now())  # Too soon to be claimed ahead.
 [await during, can_run_sync()]
 """)
     assert seen == ["complete", False]

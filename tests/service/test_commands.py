@@ -158,7 +158,9 @@ def test_a_token_never_leaves_the_machine_unencrypted():
 def test_apply_shows_the_difference_first(service):
     running = service(jobs=[rare_job("Kept"), rare_job("Dropped")])
     before = running.get("api/jobs")
-    file = running.write_jobs([rare_job("Kept") | {"max_failures": 7}, rare_job("New")])
+    file = running.write_jobs(
+        [rare_job("Kept") | {"max_failures": 7}, rare_job("New") | {"schedule": "0 9 2 1 *"}]
+    )
     difference = [
         "Stop “Dropped”, which is no longer in the file.",
         "Change “Kept”.",

@@ -37,7 +37,8 @@ def profile(browser):
             faults.append(request.url)
 
     def note_message(message):
-        if "Traceback" in message.text or "Content Security Policy" in message.text:
+        goes_on = faults and message.type in ("error", "warning")  # From stderr, each line is a message.
+        if goes_on or "Traceback" in message.text or "Content Security Policy" in message.text:
             faults.append(message.text)
 
     options = {"viewport": {"width": 1360, "height": 800}, "timezone_id": "Europe/Berlin"}
@@ -47,7 +48,7 @@ def profile(browser):
         context.on("request", note_request)
         context.on("console", note_message)
         yield context, faults
-    assert not faults
+    assert not faults, "\n".join(faults)
 
 
 class Operator:

@@ -61,4 +61,4 @@ def operator(shared):
     operator.page.evaluate("location.hash = 'jobs?group='")
     expect(operator.page.get_by_text("No jobs yet")).to_be_visible()
     found, faults[:] = faults[:], []
-    assert not found
+    assert not found, "\n".join(found)

@@ -96,11 +96,10 @@ def sign_in(operator, token):
     operator.wait_until_ready()
 
 
-def buttons(within):
-    return {
-        (each.get_attribute("aria-label") or each.inner_text()).split(":")[0]
-        for each in within.get_by_role("button").all()
-    }
+def buttons(within, but=":not(*)"):
+    """In one look, since their texts change with the time."""
+    names = "(all, but) => all.filter((it) => !it.matches(but)).map((it) => it.ariaLabel || it.innerText)"
+    return {name.split(":")[0] for name in within.get_by_role("button").evaluate_all(names, but)}
 
 
 def test_the_page_says_which_home_it_shows_and_runs_and_stores_nothing(operator):
@@ -321,10 +320,8 @@ def test_a_viewer_is_offered_no_change_and_sees_no_url_and_no_error(operator, st
     looks |= {"Export", "Export CSV", "Export JSON", "Payment report", "Newer", "Older"}
 
     def check(within):
-        assert {name for name in buttons(within) - looks if not name.startswith("Copy")} <= {
-            each.get_attribute("aria-label") or each.inner_text().split(":")[0]
-            for each in within.locator("th button, button.cell").all()
-        }
+        offered = buttons(within, but="th button, button.cell") - looks
+        assert not {name for name in offered if not name.startswith("Copy")}
         assert not within.get_by_role("checkbox").count() and not page.get_by_role("alert").count()
         assert not re.search(r"https?:|stellar\.org|127\.0\.0\.1", page.locator("body").inner_text())
 
