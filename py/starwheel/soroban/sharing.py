@@ -21,8 +21,10 @@ class Shared:
             answer = self._answers[question] = self._tasks.start(self._ask(question, ask, keep_s))
             # Everyone who asked may have gone, and asyncio would log a failure that nobody looked at.
             answer.add_done_callback(lambda done: done.cancelled() or done.exception())
-        # One asker's cancellation must not reach the others.
-        return await asyncio.shield(answer)
+        # One asker's cancellation must not reach the others. `shield` would log a later failure too.
+        if not answer.done():
+            await asyncio.wait([answer])
+        return answer.result()
 
     async def _ask(self, question: Hashable, ask: Callable[[], Awaitable[T]], keep_s: float) -> T:
         # Forgetting is done here and not in a callback: until that ran, a loop that asks again would get
