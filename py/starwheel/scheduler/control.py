@@ -147,8 +147,7 @@ class Control:
 
     def skip_next(self, job: LiveJob) -> int:
         """Returns the time that it has skipped."""
-        job.advance()
-        at = job.next_at
+        at = job.coming
         if at is not None and at <= self.clock() and self.state.is_paused(job):
             at = job.timetable.next_after(self.clock())
         following = None if at is None else job.timetable.next_after(at)
