@@ -159,7 +159,8 @@ class Simulation:
         world, chance = self.world, self.chance
         fault = chance.choice(["outage", "lock", "budget", "refusals"])
         began, posts = world.now(), len(world.outside.posts)
-        was_well = not self.is_hindered()
+        # An alert whose end has not been told yet stands for the same trouble come again.
+        was_well = not (self.is_hindered() or world.page.leader._conditions.unsettled)
         await self.set_fault(fault, True)
         for _ in range(chance.choice([0, 2])):
             await world.run(chance.randrange(4 * MINUTE))

@@ -28,6 +28,7 @@ class Simulation:
         self.chance = random.Random(seed)
         self.world = home(self.register)
         self.starts = []  # (job, scheduled time, wall time)
+        self.claimed = set()  # When the clock was set back. Their time had come, so they may start.
         self.timetables = {}  # By name: first time and period. The checker's own model.
         self.fields = [self.invent(f"job {number}", self.chance.choice(periods)) for number in range(jobs)]
 
@@ -113,6 +114,7 @@ class Simulation:
             case "suspend":
                 await world.jump(chance.randint(1, 3 * scale))
             case "back":
+                self.claimed |= {(job.id, job.run.at) for job in world.page.state.jobs.values() if job.run}
                 await world.jump(-chance.randint(1, scale))
             case "closed":
                 world.crash()
@@ -184,7 +186,9 @@ class Simulation:
                 if i in open_runs or "started" in world.records[i] or world.records[i]["state"] != "missed"
             ]
             assert times <= len(ran), f"job {job} ran {times} times at {at}, with {len(ran)} records"
-        assert all(wall >= at for _, at, wall in self.starts), "a run was early"
+        assert all(wall >= at or (job, at) in self.claimed for job, at, wall in self.starts), (
+            "a run was early"
+        )
         started = {(job, at) for job, at, _ in self.starts}
         for run_id, run in world.records.items():
             if run["state"] == "succeeded":
