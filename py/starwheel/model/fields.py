@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields as fields_of
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -91,6 +92,10 @@ class Reading:
         """Raises the first refusal, if there is one."""
         if self.refusals:
             raise next(iter(self.refusals.values()))
+        return self._definition
+
+    @cached_property
+    def _definition(self) -> Definition:
         values = self.values
         trigger, policy = Trigger(**_among(values, _TRIGGER)), Policy(**_among(values, _POLICY))
         payer = Payer(**{_PAYER[name]: value for name, value in _among(values, _PAYER).items()})

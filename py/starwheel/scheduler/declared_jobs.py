@@ -7,7 +7,7 @@ A new name for the same call at the same times is the same job, or renaming it w
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -56,7 +56,7 @@ class DeclaredJobs:
             for job in self._control.state.live()
             if (job.definition.app, job.definition.name) not in names
         ]
-        renamed = self._renamed(absent, [each for each in definitions if each.file_key not in finished])
+        renamed = self._renamed(absent, (each for each in definitions if each.file_key not in finished))
         steps, mistakes = list(self._removals(absent, set(renamed.values()))), []
         for definition in definitions:
             try:
@@ -85,13 +85,15 @@ class DeclaredJobs:
         now = self._control.clock()
         self._registry.note_applied(min(read_at or now, now))
 
-    def _renamed(self, absent: Sequence[LiveJob], definitions: Sequence[Definition]) -> dict[str, LiveJob]:
+    def _renamed(self, absent: Sequence[LiveJob], definitions: Iterable[Definition]) -> dict[str, LiveJob]:
         """By their new keys. One that left the file earlier is known for as long as it is listed."""
         by_terms: dict[str, list[LiveJob]] = defaultdict(list)
         for job in sorted(absent, key=lambda job: bool(job.source)):
             if job.came_from_file or _was_removed(job):
                 by_terms[_terms(_last_declared(job))].append(job)
-        new = (each for each in definitions if by_terms and not self._registry.named(each.app, each.name))
+        if not by_terms:
+            return {}
+        new = (each for each in definitions if not self._registry.named(each.app, each.name))
         return {each.file_key: like.pop() for each in new if (like := by_terms.get(_terms(_declared(each))))}
 
     def _removals(self, absent: Sequence[LiveJob], renamed: set[LiveJob]) -> Iterator[Step]:
