@@ -33,6 +33,10 @@ def report():
     pathlib.Path("draft").write_text(json.dumps(late))
     pathlib.Path("draft").rename("late.json")
 
+@app.on_start
+def armed():
+    pathlib.Path("armed").write_text(str(time.time()))
+
 @app.handler
 def plain(job, first, period, total):
     late.append((time.time() * 1_000 - first + 1_000) % period - 1_000)  # An early one would be negative.
@@ -183,14 +187,14 @@ def footprint(lab):
 
 
 def _restart(service):
-    """The median time from its launch to its announcement, which follows the arming."""
+    """The median time from its launch to its start-up code, which follows the arming."""
     times = []
     for _ in range(3):
         service.stop()
-        began = time.monotonic()
-        service.start()
-        times.append(time.monotonic() - began)
-        service.wait_for_dashboard()
+        began = time.time()
+        service.start().wait_for_dashboard()
+        times.append(float((service.folder / "armed").read_text()) - began)
+        assert times[-1] > 0
     return statistics.median(times)
 
 

@@ -42,6 +42,8 @@ class _ExactSelector(selectors.DefaultSelector):
     """epoll waits in whole milliseconds. `select` on epoll's own descriptor does not."""
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout and timeout > 1:  # Linux may lengthen a wait by a thousandth. The loop waits for the rest.
+            timeout *= 0.998
         if timeout != 0:
             select.select([self], [], [], timeout)
         return super().select(0)
