@@ -25,25 +25,26 @@ async def test_a_cap_and_the_days_spending_travel_in_a_backup():
     assert target.page.state.settings.key("operator").daily_caps == {}
 
 
-@virtual
-async def test_another_name_for_the_network_has_the_same_cap():
+async def payday_under_another_name(cap, payees):
+    """The cap is set on one name of the network, and the payout runs on another."""
     world = Treasury()
     await world.load()
     await world.send(SetNetwork("again", "https://rpc.invalid", world.network.passphrase))
-    await world.send(SetCap(Payer(), "usd", "500"))
-    await world.payout(people(1), network="again", contract=USD.contract)
+    await world.send(SetCap(Payer(), "usd", cap))
+    await world.payout(people(payees), network="again", contract=USD.contract)
     await world.until(PAYDAY + HOUR)
+    return world
+
+
+@virtual
+async def test_another_name_for_the_network_has_the_same_cap():
+    world = await payday_under_another_name(cap="500", payees=1)
     assert [order.daily_caps for order in world.sent] == [{USD.contract: "500"}]
 
 
 @virtual
 async def test_a_payout_over_the_cap_of_another_name_for_its_network_pays_nobody():
-    world = Treasury()
-    await world.load()
-    await world.send(SetNetwork("again", "https://rpc.invalid", world.network.passphrase))
-    await world.send(SetCap(Payer(), "usd", "0.5"))
-    await world.payout(people(3), network="again", contract=USD.contract)
-    await world.until(PAYDAY + HOUR)
+    world = await payday_under_another_name(cap="0.5", payees=3)
     [job] = world.page.state.listed()
     assert not world.sent and job.run.waits_for.code is Paying.OVER_CAP
 
