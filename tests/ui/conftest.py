@@ -55,6 +55,9 @@ def shared(browser, tmp_path_factory):
 def operator(shared):
     operator, faults = shared
     yield operator
+    if operator.dialog.count():  # A flow that fails in a dialog must not fail those that follow.
+        operator.page.reload()
+        operator.wait_until_ready()
     operator.page.set_viewport_size({"width": 1360, "height": 800})
     operator.command("act", action="delete", ids=[job["id"] for job in operator.command("list")])
     operator.command("dismiss", until=round(time.time() * 1000))

@@ -236,10 +236,12 @@ def test_a_treasury_signs_the_approval_that_the_page_writes_and_the_job_spends_i
     [treasury], rows = finish(chain.new_payees(1)), staff(make_payees(operator.server, 2))
     finish(chain.issue(treasury.public_key, "50000"))
     begin(operator, rows, **{"From a treasury": treasury.public_key})
+    # With such quick ledgers an allowance lasts nine days at most, and a month's first day may be later.
+    operator.fill({"Schedule": "every 7 days"})
     expect(operator.dialog).to_contain_text("Allowance: None")
     expect(operator.dialog).to_contain_text("2,010 USD to 2 payees")
     operator.open_dialog("Write an approval")
-    expect(operator.dialog).to_contain_text(re.compile("Proposed: [34] runs of 2,010 USD."))
+    expect(operator.dialog).to_contain_text("Proposed: 13 runs of 2,010 USD.")
     operator.fill({"Amount, USD": "6030", "Valid for, days": "999"})
     operator.click("Write the transaction")
     expect(operator.dialog).to_contain_text("This unsigned transaction approves 6,030 USD.")
