@@ -126,7 +126,7 @@ class Leader:
 
         # Storage, and the clients that follow it
         self._feed = feed = Feed(state, slices, adapters.broadcast)
-        self._writer = writer = Writer(state, storage, background, self._committed)
+        self._writer = writer = Writer(state, storage, background, slices, self._committed)
         self._retention = Retention(state, storage, writer, background)
         history = History(state, storage, writer)
         self.audit = AuditTrail(clock, storage, writer)

@@ -3,6 +3,7 @@
 The page posts `[serial, method, arguments]` as JSON, with no serial if it wants no reply, or else its keys.
 """
 
+import asyncio
 import gc
 import json
 from collections.abc import Awaitable, Callable
@@ -35,6 +36,8 @@ if TYPE_CHECKING:  # The worker would start later for loading these packages.
 
 #: What the page may ask for, by name, each with the types of its arguments.
 Methods = dict[str, tuple[Callable[..., object], list[type]]]
+
+_BURST_S = 0.1
 
 
 class FetchHttp:
@@ -89,10 +92,15 @@ async def serve() -> None:
 
     def hear(event: Any) -> None:
         if isinstance(data := event.data, str):
-            background(answer(*json.loads(data)))
+            serial, name, args = json.loads(data)
+            if name == "submit":
+                _put_off_collections()
+            background(answer(serial, name, args))
         else:
             keys.from_page = dict(js.Object.entries(data))
 
+    # Chromium walks the stack for every `fetch`, in case it fails. Under Python that doubles its cost.
+    js.Error.stackTraceLimit = 0
     listen(js.self, "message", hear)
     js.postMessage("ready")
     # The page goes on meanwhile, and no message of its is heard until this is done.
@@ -133,6 +141,13 @@ def _offered(submitter: "Submitting", inspector: "Inspecting") -> Methods:
         "fund": (inspector.fund, [Endpoint, str]),
         "accept_reset": (inspector.accept_reset, [Endpoint]),
     }
+
+
+def _put_off_collections() -> None:
+    """A burst of sends allocates just enough to bring one on, which would hold up the rest."""
+    if gc.isenabled():
+        gc.disable()
+        asyncio.get_running_loop().call_later(_BURST_S, gc.enable)
 
 
 def _warm_codec() -> None:

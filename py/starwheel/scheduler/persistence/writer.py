@@ -23,6 +23,7 @@ from starwheel.ports import Change, Ended, Storage, Table, completion
 from starwheel.scheduler.background import Background
 from starwheel.scheduler.live import LiveJob
 from starwheel.scheduler.persistence.claims import Claimed, Claims, EarlyClaim
+from starwheel.scheduler.slices import Slices
 from starwheel.scheduler.state import SchedulerState
 
 RETRY_MS = 1_000
@@ -51,6 +52,7 @@ class Writer:
         state: SchedulerState,
         storage: Storage,
         background: Background,
+        slices: Slices,
         committed: Callable[[list[Change], list[Change]], None],
     ) -> None:
         """`committed` hears of the changes of each write, and of those that were attached to it."""
@@ -59,6 +61,7 @@ class Writer:
         self._state = state
         self._storage = storage
         self._background = background
+        self._slices = slices
         self._committed = committed
         self._marked: dict[JobId, _Marks] = {}
         self._stamps = itertools.count()
@@ -249,7 +252,7 @@ class Writer:
             if self._failing:
                 self._background.after(RETRY_MS, self._write_slice)
             else:
-                asyncio.get_running_loop().call_soon(self._write_slice)
+                self._slices.soon(self._write_slice)
 
     def _write_slice(self) -> None:
         self._slice_planned = False

@@ -37,13 +37,21 @@ WAITS_ON_ACCOUNT = 6
 
 
 class Submission:
-    def __init__(self, context: Context, entry: Entry, report: Callable[[Progress], None]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        entry: Entry,
+        report: Callable[[Progress], None],
+        preparation: Preparation | None = None,
+    ) -> None:
+        """A `preparation` of this entry hands over its account, and what it has learnt in building."""
         self.entry = entry
         self.task: asyncio.Task[Outcome] | None = None
         self._context = context
         self._standing = Standing(context, entry, report)
-        self._builder = TransactionBuilder(context, entry)
+        self._builder = preparation.builder if preparation else TransactionBuilder(context, entry)
         self.turn = Turn(context, entry, self._standing)
+        self.turn.ticket = preparation.ticket if preparation else None
         self._untaken: Reason | None = None  # Why the last transaction never landed, if that is to wait for.
         self._building: asyncio.Task[Plan] | None = None
         self._withdrawn = False
@@ -57,9 +65,6 @@ class Submission:
         if attempt is not None:
             self._reloaded = True
             self.turn.reserve(attempt, self._builder.lanes)
-
-    def take_over(self, preparation: Preparation) -> None:
-        self.turn.ticket, self._builder = preparation.ticket, preparation.builder
 
     def start(self, order: Order) -> asyncio.Task[Outcome]:
         if self.task is None:

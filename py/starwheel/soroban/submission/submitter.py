@@ -142,8 +142,7 @@ class Submitter:
         preparation = self._preparations.get(order.id)
         if preparation and preparation.claim(order):
             del self._preparations[order.id]
-            submission = Submission(context, preparation.entry, self._report)
-            submission.take_over(preparation)
+            submission = Submission(context, preparation.entry, self._report, preparation)
         else:
             submission = Submission(context, Entry(order), self._report)
         self._submissions[order.id] = submission
