@@ -1,4 +1,4 @@
-"""The Soroban worker: the submitter and the inspector on fetch, WebCrypto and IndexedDB.
+"""The Soroban worker: the submitter and the inspector on the browser's HTTP, WebCrypto and IndexedDB.
 
 The page posts `[serial, method, arguments]` as JSON, with no serial if it wants no reply, or else its keys.
 """
@@ -15,7 +15,7 @@ from starwheel.api.replies import reply_to
 from starwheel.browser import webcrypto
 from starwheel.browser.database import Database
 from starwheel.browser.locks import SUBMITTER_LOCK, hold_lock
-from starwheel.browser.web import Unanswered, fetch, fetch_with_headers, is_foreign
+from starwheel.browser.rpc_http import WorkerHttp
 from starwheel.interop import background, listen, now
 from starwheel.model.actions import Invoke
 from starwheel.model.call import Endpoint, Journaled, Lookup, Order, Outcome, Progress
@@ -25,7 +25,7 @@ from starwheel.model.ids import CallId, Due, JobId, RunId
 from starwheel.model.reasons import Stage
 from starwheel.model.tables import DailySpending
 from starwheel.soroban.inspector import Inspector
-from starwheel.soroban.ports import KeyUnavailable, NoReadableReply, RetryAfter
+from starwheel.soroban.ports import KeyUnavailable
 from starwheel.soroban.rpc.replies import Close
 from starwheel.soroban.submission.journal import Attempt, Entry
 from starwheel.soroban.submission.submitter import Submitter
@@ -38,24 +38,6 @@ if TYPE_CHECKING:  # The worker would start later for loading these packages.
 Methods = dict[str, tuple[Callable[..., object], list[type]]]
 
 _BURST_S = 0.1
-
-
-class FetchHttp:
-    async def post(self, url: str, body: str) -> tuple[int, str]:
-        try:
-            status, reply, headers = await fetch_with_headers(
-                url, method="POST", body=body, headers={"Content-Type": "application/json"}
-            )
-        except Unanswered:
-            if is_foreign(url):
-                raise NoReadableReply from None
-            raise
-        if status != 200 and (header := headers.get("Retry-After")):
-            raise RetryAfter(header)
-        return status, reply
-
-    async def get(self, url: str) -> tuple[int, str]:
-        return await fetch(url)
 
 
 class WorkerKeys:
@@ -75,7 +57,7 @@ class WorkerKeys:
 
 
 async def serve() -> None:
-    http, keys = FetchHttp(), WorkerKeys()
+    http, keys = WorkerHttp(), WorkerKeys()
     # The page has a connection of its own, on which it hears of both and tells the operator.
     database = await Database.open(blocked=lambda: None, superseded=lambda: None)
     methods = _offered(Submitter(http, keys, database, now), Inspector(http, keys, database, now))
@@ -99,8 +81,6 @@ async def serve() -> None:
         else:
             keys.from_page = dict(js.Object.entries(data))
 
-    # Chromium walks the stack for every `fetch`, in case it fails. Under Python that doubles its cost.
-    js.Error.stackTraceLimit = 0
     listen(js.self, "message", hear)
     js.postMessage("ready")
     # The page goes on meanwhile, and no message of its is heard until this is done.

@@ -30,7 +30,7 @@ activity: ContextVar[object] = ContextVar("activity", default=None)
 Spawn = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
 
 # So many sends at once keep two cores busy, and tidying up meanwhile would make the last ones late.
-_CROWD_OF_CALLS, _SENDING_MS = 20, 50
+_CROWD_OF_CALLS, _SENDING_MS = 20, 40
 
 _RETURN = RunEvent.RETURN  # Looked up once, for the hot path.
 
