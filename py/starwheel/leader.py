@@ -59,6 +59,7 @@ from starwheel.scheduler.patience import Patience
 from starwheel.scheduler.payouts.assessor import Assessor
 from starwheel.scheduler.payouts.single import SinglePayments
 from starwheel.scheduler.persistence.audit import AuditTrail
+from starwheel.scheduler.persistence.claimer import Claimer
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.persistence.retention import Retention
 from starwheel.scheduler.persistence.snapshot import Snapshot
@@ -127,6 +128,7 @@ class Leader:
         # Storage, and the clients that follow it
         self._feed = feed = Feed(state, slices, adapters.broadcast)
         self._writer = writer = Writer(state, storage, background, slices, self._committed)
+        self._claimer = Claimer(writer, background)
         self._retention = Retention(state, storage, writer, background)
         history = History(state, storage, writer)
         self.audit = AuditTrail(clock, storage, writer)
@@ -167,6 +169,7 @@ class Leader:
             timers,
             slices,
             writer,
+            self._claimer,
             registry,
             accounting,
             events,
@@ -278,7 +281,7 @@ class Leader:
         self.dispatcher.closed = True
         self._planner.stop(list(self.state.jobs.values()))
         with suppress(StorageFailed):
-            await self._writer.claims_ended()  # A run that is claimed must start, or it never will.
+            await self._claimer.all_ended()  # A run that is claimed must start, or it never will.
             await self._writer.commit()  # So must one whose claim failed, since this stands for it.
         self._slices.stop()
         last_write = self._writer.close()
@@ -290,7 +293,7 @@ class Leader:
 
     @property
     def is_claiming(self) -> bool:
-        return self._writer.claims_in_flight > 0
+        return self._claimer.in_flight > 0
 
     def hold_back(self, job_id: JobId) -> None:
         """Before `start`: this job's code has crashed the last leader."""

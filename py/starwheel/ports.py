@@ -69,7 +69,7 @@ def new_future() -> "asyncio.Future[Any]":
     return asyncio.Future(loop=asyncio.get_running_loop())
 
 
-def completion(begin: Callable[[Ended], None]) -> "asyncio.Future[None]":
+def completion(begin: Callable[[Ended], object]) -> "asyncio.Future[None]":
     """Begins a transaction now. The future ends with its commit, or with `StorageFailed`."""
     future = new_future()
 

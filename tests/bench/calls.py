@@ -1,4 +1,4 @@
-"""Contract calls, timed where they arrive: at a relay that adds 100 ms to each of the sandbox's replies."""
+"""Contract calls, timed where they arrive: at a relay that adds 50 ms each way."""
 
 import contextlib
 import json
@@ -71,16 +71,31 @@ def wire(lab):
         lab.target(met, f"{len(late)} of 120 calls: {spread(late)}, the earliest {min(late):.0f} ms")
         last = max(runs, key=lambda run: run["calls"][0].get("sent_at", 0) - run["at"])
         claimed, sent = last["started"] - last["at"], last["calls"][0]["sent_at"] - last["at"]
-        lab.note(f"the last to leave was claimed after {claimed} ms, and went to fetch after {sent} ms")
+        lab.note(f"the last to leave was claimed after {claimed} ms, and was sent after {sent} ms")
+
+
+def _bare_volleys(lab, page, relay):
+    tab, took = page.tab.browser.open(f"{lab.peers_url}peers.html"), []
+    tab.wait_for("Boolean(window.arm)")
+    tab.evaluate("void (window.sender = new Worker('sends.js'))")
+    tab.hide()
+    for _ in range(5):
+        time.sleep(3)
+        volley = f"sender.postMessage({relay.url!r}); sender.onmessage = ({{ data }}) => resolve(data)"
+        took.append(tab.evaluate(f"new Promise((resolve) => {{ {volley} }})"))
+    return took
 
 
 def volley(lab):
     """50 calls on one deadline with 50 channel accounts, from a hidden tab, until the last is sent"""
-    with page_with_channels(lab, 50, ledger_seconds=2) as (page, *_):
+    with page_with_channels(lab, 50, ledger_seconds=2) as (page, relay, _):
         first = round(time.time() + 8) * 1_000
         create_snapshots(page, [{"start": first}] * 50, schedule="every 15s", max_runs=5)
         time.sleep(first / 1_000 + 65 - time.time())
         runs = wait_until_done(page, 60)
+        lab.note(
+            f"the floor, 50 requests from a worker in plain JavaScript: {_bare_volleys(lab, page, relay)} ms"
+        )
     assert len(runs) == 250
     lasts = [
         max(run["calls"][0]["sent_at"] - due for run in runs if run["at"] == due)
@@ -104,5 +119,5 @@ def channels(lab):
             f"{len(ledgers)} confirmed once in {used} ledgers, {seconds:.0f} s",
         )
         sent = sorted(run["calls"][0]["sent_at"] - due for run in runs)[:50]
-        lab.target(max(sent) <= 50, f"the 50 with a free account went to fetch: {spread(sent)} (50)")
+        lab.target(max(sent) <= 50, f"the 50 with a free account were sent: {spread(sent)} (50)")
         lab.note(f"all were handed to the Soroban worker: {spread([run['started'] - due for run in runs])}")

@@ -30,6 +30,17 @@ async def test_other_work_waits_for_a_crowd_and_for_nothing_less(accounts, rest_
 
 
 @virtual
+async def test_nothing_is_written_behind_during_the_rest_and_everything_after_it():
+    world, _ = await one_more_job_than(CROWD)
+    await world.run(MINUTE - 1)
+    claimed = world.writes
+    await world.run(REST_MS)
+    assert world.writes == claimed
+    await world.run(2)
+    assert world.history() == [(MINUTE, "succeeded", 1)] * (CROWD + 1)
+
+
+@virtual
 async def test_a_clock_that_is_set_back_makes_the_rest_no_longer():
     world, sent_at = await one_more_job_than(CROWD)
     await world.run(MINUTE + 10)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from starwheel.scheduler.planner import CLAIM_LEAD_MS
+from starwheel.scheduler.persistence.claimer import CLAIM_LEAD_MS
+from support.backups import backup_of, move_out, restore, stored_runs
 from support.world import HOUR, MINUTE, SECOND, START, World, virtual
 
 WITHIN_LEAD = MINUTE - CLAIM_LEAD_MS + 5
@@ -148,3 +149,52 @@ async def test_a_clock_that_is_set_back_within_the_lead_leaves_no_claim_for_a_cr
     assert not world.sent
     await run_until(world, MINUTE + 10 * SECOND)
     assert states(world, 1) == [(MINUTE, "succeeded")]
+
+
+async def within_the_lead_of_a_call():
+    world = World()
+    await world.load()
+    await world.create("every 1m")
+    await run_until(world, WITHIN_LEAD)
+    assert any(claimed != "[]" for claimed in world.tables["claims"].values())
+    return world
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+@virtual
+async def test_a_key_that_is_locked_within_the_lead_holds_its_call_until_it_is_unlocked(crashes):
+    world = await within_the_lead_of_a_call()
+    world.page.leader.set_unlocked(frozenset())
+    await world.run(0)
+    if crashes:
+        await world.load(unlocked=[])
+    await world.run(10 * SECOND)
+    assert not world.sent
+    world.page.leader.set_unlocked(frozenset({world.operator}))
+    await world.run(10 * SECOND)
+    assert list(world.landed.values()) == [1]
+    assert states(world, 1) == [(MINUTE, "succeeded")]
+
+
+@virtual
+async def test_a_backup_that_is_taken_and_restored_within_the_lead_leaves_the_call_to_be_made_once():
+    world = await within_the_lead_of_a_call()
+    await restore(world, await backup_of(world))
+    assert world.now() < START + MINUTE
+    await world.run(10 * SECOND)
+    assert list(world.landed.values()) == [1]
+    assert states(world, 1) == [(MINUTE, "succeeded")]
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+@virtual
+async def test_jobs_that_move_out_within_the_lead_make_their_call_only_in_their_new_home(crashes):
+    old, new = await within_the_lead_of_a_call(), World()
+    handover = await move_out(old)
+    if crashes:
+        await old.load()
+    await new.load()
+    await restore(new, handover)
+    await new.run(10 * SECOND)
+    assert not old.sent
+    assert [(run.at - START, run.state) for run in stored_runs(new)] == [(MINUTE, "succeeded")]

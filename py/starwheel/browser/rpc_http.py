@@ -30,14 +30,11 @@ class WorkerHttp:
         request.setRequestHeader("Content-Type", "application/json")
         request.timeout = TIMEOUT_MS
         request.serial = serial = next(self._serials)
-        request.onload = request.onerror = request.ontimeout = self._on_end
+        request.onload = request.onerror = request.ontimeout = request.onabort = self._on_end
         ending = self._endings[serial] = new_future()
         request.send(body)
-        match await ending:
-            case "error" if _is_foreign(url):
-                raise NoReadableReply
-            case "error" | "timeout" as failure:
-                raise OSError(failure)
+        if (ended_by := await ending) != "load":
+            raise NoReadableReply if ended_by == "error" and _is_foreign(url) else OSError(ended_by)
         # Of another origin's headers, a browser shows only the plainest and those that the server exposes.
         if request.status != 200 and (header := request.getResponseHeader("Retry-After")):
             raise RetryAfter(header)

@@ -17,7 +17,7 @@ from starwheel.scheduler.accounting import PROMPT_MS, Accounting
 from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.events.book import EventBook
 from starwheel.scheduler.live import LiveJob, LiveRun
-from starwheel.scheduler.persistence.claims import EarlyClaim
+from starwheel.scheduler.persistence.claimer import CLAIM_LEAD_MS, Claimer, EarlyClaim
 from starwheel.scheduler.persistence.writer import Writer
 from starwheel.scheduler.preparer import Preparer
 from starwheel.scheduler.registry import JobRegistry
@@ -25,9 +25,6 @@ from starwheel.scheduler.runner import Runner
 from starwheel.scheduler.settlement import Settlement
 from starwheel.scheduler.slices import Slices
 from starwheel.timing.timers import Timers
-
-#: A crash this soon before a due time counts as one just after it, so it is no longer than a busy page needs.
-CLAIM_LEAD_MS = 25
 
 _Armed = tuple[LiveJob, LiveRun, int]  # With its due time.
 
@@ -44,6 +41,7 @@ class Planner:
         timers: Timers,
         slices: Slices,
         writer: Writer,
+        claimer: Claimer,
         registry: JobRegistry,
         accounting: Accounting,
         events: EventBook,
@@ -58,6 +56,7 @@ class Planner:
         self._timers = timers
         self._slices = slices
         self._writer = writer
+        self._claimer = claimer
         self._registry = registry
         self._accounting = accounting
         self._events = events
@@ -127,7 +126,7 @@ class Planner:
         """Claim nothing more."""
         self._stopped = True
         self._claim_begun()
-        self._writer.revoke_all()
+        self._claimer.revoke_all()
         for job in jobs:
             self._arm(job, None)
 
@@ -171,7 +170,7 @@ class Planner:
         for at, group in groupby([armed for armed in near if armed[2] > now], key=itemgetter(2)):
             due = list(group)
             free = [job for job, run, _ in due if job.upcoming is run and not (job.run or job.backlog)]
-            self._timers.schedule(at, self._fall_due, _Batch(due, self._writer.claim_early(free, at), free))
+            self._timers.schedule(at, self._fall_due, _Batch(due, self._claimer.claim_early(free, at), free))
         if late := [armed for armed in near if armed[2] <= now]:
             self._take_batch(_Batch(late))
 
@@ -193,8 +192,8 @@ class Planner:
                 job.runs += 1
                 ready.append(job)
         if ready != batch.claimed:
-            self._writer.revoke(batch.claim)
-        self._writer.claim(ready, self._runner.start, batch.claim)
+            self._claimer.revoke(batch.claim)
+        self._claimer.claim(ready, self._runner.start, batch.claim)
         self._slices.each(self._take_irregular, irregular)
 
     def _take_irregular(self, job: LiveJob) -> None:
@@ -204,7 +203,7 @@ class Planner:
 
     def _claim_begun(self) -> None:
         jobs, self._unclaimed = self._unclaimed, []
-        self._writer.claim(jobs, self._runner.start)
+        self._claimer.claim(jobs, self._runner.start)
 
 
 def _next_look(job: LiveJob) -> int | None:

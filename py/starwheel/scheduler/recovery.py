@@ -18,9 +18,10 @@ from starwheel.scheduler.actions import Performers
 from starwheel.scheduler.actions.performer import Performer
 from starwheel.scheduler.invoker import Invoker
 from starwheel.scheduler.live import LiveJob, LiveRun
+from starwheel.scheduler.persistence.claimer import CLAIM_LEAD_MS
 from starwheel.scheduler.persistence.history import History
 from starwheel.scheduler.persistence.writer import Writer
-from starwheel.scheduler.planner import CLAIM_LEAD_MS, Planner
+from starwheel.scheduler.planner import Planner
 from starwheel.scheduler.ports import Submitting
 from starwheel.scheduler.results import LooseEnds, judge
 from starwheel.scheduler.runner import Runner
@@ -100,8 +101,12 @@ class Recovery:
             if (job := self._state.jobs.get(job_id)) and at > job.last_due:
                 job.run, job.last_due = job.new_run(Due(at)), at
                 job.runs += 1
-                while 0 < (ahead_ms := at - self._clock()) <= CLAIM_LEAD_MS:  # Or it would be resumed early.
-                    await asyncio.sleep(ahead_ms / 1_000)
+                await self._wait_out_lead(at)
+
+    async def _wait_out_lead(self, at: int) -> None:
+        """A takeover can be quicker than a claim's lead, and no run may be resumed before its time."""
+        while 0 < (ahead_ms := at - self._clock()) <= CLAIM_LEAD_MS:
+            await asyncio.sleep(ahead_ms / 1_000)
 
     async def _load_unresolved(self) -> None:
         async for record in self._history.on_shelf("unresolved"):

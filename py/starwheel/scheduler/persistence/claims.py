@@ -9,25 +9,14 @@ A claim made ahead of its time is emptied if its runs do not start on it after a
 import itertools
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from starwheel.model.ids import JobId
-from starwheel.ports import Change, Ended, Storage
+from starwheel.ports import Change, Storage
 
 Claimed = list[tuple[JobId, int]]  # Job ids, with the due time up to which each is accounted for.
 
 
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode  # On the hot path.
-
-
-@dataclass(slots=True, eq=False)
-class EarlyClaim:
-    """For runs that are about to fall due. It holds only while none of their jobs changes."""
-
-    key: str
-    jobs: set[JobId]
-    is_committed: bool = False
-    then: Ended | None = None  # Set if their time comes before its commit.
 
 
 class Claims:

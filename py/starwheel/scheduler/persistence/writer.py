@@ -22,7 +22,7 @@ from starwheel.model.run import Run
 from starwheel.ports import Change, Ended, Storage, Table, completion
 from starwheel.scheduler.background import Background
 from starwheel.scheduler.live import LiveJob
-from starwheel.scheduler.persistence.claims import Claimed, Claims, EarlyClaim
+from starwheel.scheduler.persistence.claims import Claimed, Claims
 from starwheel.scheduler.slices import Slices
 from starwheel.scheduler.state import SchedulerState
 
@@ -43,7 +43,6 @@ class _Mark(NamedTuple):
 
 
 _Marks = dict[tuple[Table, object], _Mark]
-_Start = Callable[[Sequence[LiveJob]], None]
 
 
 class Writer:
@@ -57,7 +56,7 @@ class Writer:
     ) -> None:
         """`committed` hears of the changes of each write, and of those that were attached to it."""
         self.claims = Claims(self._is_saved)
-        self.claims_in_flight = 0
+        self.on_change: Callable[[JobId], None] = lambda group: None
         self._state = state
         self._storage = storage
         self._background = background
@@ -71,10 +70,7 @@ class Writer:
         self._urgent: list[JobId] = []
         self._tied: set[JobId] = set()  # A write has all of these groups, or none.
         self._attached: list[Change] = []
-        self._early: list[EarlyClaim] = []
         self._closed = False
-        # Their time is far off again, and after a crash their runs would be resumed at once.
-        background.when_clock_goes_back(self.revoke_all)
 
     def save(self, job: LiveJob) -> None:
         self._mark(job.id, "jobs", job.id, _Mark(partial(self._encode_job, job.id)))
@@ -162,77 +158,12 @@ class Writer:
         self.when_saved(group, done.set)
         await done.wait()
 
-    def claim_early(self, jobs: Sequence[LiveJob], at: int) -> EarlyClaim | None:
-        """Begin the claim for a time that is about to come, so that its runs need not wait for the disk."""
-        claimed = [(job.id, at) for job in jobs if not job.page_only]
-        if not claimed:
-            return None
+    def write_claim(self, claimed: Claimed, then: Ended) -> str:
+        """Returns its key. A claim holds only on top of its jobs' latest state, which goes too."""
         record = self.claims.add(claimed)
-        self._early.append(early := EarlyClaim(record.key, {job_id for job_id, _ in claimed}))
-
-        def committed(failure: StorageFailed | None) -> None:
-            early.is_committed = failure is None
-            if early.then:
-                early.then(failure)
-            elif failure:
-                self.revoke(early)
-
-        self._write_claim(claimed, record, committed)
-        return early
-
-    def revoke(self, early: EarlyClaim | None) -> None:
-        """It goes with the next write, so storage never holds it beside a later state of one of its jobs."""
-        if early in self._early:
-            self._early.remove(early)
-            emptied, release = self.claims.revoke(early.key)
-            self.put(emptied)
-            self.when_saved(SHARED, release)
-
-    def revoke_all(self) -> None:
-        while self._early:
-            self.revoke(self._early[0])
-
-    def claim(self, jobs: Sequence[LiveJob], start: _Start, early: EarlyClaim | None = None) -> None:
-        """Record that each job's run is starting, in one write, and start them when it has committed.
-
-        `early` must have been made for these very jobs. If it still holds, it is that write.
-        """
-        if early in self._early:
-            self._early.remove(early)
-            if early.is_committed:
-                start(jobs)
-            else:
-                early.then = self._start_when_claimed(jobs, start)
-        elif claimed := [(job.id, job.last_due) for job in jobs if not job.page_only]:
-            self._write_claim(claimed, self.claims.add(claimed), self._start_when_claimed(jobs, start))
-        else:
-            start(jobs)
-
-    async def claims_ended(self) -> None:
-        """Writes that share a table commit in order, so one more claim ends after all the others."""
-        if self.claims_in_flight:
-            await completion(partial(self._write, [], claims=[self.claims.add([])]))
-
-    def _write_claim(self, claimed: Claimed, record: Change, then: Ended) -> None:
-        """A claim only means something on top of the job's latest state."""
         unsaved = [job_id for job_id, _ in claimed if job_id in self._marked] if self._marked else []
         self._write(unsaved, then, [record])
-
-    def _start_when_claimed(self, jobs: Sequence[LiveJob], start: _Start) -> Ended:
-        self.claims_in_flight += 1
-
-        def committed(failure: StorageFailed | None) -> None:
-            self.claims_in_flight -= 1
-            if failure is None:
-                start(jobs)
-                return
-            start([job for job in jobs if job.page_only])
-            for job in jobs:
-                if not job.page_only:
-                    self.save(job)
-                    self.when_saved(job.id, partial(start, [job]))
-
-        return committed
+        return record.key
 
     def _encode_job(self, job_id: JobId) -> Change:
         return tables.job_change(job_id, self._state.jobs.get(job_id))
@@ -242,8 +173,7 @@ class Writer:
 
     def _mark(self, group: JobId, table: Table, key: object, mark: _Mark) -> None:
         self._marked.setdefault(group, {})[table, key] = mark
-        for early in [early for early in self._early if group in early.jobs] if self._early else ():
-            self.revoke(early)
+        self.on_change(group)
         self._plan_slice()
 
     def _plan_slice(self) -> None:
