@@ -1,5 +1,8 @@
 // Boots Pyodide in a worker, and runs the Python file that the worker is named after.
 import { appUrl, download, downloadPackages, forgoStackSwitching, installPackages, runtimeUrl } from "./packages.js";
+import { postJson } from "./post.js";
+
+self.postJson = postJson;
 
 async function boot(name) {
   forgoStackSwitching();

@@ -2,10 +2,10 @@
 
 import asyncio
 import itertools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import js
-from js import XMLHttpRequest
 from pyodide.ffi import JsException, create_proxy
 
 from starwheel.browser.web import TIMEOUT_MS, fetch
@@ -13,39 +13,41 @@ from starwheel.ports import new_future
 from starwheel.soroban.ports import NoReadableReply, RetryAfter
 
 
-class WorkerHttp:
-    """It posts with XMLHttpRequest, since a burst of sends takes half as long again with `fetch`."""
+class _Ending(NamedTuple):
+    event: str
+    status: int
+    body: str
+    retry_after: str  # Another origin must expose it, or the browser hides it.
 
-    def __init__(self) -> None:
-        self._endings: dict[int, asyncio.Future[str]] = {}
+
+class WorkerHttp:
+    def __init__(self, post_json: Callable[..., None]) -> None:
+        """`post_json` is that of worker/post.js."""
+        self._post_json = post_json
+        self._endings: dict[int, asyncio.Future[_Ending]] = {}
         self._serials = itertools.count()
         self._on_end = create_proxy(self._ended)  # One proxy for every request, so none can leak.
 
     async def post(self, url: str, body: str) -> tuple[int, str]:
-        request = XMLHttpRequest.new()
+        serial = next(self._serials)
         try:
-            request.open("POST", url)
+            self._post_json(url, body, TIMEOUT_MS, serial, self._on_end)
         except JsException as error:
-            raise OSError(error.name) from None  # Its message holds the URL, and so an API key.
-        request.setRequestHeader("Content-Type", "application/json")
-        request.timeout = TIMEOUT_MS
-        request.serial = serial = next(self._serials)
-        request.onload = request.onerror = request.ontimeout = request.onabort = self._on_end
-        ending = self._endings[serial] = new_future()
-        request.send(body)
-        if (ended_by := await ending) != "load":
-            raise NoReadableReply if ended_by == "error" and _is_foreign(url) else OSError(ended_by)
-        # Of another origin's headers, a browser shows only the plainest and those that the server exposes.
-        if request.status != 200 and (header := request.getResponseHeader("Retry-After")):
-            raise RetryAfter(header)
-        return request.status, request.responseText
+            raise OSError(error.name) from None  # Its message can hold the URL, and so an API key.
+        self._endings[serial] = new_future()
+        ending = await self._endings[serial]
+        if ending.event != "load":
+            raise NoReadableReply if ending.event == "error" and _is_foreign(url) else OSError(ending.event)
+        if ending.retry_after:
+            raise RetryAfter(ending.retry_after)
+        return ending.status, ending.body
 
     async def get(self, url: str) -> tuple[int, str]:
         return await fetch(url)
 
-    def _ended(self, event: Any) -> None:
-        if not (ending := self._endings.pop(event.target.serial)).cancelled():
-            ending.set_result(event.type)
+    def _ended(self, serial: int, *ending: Any) -> None:
+        if not (waiting := self._endings.pop(serial)).cancelled():
+            waiting.set_result(_Ending(*ending))
 
 
 def _is_foreign(url: str) -> bool:

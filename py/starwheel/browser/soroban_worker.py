@@ -57,7 +57,7 @@ class WorkerKeys:
 
 
 async def serve() -> None:
-    http, keys = WorkerHttp(), WorkerKeys()
+    http, keys = WorkerHttp(js.postJson), WorkerKeys()
     # The page has a connection of its own, on which it hears of both and tells the operator.
     database = await Database.open(blocked=lambda: None, superseded=lambda: None)
     methods = _offered(Submitter(http, keys, database, now), Inspector(http, keys, database, now))

@@ -13,6 +13,7 @@ from starwheel.soroban.rpc.server import RpcServers
 from starwheel.soroban.sharing import Shared
 from starwheel.soroban.submission.account_queue import AccountQueue
 from starwheel.soroban.submission.journal import Entry, Journal
+from starwheel.soroban.submission.patrol import Patrol
 from starwheel.soroban.submission.spending import Spending
 from starwheel.soroban.submission.waiting_room import WaitingRoom
 from starwheel.soroban.tasks import Tasks
@@ -32,6 +33,7 @@ class Context:
         self.tasks = tasks
         self.spending = spending
         self.journal = Journal(storage)
+        self.patrol = Patrol(tasks)
         self.specs = Specs(tasks)
         self.footprints = Footprints(storage, clock, tasks, "call")
         self.tokens = Shared(tasks)

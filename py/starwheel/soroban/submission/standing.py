@@ -1,6 +1,5 @@
 """What a call says of itself: how far it has come, and what it waits for."""
 
-import asyncio
 from collections.abc import Callable
 
 from starwheel.model.call import Progress
@@ -9,8 +8,6 @@ from starwheel.soroban.backoff import Backoff
 from starwheel.soroban.submission.account_queue import Ticket
 from starwheel.soroban.submission.context import Context
 from starwheel.soroban.submission.journal import Entry
-
-SILENCE_CHECK_S = 2.0
 
 #: A node accepts what no ledger will take, so only a landing shows that one of these is gone.
 _UNTIL_LANDED = (Fault.NEVER_TAKEN, Fault.CANNOT_PAY, Fault.OUTBID)
@@ -29,7 +26,6 @@ class Standing:
         self._untaken: Reason | None = None
         self._ahead: Reason | None = None  # What the calls ahead of it in the queue wait for.
         self._ticket: Ticket | None = None  # While it holds an account.
-        self._silence_check: asyncio.Handle | None = None
         self._said: Progress | None = None
 
     @property
@@ -82,16 +78,14 @@ class Standing:
 
     def _expect_answers(self) -> None:
         """A request into a black hole takes half a minute to fail, which is too long to say nothing."""
-        if self._silence_check:
-            self._silence_check.cancel()
         if self._ticket and not self._ticket.stuck_for:
-            self._silence_check = self._context.tasks.after(SILENCE_CHECK_S, self._check_silence)
+            self._context.patrol.add(self._check_silence)
+        else:
+            self._context.patrol.discard(self._check_silence)
 
     def _check_silence(self) -> None:
         if self._context.node(self._entry.order.network).rpc.is_silent():
             self.wait(Fault.RPC_SILENT())
-        else:
-            self._expect_answers()
 
     def _say(self) -> None:
         attempt, cause = self._entry.attempt, self._cause or self._ahead
