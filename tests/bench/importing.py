@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 
 from bench.lab import settled, spread
 from bench.lateness import LIMIT_MS
@@ -33,13 +34,20 @@ def _import(page):
     tab.wait_for("!document.querySelector('dialog[open]')")
 
 
-def _create(page):
-    page.python(f"await create_many({NEW})")
+def _create(page, awaits):
+    page.python(f"await create_many({NEW}, {awaits})")
+
+
+_WAYS = {
+    "imported from a table": _import,
+    "created by code that awaits": partial(_create, awaits=True),
+    "created by code that never awaits": partial(_create, awaits=False),
+}
 
 
 def importing(lab):
     """A visible tab takes in 995 jobs, while 5 stored ones start 50 runs a second"""
-    for label, bring in (("imported from a table", _import), ("created by a handler", _create)):
+    for label, bring in _WAYS.items():
         with lab.chromium() as browser, lab.server(sandbox=True) as server:
             page = settled(browser.open(server.url))
             page.python(f"tick({TICKERS})")

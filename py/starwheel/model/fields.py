@@ -18,7 +18,6 @@ from starwheel.model.settings import Payer
 from starwheel.model.trigger import Trigger
 from starwheel.schedules import (
     Steps,
-    parse_schedule,
     plain_zone,
     to_iso,
 )
@@ -140,7 +139,7 @@ class Reading:
         text = self.values["schedule"]
         if "timezone" in self.refusals and "TZ=" in text.upper():
             return  # There is no zone to compare its own with.
-        rule = parse_schedule(text, self.values.get("timezone", "UTC"))
+        rule = Trigger(text, self.values.get("timezone", "UTC")).times
         fixed = isinstance(rule, Steps) and rule.measure == "milliseconds" and rule.length
         calls = "kind" not in self.refusals and not self._kind.runs_code
         if (calls or self.values.get("only_if")) and fixed and fixed < SHORTEST_CALL_INTERVAL_MS:

@@ -47,10 +47,11 @@ def ticks_passed_over():
     return sum(round((times[-1] - times[0]) * 10) + 1 - len(times) for times in tick_times.values())
 
 
-async def create_many(count):
+async def create_many(count, awaits):
     for number in range(count):
         app.schedule(nothing, 4 * 10**12 + number)
-        await asyncio.sleep(0)
+        if awaits:
+            await asyncio.sleep(0)
 
 
 def arm(handler, first, span_ms):
