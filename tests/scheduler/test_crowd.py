@@ -7,9 +7,9 @@ from support.world import HOUR, MINUTE, SECOND, START, World, virtual
 CROWD, REST_MS = 20, 40
 
 
-async def one_more_job_than(accounts):
+async def one_more_job_than(accounts, handlers=lambda apps: None):
     """The last job's call finds no free account, so it is left to the slices."""
-    world, sent_at = World(), []
+    world, sent_at = World(handlers), []
     answer, world.call_ms = world.answer, 0
     world.answer = lambda order: sent_at.append(world.now() - START - MINUTE) or answer(order)
     await world.load()
@@ -38,6 +38,33 @@ async def test_nothing_is_written_behind_during_the_rest_and_everything_after_it
     assert world.writes == claimed
     await world.run(2)
     assert world.history() == [(MINUTE, "succeeded", 1)] * (CROWD + 1)
+
+
+async def crowd_and_handler(after_ms):
+    async def call(event, last):
+        await event.job.invoke("meter", "snapshot", {"meter": "m"})
+
+    world, sent_at = await one_more_job_than(CROWD, lambda apps: apps.app("a").on_cron(resume=True)(call))
+    world.page.apps.app("a").cron.delay(MINUTE + after_ms, "tag")
+    return world, sent_at
+
+
+@virtual
+async def test_a_handlers_call_does_not_wait_for_the_rest():
+    world, sent_at = await crowd_and_handler(0)
+    await world.run(MINUTE + SECOND)
+    assert sent_at == [0] * (CROWD + 1) + [REST_MS]
+
+
+@virtual
+async def test_a_claim_that_is_taken_back_during_the_rest_is_gone_at_once():
+    world, sent_at = await crowd_and_handler(30)
+    await world.run(MINUTE + 10)
+    await world.jump(-HOUR)
+    await world.run(1)
+    await world.load()
+    await world.run(SECOND)
+    assert len(sent_at) == CROWD + 1
 
 
 @virtual

@@ -343,6 +343,13 @@ def test_a_callback_that_raises_does_not_lose_the_rest_of_its_batch(page):
     assert page.fired == [("job", START + 5)]
 
 
+def test_a_batch_that_raises_does_not_stop_later_timers(page):
+    page.timers.schedule(START + 5, page.timers.batching(lambda _: 1 / 0), None)
+    page.schedule(500)
+    page.run(500)
+    assert page.fired == [("job", START + 500)]
+
+
 def test_a_delay_is_elapsed_time_and_a_deadline_is_not_when_the_clock_goes_back(page):
     ended, warned = [], []
     page.timers.on_set_back.append(lambda: warned.append(page.elapsed))

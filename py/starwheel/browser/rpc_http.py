@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import js
 from pyodide.ffi import JsException, create_proxy
 
 from starwheel.browser.web import TIMEOUT_MS, fetch
@@ -14,10 +13,10 @@ from starwheel.soroban.ports import NoReadableReply, RetryAfter
 
 
 class _Ending(NamedTuple):
-    event: str
-    status: int
-    body: str
-    retry_after: str  # Another origin must expose it, or the browser hides it.
+    failure: str
+    status: int = 0
+    body: str = ""
+    retry_after: str = ""  # Another origin must expose it, or the browser hides it.
 
 
 class WorkerHttp:
@@ -36,9 +35,9 @@ class WorkerHttp:
             raise OSError(error.name) from None  # Its message can hold the URL, and so an API key.
         self._endings[serial] = new_future()
         ending = await self._endings[serial]
-        if ending.event != "load":
-            raise NoReadableReply if ending.event == "error" and _is_foreign(url) else OSError(ending.event)
-        if ending.retry_after:
+        if ending.failure:
+            raise NoReadableReply if ending.failure == "unreadable" else OSError(ending.failure)
+        if ending.status != 200 and ending.retry_after:
             raise RetryAfter(ending.retry_after)
         return ending.status, ending.body
 
@@ -48,8 +47,3 @@ class WorkerHttp:
     def _ended(self, serial: int, *ending: Any) -> None:
         if not (waiting := self._endings.pop(serial)).cancelled():
             waiting.set_result(_Ending(*ending))
-
-
-def _is_foreign(url: str) -> bool:
-    """It is on another origin, so that CORS applies."""
-    return not f"{url}/".startswith(f"{js.location.origin}/")

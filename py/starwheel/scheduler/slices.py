@@ -20,8 +20,7 @@ class Slices:
         self._queue: deque[tuple[Callable[[Any], object], Any]] = deque()
         self._planned = False
         self._stopped = False
-        self._resting = False
-        self._after_rest: list[Callable[[], object]] = []
+        self.is_resting = False
 
     def each(self, work: Callable[[T], object], items: Iterable[T]) -> None:
         if not self._stopped:
@@ -37,17 +36,11 @@ class Slices:
                 began = self._clock()
             yield item
 
-    def soon(self, work: Callable[[], object]) -> None:
-        """In the loop's next turn, ahead of the queue. It waits only for the end of a rest."""
-        asyncio.get_running_loop().call_soon(self._unless_resting, work)
-
     def rest(self) -> None:
-        self._resting = True
+        self.is_resting = True
 
     def go_on(self) -> None:
-        self._resting = False
-        while self._after_rest:
-            self.soon(self._after_rest.pop(0))
+        self.is_resting = False
         self._plan()
 
     def stop(self) -> None:
@@ -55,22 +48,15 @@ class Slices:
         while self._queue:
             self._do_next()
         self._stopped = True
-        self.go_on()
-
-    def _unless_resting(self, work: Callable[[], object]) -> None:
-        if self._resting:
-            self._after_rest.append(work)
-        else:
-            work()
 
     def _plan(self) -> None:
-        if self._queue and not (self._planned or self._resting):
+        if self._queue and not (self._planned or self.is_resting):
             self._planned = True
             asyncio.get_running_loop().call_soon(self._run)
 
     def _run(self) -> None:
         began = self._clock()
-        while self._queue and not self._resting and self._has_time(began):
+        while self._queue and not self.is_resting and self._has_time(began):
             self._do_next()
         self._planned = False
         self._plan()

@@ -101,15 +101,12 @@ class Timers:
                 self._pending[token] = timer
                 self._wheel.add(token, deadline)
                 continue
-            try:
-                callback(argument)
-            except Exception:
-                log.exception("A timer's callback failed")
+            _call_guarded(callback, argument)
         for gathered, take_batch in self._batches:
             if gathered:
                 batch = gathered.copy()
                 gathered.clear()
-                take_batch(batch)
+                _call_guarded(take_batch, batch)
 
     def move_to(self, wheel: Wheel | WorkerLink) -> None:
         self._wheel = wheel
@@ -124,3 +121,11 @@ class Timers:
     def occupancy(self) -> Counter[int]:
         """How many timers each slot holds."""
         return Counter(slot_of(timer[0]) for timer in self._pending.values())
+
+
+def _call_guarded(callback: Callable[[T], object], argument: T) -> None:
+    """A fault must not keep the other timers from firing, nor the next alarm from being set."""
+    try:
+        callback(argument)
+    except Exception:
+        log.exception("A timer's callback failed")

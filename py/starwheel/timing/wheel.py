@@ -26,9 +26,6 @@ class Wheel:
         self._occupied = 0  # One bit a slot.
         self._cursor = 0  # No deadline lies before this tick.
 
-    def __len__(self) -> int:
-        return len(self._deadlines)
-
     def add(self, token: int, deadline: int) -> None:
         self.remove(token)
         tick = deadline // SLOT_MS

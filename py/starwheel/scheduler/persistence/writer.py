@@ -150,6 +150,7 @@ class Writer:
         """Call back once the job, as it is now, has committed."""
         if group in self._marked:
             self._waiting.append((group, next(self._stamps), callback))
+            self._plan_slice()  # It may have been resting.
         else:
             callback()
 
@@ -182,11 +183,13 @@ class Writer:
             if self._failing:
                 self._background.after(RETRY_MS, self._write_slice)
             else:
-                self._slices.soon(self._write_slice)
+                asyncio.get_running_loop().call_soon(self._write_slice)
 
     def _write_slice(self) -> None:
         self._slice_planned = False
-        if self._marked and not self._in_flight and not self._closed:
+        if self._slices.is_resting and not self._waiting:
+            self._slices.each(Writer._plan_slice, [self])
+        elif self._marked and not self._in_flight and not self._closed:
             self.claims.release_spent()
             # After a failure everything goes at once, so that an import is still all or nothing.
             self._write(list(itertools.islice(self._marked, None if self._failing else _JOBS_PER_SLICE)))
