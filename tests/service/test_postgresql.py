@@ -106,6 +106,7 @@ def test_a_database_that_cannot_serve_is_named(postgres, connect):
         f"{latin}_not": "does not exist",
         postgres.new_database().replace("starwheel@", "guest@"): "permission denied",
         latin.replace("starwheel@", "nobody@"): "does not exist",
+        f"{postgres.new_database()}?options=-csearch_path%3Dnone": "the schema in its search_path",
         "sqlite:///x": "takes a URL",
     }.items():
         with pytest.raises(Refused, match=cause) as refusal:

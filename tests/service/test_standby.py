@@ -92,6 +92,7 @@ def test_while_the_database_is_down_nothing_starts_and_then_the_missed_policies_
         before, late = len(ticks()), join(url)  # This one starts in the outage.
         time.sleep(3)
         assert (len(ticks()), late.health(), late.http("GET", "api/jobs").status) == (before, 503, 503)
+        assert late.http("GET", "").text == "The database does not answer, so no job starts.\n"
         server.start()
         until(lambda: len(ticks()) > before + 6 and late.health() == 200, 90, "the catch-up")
         assert sum(member.leads for member in (*members, late)) == 1
@@ -198,17 +199,58 @@ def test_a_backup_moves_the_state_there_and_back(postgres, join, service, ticks,
 
 
 def test_a_forgotten_or_wrong_option_starts_nothing(postgres, join, service):
-    url = postgres.new_database()
+    url, other = postgres.new_database(), postgres.new_database()
     shared, alone = join(url), service(sandbox=False)
+    token = shared.operator_token
     assert (shared.stop(), alone.stop()) == (0, 0)
     refusals = [
         (shared.cli("run", f"--port={shared.port}"), "keeps its state in PostgreSQL"),
         (shared.cli("run", f"--port={shared.port}", f"--database={url}_not"), "does not exist"),
+        (shared.cli("run", f"--port={shared.port}", f"--database={other}"), "it is not the one"),
         (shared.cli("jobs"), "No service is running"),
         (alone.cli("run", f"--port={alone.port}", f"--database={url}"), "a new --state folder"),
     ]
     for done, cause in refusals:
         assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+    assert shared.operator_token == token
+
+
+def test_a_lost_token_is_replaced_through_the_database_once_all_are_stopped(postgres, join):
+    def on(url, *command):
+        return leader.cli(*command, f"--database={url}")
+
+    url, add = postgres.new_database(), ("token", "add", "ann", "--role=operator")
+    leader = join(url, jobs=[handler_job("kept")])
+    assert "A service is running on that database" in on(url, *add).stderr
+    assert leader.stop() == 0
+    assert "holds no service's state" in on(postgres.new_database(), *add).stderr
+    assert "needs a running service" in on(url, "resume", "--all").stderr
+    assert "kept" in on(url, "jobs").stdout
+    token = on(url, *add).stdout.strip()
+    leader.start()
+    assert [job["name"] for job in leader.get("api/jobs", token)] == ["kept"]
+
+
+def test_a_backup_of_stopped_services_restores_into_others(postgres, join, tmp_path):
+    urls = postgres.new_database(), postgres.new_database()
+    old, new = join(urls[0]), join(urls[1])
+    old.ask("create", job=handler_job("kept"))
+    assert (old.stop(), new.stop()) == (0, 0)
+    for url, command in zip(urls, (["backup"], ["restore", "--yes"]), strict=True):
+        done = old.cli(*command, tmp_path / "backup", f"--database={url}")
+        assert done.returncode == 0, done.stderr
+    assert "kept" in new.cli("jobs", f"--database={urls[1]}").stdout
+
+
+def test_a_command_that_loses_the_database_says_so_and_ends(postgres, join):
+    url = postgres.new_database()
+    member = join(url)
+    assert member.stop() == 0
+    with Wire(postgres) as wire:
+        wire.drop_after = b"lost-reply"
+        done = member.cli("token", "add", "lost-reply", "--role=viewer", f"--database={wire.to(url)}")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "The database was lost" in done.stderr
 
 
 def test_calls_land_once_through_deaths_and_crashes_of_the_database(serve, join):

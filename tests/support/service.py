@@ -218,7 +218,8 @@ class Service:
     def cli(self, *arguments, env=None, stdin=subprocess.DEVNULL):
         """`starwheel ARGUMENTS`, on this state unless they name another or a URL. A `CompletedProcess`."""
         arguments = list(map(str, arguments))
-        if not any(each.startswith(("--state", "--url")) for each in arguments):
+        places = ("--state", "--url") if arguments[0] == "run" else ("--state", "--url", "--database")
+        if not any(each.startswith(places) for each in arguments):
             arguments.append(f"--state={self.state}")
         return subprocess.run(
             [*self._command, *arguments],

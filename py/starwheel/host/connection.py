@@ -52,20 +52,40 @@ async def connect(
 ) -> AsyncIterator[Connection]:
     """`args` has `options.add_service`. `running` refuses a stopped service; `create` allows a new one."""
     async with AsyncExitStack() as stack:
-        folder = StateFolder(args.state)
-        contact = _given(args.url) if args.url else await _contact_or_lock(folder, stack, create)
+        folder, contact = StateFolder(args.state), None
+        if args.database is None:
+            contact = _given(args.url) if args.url else await _contact_or_lock(folder, stack, create)
         if contact:
             pin = aiohttp.Fingerprint(bytes.fromhex(contact.fingerprint)) if contact.fingerprint else None
             headers = {"Authorization": f"Bearer {_token(args)}"}
             connector = aiohttp.TCPConnector(ssl=pin or True, force_close=True)
             session = aiohttp.ClientSession(connector=connector, headers=headers, timeout=_TIMEOUT)
             yield _OverHttp(await stack.enter_async_context(session), contact.url)
-        elif running or folder.is_shared:
-            raise Refused(f"No service is running on {folder.path}, and this needs one. Start it first.")
         else:
-            from starwheel.host.stopped import opened  # Brings in the whole scheduler.
+            yield await _stopped(args, stack, running)
 
-            yield await stack.enter_async_context(opened(folder, lambda: _token(args)))
+
+async def _stopped(args: argparse.Namespace, stack: AsyncExitStack, running: bool) -> Connection:
+    from starwheel.host.stopped import opened, shared_storage  # Brings in the whole scheduler.
+
+    folder = StateFolder(args.state)
+    if args.database is not None:
+        if running:
+            raise Refused("This needs a running service. Give its --state or --url, in place of --database.")
+        storage = shared_storage(args.database)
+    elif folder.is_shared:
+        other_way = "start it" if running else "their --database if all are stopped"
+        raise Refused(
+            f"No service is running on {folder.path}. Give the --url of one that shares its state, "
+            f"or {other_way}."
+        )
+    elif running:
+        raise Refused(f"No service is running on {folder.path}, and this needs one. Start it first.")
+    else:
+        storage = folder.storage()
+    return await stack.enter_async_context(
+        opened(await stack.enter_async_context(storage), lambda: _token(args))
+    )
 
 
 async def job_named(service: Connection, name: str, app: str | None) -> ListedJob:

@@ -59,6 +59,9 @@ def add_service(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     add_state(where)
     where.add_argument("--url", help="of a running service, in place of --state")
+    where.add_argument(
+        "--database", metavar="URL", help="of services that are all stopped, in place of --state"
+    )
     parser.add_argument(
         "--token-file",
         type=Path,

@@ -114,9 +114,9 @@ async def _serve_shared(setup: _Setup, conninfo: str) -> None:
     stop, address = stop_on_signals(), setup.address
     with setup.folder.reachable_at(address.contact):
         announce = partial(
-            _announce, setup, "Starwheel is standing by.", "It stands by, and has no sign-in link of its own."
+            _announce, setup, "Starwheel is standing by.", "It waits for the lead, and has no sign-in link."
         )
-        lead = await standby.wait_for_lead(conninfo, address, setup.listener, stop, announce)
+        lead = await standby.wait_for_lead(conninfo, setup.folder, address, setup.listener, stop, announce)
     if lead is None:
         _exit()
     setup = replace(setup, address=replace(address, shared_as=lead.database.id))
@@ -215,7 +215,8 @@ def _address(args: argparse.Namespace) -> Address:
 
 
 async def _announce_lead(setup: _Setup, access: Access) -> None:
-    command = f"`starwheel token link --state {shlex.quote(str(setup.folder.path.absolute()))}`"
+    with_token = "" if setup.folder.token_file("operator").exists() else " --token-file FILE"
+    command = f"`starwheel token link --state {shlex.quote(str(setup.folder.path.absolute()))}{with_token}`"
     if not (grant := access.by_name("operator")):
         advice = "The token 'operator' has been revoked, so there is no sign-in link."
     elif setup.args.log == "text" and sys.stdout and sys.stdout.isatty():

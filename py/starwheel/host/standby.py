@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from starwheel.errors import Refused
 from starwheel.host.site import headers
+from starwheel.service.state_folder import StateFolder
 from starwheel.service.timekeeping import now
 from starwheel.service.web.address import Address
 from starwheel.service.web.forwarding import forwarding
@@ -51,6 +52,7 @@ def conninfo_of(url: str) -> str:
 
 async def wait_for_lead(
     conninfo: str,
+    folder: StateFolder,
     address: Address,
     listener: socket.socket,
     stop: asyncio.Event,
@@ -59,7 +61,7 @@ async def wait_for_lead(
     """None if it is told to stop first."""
     from starwheel.service.postgresql.election import Election
 
-    election = Election(conninfo, address, is_first_start=not has_led())
+    election = Election(conninfo, address, folder.keep_to, is_first_start=not has_led())
     winning = asyncio.create_task(election.win())
     await first_of(asyncio.shield(winning), election.must_wait.wait(), stop.wait())
     if not (winning.done() or stop.is_set()):

@@ -63,6 +63,19 @@ class StateFolder:
         if shared:
             self._shared_mark.touch()
 
+    def keep_to(self, database_id: str) -> None:
+        """Nor may a slip in the URL. The first database that its service reaches stays its own."""
+        try:
+            if not (known := self._shared_mark.read_text(encoding="utf-8")):
+                _write_durably(self._shared_mark, database_id)
+        except OSError as error:
+            raise Refused(f"{self._shared_mark} cannot be used: {error.strerror}.") from None
+        if known not in ("", database_id):
+            raise Refused(
+                f"it is not the one that the service of {self.path} has used. For another state, give a new "
+                "--state folder."
+            )
+
     @property
     def sandbox(self) -> Path:
         return self.path / "sandbox.state"

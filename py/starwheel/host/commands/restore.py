@@ -29,7 +29,7 @@ async def run(args: argparse.Namespace) -> None:
     from starwheel.service.state_folder import StateFolder
 
     try:
-        is_new = not (args.url or StateFolder(args.state).has_service)
+        is_new = not (args.url or args.database or StateFolder(args.state).has_service)
         file = args.file.open("rb")
     except OSError as error:
         raise Refused(f"Cannot read {error.filename}: {error.strerror}.") from None
@@ -79,7 +79,8 @@ async def _restore(args: argparse.Namespace, file: BinaryIO, is_new: bool) -> No
         if is_new:
             terminal.say(f"A new state was made in {args.state.absolute()}.")
         if not service.is_running:
-            terminal.say(f"No service is running on {args.state}. No job runs until one is started.")
+            place = "that database" if args.database else args.state
+            terminal.say(f"No service is running on {place}. No job runs until one is started.")
         if any(job.obstacle and job.obstacle.code is Why.RESTORED for job in await service.jobs()):
             terminal.say("Once this service runs and the source does not, run `starwheel resume --restored`.")
 

@@ -1,6 +1,6 @@
 """Add, list or revoke a service's tokens, or make a sign-in link.
 
-On a stopped service's --state this needs no token, which is the way back in after losing them all.
+On a stopped service's --state or --database this needs no token: the way back in after losing them all.
 """
 
 import argparse
@@ -36,7 +36,8 @@ async def run(args: argparse.Namespace) -> None:
             await service.revoke_token(args.name)
             print(f"Revoked the token {args.name!r}.")
             if operators == [args.name]:
-                print("No operator's token is left. To add one, stop the service and use its --state.")
+                advice = "To add one, stop the service and use its --state or --database."
+                print(f"No operator's token is left. {advice}")
         elif args.action == "link":
             print(await service.link())
         elif args.json:

@@ -105,7 +105,7 @@ def checked_url(url: str) -> str:
 
 
 class Postgres:
-    def __init__(self, conninfo: str) -> None:
+    def __init__(self, conninfo: str, *, may_be_new: bool = True) -> None:
         """Raises `Down`, or `Refused` if the server is up and will not have us."""
         self._term = 0
         self._deadline: float | None = None
@@ -118,7 +118,7 @@ class Postgres:
         giving_up = threading.Timer(SILENT_AFTER_S, self.abort)  # Nobody else has this object yet.
         giving_up.start()
         try:
-            self._prepare()
+            self._prepare(may_be_new)
         except BaseException:
             self.close()
             raise
@@ -203,15 +203,20 @@ class Postgres:
         self._connection.close()
         self._socket.close()
 
-    def _prepare(self) -> None:
+    def _prepare(self, may_be_new: bool) -> None:
         try:
-            [[is_replica, encoding, exists]] = self._ask(
-                "SELECT pg_is_in_recovery(), getdatabaseencoding(), to_regclass('starwheel_lead')"
+            [[is_replica, encoding, schema, exists]] = self._ask(
+                "SELECT pg_is_in_recovery(), getdatabaseencoding(), current_schema(), "
+                "to_regclass('starwheel_lead')"
             )
             if is_replica:
                 raise Down("it is a replica")
             if encoding != "UTF8":
                 raise Refused(f"its encoding is {encoding}, and must be UTF8")
+            if not schema:
+                raise Refused("the schema in its search_path does not exist, or is closed to this role")
+            if not (exists or may_be_new):
+                raise Refused("it holds no service's state")
             self._ask(_SESSION)
             if not exists:
                 self._ask(_SCHEMA)

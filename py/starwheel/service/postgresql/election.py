@@ -63,13 +63,17 @@ class Lead:
 
 
 class Election:
-    def __init__(self, conninfo: str, address: Address, *, is_first_start: bool) -> None:
+    def __init__(
+        self, conninfo: str, address: Address, check: Callable[[str], None], *, is_first_start: bool
+    ) -> None:
+        """`check` is given the database's id at each connection, and may refuse it."""
         self.leader: Peer | None = None
         self.lack: Reason = Problem.NO_LEADER()  # While there is none.
         self.changed = asyncio.Event()  # A new one each time.
         self.must_wait = asyncio.Event()
         self._conninfo = conninfo
         self._address = address
+        self._check = check
         self._may_give_up = is_first_start
 
     async def win(self) -> Lead:
@@ -78,6 +82,7 @@ class Election:
             try:
                 database = await asyncio.to_thread(Postgres, self._conninfo)
                 try:
+                    self._check(database.id)
                     await self._wait_for_turn(database)
                 except BaseException:
                     database.abort()
@@ -89,6 +94,8 @@ class Election:
                 self._note(None, Problem.DATABASE_DOWN(error=str(error) or "it does not answer"))
                 await asyncio.sleep(_CONNECT_EVERY_S)
             else:
+                if self.must_wait.is_set():
+                    log.info("Taking the lead.")
                 return Lead(database, ThreadedStorage(database), self.must_wait.is_set())
 
     async def _wait_for_turn(self, database: Postgres) -> None:

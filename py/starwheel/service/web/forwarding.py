@@ -73,7 +73,13 @@ class _Forwarder:
     async def handle(self, request: web.Request) -> web.StreamResponse:
         check_names(self._address, request)
         if request.path != "/healthz":
-            return await self._while_it_leads(request)
+            try:
+                return await self._while_it_leads(request)
+            except TurnedAway as away:
+                if request.path != "/":
+                    raise
+                # For a person, whose browser then opens the dashboard once it can.
+                return web.Response(status=away.status, text=f"{away}\n", headers={"Refresh": "2"})
         with suppress(TurnedAway, TimeoutError):
             return await asyncio.wait_for(self._while_it_leads(request), _HEALTH_S)
         return web.Response(status=HTTPStatus.SERVICE_UNAVAILABLE, text="unhealthy\n")
