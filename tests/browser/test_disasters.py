@@ -1,7 +1,5 @@
 """Python dies under the page, or the site's data is cleared under it."""
 
-import time
-
 import pytest
 
 from support.app_tab import PYTHON_DOOR, AppTab
@@ -74,6 +72,15 @@ def test_a_crash_with_no_job_to_blame_does_not_reload_for_ever(serve, chromium):
     assert tab.evaluate("navigator.locks.query().then(({held}) => held)") == []
 
 
+def notes_after_clearing(page):
+    """A look at the tables before the page has made them anew would make them itself."""
+    until(lambda: page.python("client._database.is_lost"), what="the clearing")
+    # Chromium never answers a listing that is asked for while it clears.
+    listing = "Promise.race([indexedDB.databases(), new Promise((give) => setTimeout(give, 500, []))])"
+    page.tab.wait_for(f"{listing}.then((all) => all.some(({{name}}) => name === 'starwheel'))")
+    return until(lambda: page.table("notes"), what="the note")
+
+
 @pytest.mark.parametrize(
     ("cleared", "next_leader"), [("indexeddb", "itself"), ("all", "itself"), ("all", "spare"), ("all", "new")]
 )
@@ -86,9 +93,7 @@ def test_after_its_data_is_cleared_it_comes_back_paused(paying_server, chromium,
     if next_leader == "itself":
         page.reload()
     else:
-        time.sleep(1)  # A look at the tables before the page has made them anew would make them itself.
-        page.tab.wait_for("indexedDB.databases().then((all) => all.some(({name}) => name === 'starwheel'))")
-        until(lambda: page.table("notes"), what="the note")
+        notes_after_clearing(page)
         page.tab.close()
         page = spare or AppTab(chromium.open(url))
         page.wait_for_role("leader")
@@ -118,8 +123,7 @@ def test_a_clearing_is_noted_though_another_has_made_the_database_anew(paying_se
     page.wait_for_runs("bonus")
     page.python(_REOPEN_FIRST)
     page.tab.call("Storage.clearDataForOrigin", origin=paying_server.url, storageTypes="indexeddb")
-    page.tab.wait_for("indexedDB.databases().then((all) => all.length)")
-    assert until(lambda: page.table("notes"), what="the note") == {"cleared": ""}
+    assert notes_after_clearing(page) == {"cleared": ""}
 
 
 def test_a_tab_that_did_not_see_the_clearing_comes_back_paused_too(paying_server, chromium):

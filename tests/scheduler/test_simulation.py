@@ -12,7 +12,7 @@ from starwheel.model.codec import decode
 from starwheel.model.job import JobRecord
 from starwheel.scheduler.accounting import Accounting
 from starwheel.scheduler.invoker import Invoker
-from starwheel.scheduler.persistence.writer import Writer
+from starwheel.scheduler.persistence.claimer import Claimer
 from starwheel.scheduler.recovery import Recovery
 from starwheel.schedules import to_iso
 from starwheel.timing.timers import Timers
@@ -298,7 +298,7 @@ def _acknowledge_at_once(follow):
     ("owner", "method", "broken"),
     [
         (Recovery, "_apply_claims", _no_claims),
-        (Writer, "claim", lambda writer, jobs, start: start(jobs)),
+        (Claimer, "claim", lambda claimer, jobs, start, early=None: claimer.revoke(early) or start(jobs)),
         (Accounting, "set_aside", lambda accounting, job: job.backlog.clear()),
         (Timers, "schedule", _fire_early(Timers.schedule)),
         (Invoker, "_follow", _acknowledge_at_once(Invoker._follow)),
