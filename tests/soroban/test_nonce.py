@@ -22,6 +22,7 @@ from support.virtual import MemoryStorage, run_virtual
 
 JOB = ("shop", "Rent")
 CALLS = 6
+SEEDS = range(100)
 NONCE = 372_486_634_737_605_117  # Worked out from docs/transactions.md.
 
 
@@ -135,7 +136,12 @@ async def rivalry(seed):
     network, channels, lying = rig.network, dice.choice((0, 4)), dice.random() < 0.3
     await rig.open_channels(4)
     network.faults = Faults(**{name: dice.choice((0, 0, 0.2)) for name in vars(Faults())})
-    orders, lifting = [rig.order(at, in_s=4, channels=channels) for at in range(CALLS)], dice.choice((0, 0.3))
+    if dice.random() < 0.2:  # So that calls give up while the stranger can still use their signatures.
+        network.faults.stale_simulation = 0.8
+    orders, lifting = (
+        [rig.order(at, in_s=4, channels=channels) for at in range(CALLS)],
+        dice.choice((0, 0.3, 1)),
+    )
 
     def watch(method, params):
         if method == "sendTransaction" and dice.random() < lifting:
@@ -167,7 +173,7 @@ async def rivalry(seed):
 
 
 def test_no_call_lands_twice_within_the_life_of_its_nonce():
-    seen = sum((run_virtual(rivalry(seed)) for seed in range(100)), Counter())
+    seen = sum((run_virtual(rivalry(seed)) for seed in SEEDS), Counter())
     for happening in ("succeeded", "elsewhere", "withdrawn", "failed", "lifted", "lied", "nonce_refused"):
         assert seen[happening] >= 5, happening
 
@@ -191,5 +197,5 @@ def without_waiting_for_the_signature(patch):
 def test_the_checker_catches_a_broken_submitter(monkeypatch, sabotage, complaint):
     sabotage(monkeypatch)
     with pytest.raises(AssertionError, match=complaint):
-        for seed in range(200):
+        for seed in SEEDS:
             run_virtual(rivalry(seed))
