@@ -16,7 +16,9 @@ function toAnother(url, body, timeoutMs, end) {
   request.onerror = () => end("unreadable");
   request.ontimeout = request.onabort = () => end("unanswered");
   request.onload = () => {
-    end("", request.status, request.responseText, request.getResponseHeader("Retry-After") ?? "");
+    // Chromium logs an error for each look at a header that the server has not exposed.
+    const retryAfter = request.status === 200 ? null : request.getResponseHeader("Retry-After");
+    end("", request.status, request.responseText, retryAfter ?? "");
   };
   request.send(body);
 }
