@@ -138,8 +138,8 @@ def _check_starts(jobs, runs, evidence):
     for job in jobs:
         for run in runs[job.name] if job.kind in WITNESSED else []:
             key = job.name, run["at"]
-            # A handler whose call is held back by a pause is recorded as missed, with its start.
-            has_begun = "started" in run or run["state"] not in ("missed", "skipped")
+            # A handler whose call is held back by a pause is recorded as missed, with that call.
+            has_begun = bool(run.get("calls")) or run["state"] not in ("missed", "skipped")
             allowed[key] += run["round"] + has_begun
             is_silent = run["state"] == "succeeded" and not heard[key]
             if is_silent and not _meets_a_kill(run["started"], run["ended"], evidence):

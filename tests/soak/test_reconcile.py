@@ -84,6 +84,13 @@ def test_a_retry_starts_a_handler_once_more(starts, found):
     assert kinds(JOBS, SOUND, runs=runs, starts=heard, retried=[("meter", 10_000)]) == found
 
 
+@pytest.mark.parametrize(("starts", "found"), [(1, []), (2, ["double"])])
+def test_a_handler_whose_call_was_withdrawn_has_started_once(starts, found):
+    paused = record("meter", 20_000, "missed", calls=[{"status": "withdrawn"}])
+    runs = [FIRST, paused, record("meter", 30_000, "skipped"), LAST, PAID]
+    assert kinds(JOBS, SOUND, runs=runs, starts=STARTS + [("meter", 20_000, 20_000)] * starts) == found
+
+
 def test_a_time_may_be_missed_in_the_calm_stretch_behind_a_slow_run():
     assert kinds(JOBS, SOUND, runs=[FIRST | {"ended": 31_000}, GAP, LAST, PAID], calm_from=20_000) == []
 
