@@ -32,6 +32,7 @@ def test_it_agrees_with_a_sorted_list(seed):
                 due = [token for at, token in sorted((at, token) for token, at in model.items()) if at <= now]
                 assert wheel.pop_due(now) == due
                 model = {token: at for token, at in model.items() if at > now}
+        assert len(wheel._deadlines) == len(model)
         if chance.random() < 0.5:  # It moves the cursor, so both with and without it matter.
             assert wheel.next_deadline() == min(model.values(), default=None)
 
