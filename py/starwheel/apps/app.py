@@ -2,29 +2,24 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar, overload
 
 from starwheel.apps.cron import Cron
+from starwheel.apps.definitions import Definitions
 from starwheel.apps.job import Job, handle_on
 from starwheel.apps.link import Link, thread_safe
 from starwheel.apps.listeners import Listeners
-from starwheel.apps.options import DECLARED, as_fields, handler_fields
+from starwheel.apps.options import DECLARED, as_fields
 from starwheel.apps.startup import starting
 from starwheel.apps.status import Status
 from starwheel.apps.when import read_when
 from starwheel.errors import Refused
 from starwheel.model.actions import Handler
-from starwheel.model.fields import read_definition
 from starwheel.model.ids import JobId
-from starwheel.scheduler.creation import NOW_MS
 from starwheel.scheduler.live import Closure, LiveJob
 from starwheel.scheduler.signatures import checked, name_of, shown
-from starwheel.schedules import (
-    to_iso,
-)
 
 F = TypeVar("F", bound=Closure)
 
@@ -39,6 +34,7 @@ class App:
         self.resuming: set[str] = set()
         self.start_handlers: list[Closure] = []
         self._link = link
+        self._definitions = Definitions(name)
         self._listeners = Listeners(name, link, self.start_handlers)
 
     @overload
@@ -134,7 +130,7 @@ class App:
         self, callback: Closure, fire_at: datetime | float, interval_ms: int | None = None
     ) -> Iterator[Status]:
         """A job that lasts as long as the block, so it is never stored."""
-        job = self._create(fire_at, callback, (), interval_ms, {}, page_only=True)
+        job = self._link.threads.back(partial(self._create, fire_at, callback, (), interval_ms, {}, True))
         assert job
         try:
             yield Status(job, self._link)
@@ -172,7 +168,6 @@ class App:
         is_task = isinstance(job.definition.action, Handler) and job.state != "deleted"
         return is_task and job.definition.app == self.name
 
-    @thread_safe
     def _create(
         self,
         when: datetime | float | str,
@@ -190,20 +185,11 @@ class App:
         values, timing = checked(closure, args, stored), read_when(when, interval_ms, options.get("timezone"))
         action, at = Handler(function, values if stored else shown(values)), timing.first
         traits = timing.fields["schedule"] if at is None else at, interval_ms, action.args
-        fields = handler_fields(
-            self.name, name or control.registry.free_name(self.name, function, *traits), function
+        known_as = name or control.registry.free_name(self.name, function, *traits)
+        definition = self._definitions.read(known_as, action, timing, options)
+        create = partial(
+            control.creation.create_for_code, definition, at, None if stored else (closure, values)
         )
-        definition = replace(read_definition(fields | timing.fields | options), action=action)
-
-        def create() -> LiveJob:
-            if at is not None and at < control.clock() - NOW_MS:
-                raise Refused(f"The start, {to_iso(at)}, has passed. It must be now or later.", "start")
-            return (
-                control.creation.create(definition)
-                if stored
-                else control.creation.create(definition, closure, values)
-            )
-
         if stored and (startup := starting()):
             return startup.declare(definition, name is not None, [*DECLARED, *timing.declared], create)
         return create() if page_only else control.creation.create_once(definition, name, create)

@@ -134,7 +134,7 @@ class Cron:
 
     def _create(self, definition: Definition, name: str | None) -> LiveJob | None:
         control = self._link.control
-        create = partial(control.creation.create, definition)
+        create = partial(control.creation.create_for_code, definition)
         if startup := starting():
             return startup.declare(definition, name is not None, sorted(_OPTIONS), create)
         return control.creation.create_once(definition, name, create)

@@ -39,5 +39,5 @@ class Listeners:
         definition = read_definition(
             handler_fields(self._app, name, name_of(function)) | fields | {"args": values}
         )
-        create = partial(self._link.control.creation.create, definition)
+        create = partial(self._link.control.creation.create_for_code, definition)
         startup.declare(definition, True, [*DECLARED, "timezone", "on"], create)

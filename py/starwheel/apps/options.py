@@ -22,6 +22,6 @@ def handler_fields(app: str, name: str, function: str) -> dict[str, Any]:
 
 
 def as_fields(options: Mapping[str, Any], known: Collection[str] = OPTIONS) -> dict[str, Any]:
-    if unknown := options.keys() - known:
+    if unknown := [name for name in options if name not in known]:
         raise Refused(f"Unknown option {min(unknown)!r}. The options are {', '.join(sorted(known))}.")
     return {**options} if options.get("end") is None else {**options, "end": to_instant(options["end"])}

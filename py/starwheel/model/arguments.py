@@ -19,6 +19,8 @@ MAX_DIGITS = 80  # A u256 has 78.
 _TOO_MANY_DIGITS = 10**MAX_DIGITS
 _ALL_BUT_BRACKETS = re.compile(r'(?:"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++)++', re.DOTALL)
 _DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_compact_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
 def parse_args(text: str) -> Any:
@@ -72,8 +74,7 @@ def _constant(name: str) -> None:
 def checked_args(value: Any) -> Any:
     """A copy as it will be after a reload, within the limits and free of secrets."""
     copy = _plain_json(value, depth=1)
-    text = json.dumps(copy, ensure_ascii=False, separators=(",", ":"))
-    if len(text) > MAX_ARGS_LENGTH:
+    if len(_compact_json(copy)) > MAX_ARGS_LENGTH:
         raise _args_too_large()
     return copy
 
@@ -114,7 +115,7 @@ def _args_too_large() -> Refused:
 
 
 def _plain_json(value: Any, depth: int) -> Any:
-    if isinstance(value, dict | list | tuple):
+    if isinstance(value, (dict, list, tuple)):
         if depth > MAX_ARGS_DEPTH:
             raise Refused(f"The arguments are nested more than {MAX_ARGS_DEPTH} levels deep.")
         if len(value) > MAX_ARGS_LENGTH:
@@ -126,7 +127,7 @@ def _plain_json(value: Any, depth: int) -> Any:
         return {_plain_json(key, depth): _plain_json(item, depth + 1) for key, item in value.items()}
     if isinstance(value, str):
         refuse_secret(value)
-        if re.search("[\ud800-\udfff]", value):
+        if _HALF_A_CHARACTER.search(value):
             raise Refused(f"The text {quoted(value)} holds half of a Unicode character.")
     elif isinstance(value, int):
         if abs(value) >= _TOO_MANY_DIGITS:

@@ -39,13 +39,14 @@ _NOT_MILLISECONDS = (
 
 
 def read_field(name: str, value: Any, timezone: str) -> Any:
-    if isinstance(value, str):
-        refuse_secret(value)
     if value is None and name in _OPTIONAL:
         return None
-    if name in ("start", "end"):
-        return _time(name, value, timezone)
-    return _READERS[name](name, value)
+    try:
+        if isinstance(value, str):
+            refuse_secret(value)
+        return _time(name, value, timezone) if name in ("start", "end") else _READERS[name](name, value)
+    except Refused as refusal:
+        raise Refused(str(refusal), name) from None
 
 
 def _text(name: str, value: Any, longest: int = MAX_NAME_LENGTH, required: bool = True) -> str:
@@ -78,7 +79,7 @@ def _whole_number(name: str, value: Any, highest: int = 2**53 - 1) -> int:
 def _time(name: str, value: Any, timezone: str) -> int:
     if isinstance(value, str):
         return (parse_end if name == "end" else parse_instant)(value, timezone)
-    if not isinstance(value, int | float) or isinstance(value, bool):
+    if not isinstance(value, (int, float)) or isinstance(value, bool):
         raise Refused(f"The {name} must be ISO text or epoch milliseconds, not {quoted(value)}.")
     for low, high, likeness in _NOT_MILLISECONDS:
         if low <= value < high:

@@ -79,7 +79,7 @@ class Reading:
             self.values |= {"schedule": "", **_EVENT_POLICY}
         else:
             self._attempt("schedule", self._check_schedule)
-        self._attempt("end", self._check_end)
+        self._attempt("end", check_end, self.values.get("start"), self.values.get("end"))
         if not (self.refusals or self._is_on_event):
             self._attempt("on", self._check_names_no_event)
         if not (self.refusals or exported or "bookmark" in given):
@@ -130,10 +130,7 @@ class Reading:
                 self.refusals[name] = refusal
 
     def _read(self, name: str, value: Any) -> None:
-        try:
-            self.values[name] = read_field(name, value, self.values.get("timezone", "UTC"))
-        except Refused as refusal:
-            raise Refused(str(refusal), name) from None
+        self.values[name] = read_field(name, value, self.values.get("timezone", "UTC"))
 
     def _check_schedule(self) -> None:
         text = self.values["schedule"]
@@ -164,10 +161,10 @@ class Reading:
         job = self.definition()
         job.action.check_against(job.trigger)
 
-    def _check_end(self) -> None:
-        start, end = self.values.get("start"), self.values.get("end")
-        if start is not None and end is not None and end < start:
-            raise Refused(f"The end ({to_iso(end)}) is before the start ({to_iso(start)}).", "end")
+
+def check_end(start: int | None, end: int | None) -> None:
+    if start is not None and end is not None and end < start:
+        raise Refused(f"The end ({to_iso(end)}) is before the start ({to_iso(start)}).", "end")
 
 
 def read_definition(fields: Mapping[str, Any]) -> Definition:

@@ -21,7 +21,7 @@ class Callers:
         """It is new, or has another definition."""
         self.forget(job)
         definition = job.definition
-        for call in _calls_of(definition):
+        for call in _calls_of(definition) if definition.uses_network else ():
             contract = definition.payer.network, call.contract
             likeness = hash((call.function, repr(call.args), definition.trigger.timezone))
             self._by_contract.setdefault(contract, {}).setdefault(likeness, {})[job.id] = job, call

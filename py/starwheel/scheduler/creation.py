@@ -18,6 +18,7 @@ from starwheel.scheduler.planner import Planner
 from starwheel.scheduler.registry import JobRegistry
 from starwheel.scheduler.runner import activity
 from starwheel.scheduler.state import SchedulerState
+from starwheel.schedules import to_iso
 
 #: A start this far in the past counts as now.
 NOW_MS = 5_000
@@ -38,23 +39,34 @@ class Creation:
         self._registry = registry
         self._planner = planner
 
-    def create(
-        self, definition: Definition, closure: Closure | None = None, args: Sequence[Any] = ()
-    ) -> LiveJob:
-        """With a closure, and the arguments for it, the job lives only as long as the page."""
+    def create(self, definition: Definition) -> LiveJob:
         self._registry.check_room()
-        return self.create_beyond_limit(definition, closure, args)
+        return self.create_beyond_limit(definition)
 
-    def create_beyond_limit(
-        self, definition: Definition, closure: Closure | None = None, args: Sequence[Any] = ()
-    ) -> LiveJob:
-        next_at = self.first_time(definition)
-        if next_at is None:
-            raise Refused("That time has passed. Choose now or later.", "schedule")
-        self._registry.check_time(definition, next_at)
-        job = self._registry.add(definition, next_at)
-        job.closure, job.closure_args, job.page_only = closure, args, closure is not None
+    def create_beyond_limit(self, definition: Definition) -> LiveJob:
+        job = self._add(definition, self.first_time(definition))
         self._planner.review(job)
+        return job
+
+    def create_for_code(
+        self,
+        definition: Definition,
+        first: int | None = None,
+        closure: tuple[Closure, Sequence[Any]] | None = None,
+    ) -> LiveJob:
+        """`first` is the time that the code has named, which saves reading it back from the schedule.
+
+        With a closure, and the arguments for it, the job lives only as long as the page.
+        """
+        if first is not None and first < self._clock() - NOW_MS:
+            raise Refused(f"The start, {to_iso(first)}, has passed. It must be now or later.", "start")
+        self._registry.check_room()
+        if first is None or definition.trigger.end is not None:
+            first = self.first_time(definition)
+        job = self._add(definition, first)
+        if closure:
+            (job.closure, job.closure_args), job.page_only = closure, True
+        self._planner.review_in_time(job)
         return job
 
     def create_once(
@@ -99,3 +111,9 @@ class Creation:
             return now if definition.trigger.goes_on_after(now) else None
         starts_now = not times.recurring or (definition.trigger.start or 0) >= now - NOW_MS
         return times.next_after(now - NOW_MS - 1 if starts_now else now)
+
+    def _add(self, definition: Definition, first: int | None) -> LiveJob:
+        if first is None:
+            raise Refused("That time has passed. Choose now or later.", "schedule")
+        self._registry.check_time(definition, first)
+        return self._registry.add(definition, first)

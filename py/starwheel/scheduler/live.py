@@ -39,6 +39,7 @@ class LiveRun(Run):
     # The steps that its code has come to, this time.
     asked: set[str] = field(init=False, default_factory=set)
     jobs_asked: dict[str, int] = field(init=False, default_factory=dict)  # And the jobs, by their kind.
+    jobs_asked_in_all: int = field(init=False, default=0)
     reads_asked: dict[str, int] = field(init=False, default_factory=dict)  # And the reads that are kept,
     read_length: int = field(init=False, default=0)  # with their length in all.
     has_unsaved_reads: bool = field(init=False, default=False)

@@ -26,6 +26,8 @@ from starwheel.scheduler.settlement import Settlement
 from starwheel.scheduler.slices import Slices
 from starwheel.timing.timers import Timers
 
+_FAR_OFF_MS = 5_000  # Longer than the slices take to catch up.
+
 _Armed = tuple[LiveJob, LiveRun, int]  # With its due time.
 
 
@@ -75,6 +77,14 @@ class Planner:
     def review(self, job: LiveJob) -> None:
         self.plan(job)
         self._writer.save(job)
+
+    def review_in_time(self, job: LiveJob) -> None:
+        """For a job that may be one of hundreds in a turn. If its time is far off, a slice plans it."""
+        if job.next_at is not None and job.next_at > self._timers.clock() + _FAR_OFF_MS:
+            self._slices.each(self.plan, [job])
+            self._writer.save(job)
+        else:
+            self.review(job)
 
     def plan(self, job: LiveJob) -> None:
         """Like `review`, for a job that has not changed: it is saved only if this changes it."""

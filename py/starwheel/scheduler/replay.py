@@ -67,6 +67,7 @@ def key_of_job(run: LiveRun, definition: Definition, name: str | None) -> str:
     kind = sha256(dumps([definition.app, name, *definition.action.columns()]).encode()).hexdigest()[:16]
     more_on_record = _has_jobs_ahead(run)
     number = run.jobs_asked[kind] = run.jobs_asked.get(kind, 0) + 1
+    run.jobs_asked_in_all += 1
     key = f"{kind} {number}"
     if more_on_record and key not in run.made and not _has_news(run):
         run.diverged = run.diverged or Why.OTHER_JOB()
@@ -91,7 +92,7 @@ def _stands(run: LiveRun, call: Call) -> bool:
 
 
 def _has_jobs_ahead(run: LiveRun) -> bool:
-    return len(run.made) > sum(run.jobs_asked.values())
+    return len(run.made) > run.jobs_asked_in_all
 
 
 def _has_news(run: LiveRun) -> bool:

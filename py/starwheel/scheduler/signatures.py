@@ -24,17 +24,18 @@ _known: WeakKeyDictionary[Callable[..., Any], _Arity] = WeakKeyDictionary()
 
 
 def checked(closure: Callable[..., Any], args: object, stored: bool, after_event: bool = False) -> list[Any]:
-    if not isinstance(args, list | tuple):
+    if not isinstance(args, (list, tuple)):
         raise Refused(f"Arguments must be a list or a tuple, not {type(args).__name__}.", "args")
-    most, name = _arity(closure).most, name_of(closure)
+    most = _arity(closure).most
     if most == 0:
-        raise Refused(f"{name} must take the job as its first argument.", "function")
+        raise Refused(f"{name_of(closure)} must take the job as its first argument.", "function")
     if most == 1 and after_event:
-        raise Refused(f"{name} must take the event as its second argument.", "function")
+        raise Refused(f"{name_of(closure)} must take the event as its second argument.", "function")
     if most is not None and len(args) > (room := most - 1 - after_event):
         last = "event" if after_event else "job"
-        raise Refused(f"{name} takes {room} argument(s) after the {last}, but got {len(args)}.", "args")
-    return checked_args(list(args)) if stored else list(args)
+        takes = f"{name_of(closure)} takes {room} argument(s) after the {last}"
+        raise Refused(f"{takes}, but got {len(args)}.", "args")
+    return checked_args(args) if stored and args else list(args)
 
 
 def shown(args: Sequence[Any]) -> list[Any]:
@@ -58,8 +59,13 @@ def name_of(closure: Callable[..., Any]) -> str:
 
 
 def _arity(closure: Callable[..., Any]) -> _Arity:
-    with suppress(KeyError, TypeError):
+    try:
         return _known[closure]
+    except (KeyError, TypeError):
+        return _read_arity(closure)
+
+
+def _read_arity(closure: Callable[..., Any]) -> _Arity:
     try:
         parameters = inspect.signature(closure).parameters.values()
     except ValueError:  # Some built-ins have no signature.

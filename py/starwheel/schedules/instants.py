@@ -18,6 +18,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_WITHOUT_ZONE = _EPOCH.replace(tzinfo=None)
 _MILLISECOND = timedelta(milliseconds=1)
 LAST_INSTANT = (datetime(2200, 1, 1, tzinfo=UTC) - _EPOCH) // _MILLISECOND - 1
 
@@ -28,7 +29,7 @@ def to_instant(time: datetime | int | float) -> int:
         if time.utcoffset() is None:
             raise Refused(f"The datetime {time} has no time zone. Give it one, such as tzinfo=datetime.UTC.")
         milliseconds: float = -((_EPOCH - time) // _MILLISECOND)
-    elif isinstance(time, int | float) and not isinstance(time, bool):
+    elif isinstance(time, (int, float)) and not isinstance(time, bool):
         milliseconds = time
     else:
         raise Refused(f"A time is an aware datetime or epoch milliseconds, not {type(time).__name__}.")
@@ -43,7 +44,7 @@ def to_datetime(instant: int, timezone: str = "UTC") -> datetime:
 
 def to_iso(instant: int) -> str:
     precision = "milliseconds" if instant % SECOND else "seconds"
-    return to_datetime(instant).isoformat(timespec=precision).replace("+00:00", "Z")
+    return f"{(_EPOCH_WITHOUT_ZONE + instant * _MILLISECOND).isoformat('T', precision)}Z"
 
 
 def reading_of(shown: datetime) -> int:

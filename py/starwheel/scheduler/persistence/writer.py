@@ -10,8 +10,9 @@ A claim is the exception made for speed: it is written at once, in place of the 
 import asyncio
 import itertools
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from starwheel.errors import StorageFailed
 from starwheel.model import tables
@@ -35,7 +36,8 @@ SHARED = JobId(0)
 _TIED = JobId(-1)
 
 
-class _Mark(NamedTuple):
+@dataclass(slots=True, eq=False)
+class _Mark:
     """A record that has changed. Each change makes a new mark, and it is encoded only when it is written."""
 
     encode: Callable[[], Change]
