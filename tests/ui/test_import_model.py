@@ -97,7 +97,8 @@ async def test_a_backup_differs_in_max_runs_only_if_that_was_changed():
 
 def test_a_misspelling_is_tried_before_the_rest_of_a_long_file():
     payroll = [filed(args={"at": number}) for number in range(100)]
-    tried = imports.worth_trying([*payroll, *payroll, filed(args={"ta": 1})])
+    jobs = [*payroll, *payroll, filed(args={"ta": 1})]
+    tried = imports.worth_trying({imports.call_of(job): job for job in jobs})
     assert [job.action.args for job in tried[:3]] == [{"at": 0}, {"ta": 1}, {"at": 1}]
     assert len(tried) == 101
 

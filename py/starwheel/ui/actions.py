@@ -18,7 +18,7 @@ from starwheel.model.job import JobRecord
 from starwheel.model.words import counted
 from starwheel.ui.dom import document, download
 from starwheel.ui.overview import Overview
-from starwheel.ui.pacing import load, paced
+from starwheel.ui.pacing import load, load_schedules, paced
 from starwheel.ui.screen import Dialog, Page, Response
 
 _JOB_ACTIONS = ("model.payroll", "model.consent", "model.reports", "questions", "job_actions")
@@ -161,6 +161,7 @@ class Actions:
         await (await editor_on(self._page, jobs_named(self._page, job_id)[0], copy=True)).show()
 
     async def do_import_jobs(self, _: str) -> None:
+        await load_schedules()
         await (await load("dialogs.importer")).ImportDialog(self._page).show()
 
     async def do_unlock(self, name: str) -> None:
@@ -171,6 +172,7 @@ class Actions:
 
 
 async def editor_on(page: Page, job: JobRecord | None = None, **options: object) -> Dialog:
+    await load_schedules()
     editor: Dialog = (await load(*_EDITOR)).Editor(page, job, **options)
     return editor
 

@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from time import monotonic
 from typing import Any, TypeVar
 
+from starwheel.schedules import zone_names
+
 SLICE_S = 0.003
 # Long enough for Pyodide to use a real timer, which leaves the browser time to collect garbage.
 REST_S = 0.004
@@ -58,6 +60,14 @@ async def paced(items: Iterable[T]) -> AsyncIterator[T]:
 async def load(*modules: str) -> Any:
     """Import modules of the dashboard a slice apart, and return the last."""
     return [importlib.import_module(f"starwheel.ui.{name}") async for name in paced(modules)][-1]
+
+
+async def load_schedules() -> None:
+    """Before a dialog reads schedules. The first cron text in a zone would load all of this in one go."""
+    async for module in paced(("importlib.resources", "dateutil.tz", "croniter", "starwheel.schedules.cron")):
+        importlib.import_module(module)
+    await give_way()
+    zone_names()
 
 
 class Settling:

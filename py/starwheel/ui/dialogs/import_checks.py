@@ -9,6 +9,7 @@ from starwheel.model.actions import Payout
 from starwheel.model.definition import Definition
 from starwheel.model.reasons import Forecast, Paying
 from starwheel.ui.model.imports import call_of, worth_trying
+from starwheel.ui.pacing import paced
 
 MOST_TRIED = 50  # Each takes several requests, and public servers limit those.
 
@@ -28,7 +29,8 @@ class CallChecks:
         return self._findings.get(call_of(job), self._outages.get(job.payer.network))
 
     async def run(self, jobs: list[Definition], wanted: Callable[[], bool]) -> None:
-        for job in worth_trying(jobs)[:MOST_TRIED]:
+        calls = {call_of(job): job async for job in paced(jobs)}
+        for job in worth_trying(calls)[:MOST_TRIED]:
             if wanted() and job.payer.network not in self._outages:
                 self._findings[call_of(job)] = await self._try(job)
 

@@ -28,7 +28,7 @@ from starwheel.ui.model import imports, keeping, words
 from starwheel.ui.model.imports import Difference
 from starwheel.ui.model.sheet_kind import looks_like_payees
 from starwheel.ui.model.tokens import TokenLookup
-from starwheel.ui.pacing import Latest, load, paced
+from starwheel.ui.pacing import FRAME_S, Latest, give_way, load, paced, spend
 from starwheel.ui.screen import Page
 
 _MOST_ROWS = 100
@@ -201,6 +201,9 @@ class ImportDialog(SavingDialog):
             await self.parts["preview"].fill(object(), lambda: [verdict, *table])
             for box in self.root.querySelectorAll("[name=update]"):
                 box.checked = entries[int(box.value)].chosen
+            spend(FRAME_S)  # The browser has yet to lay it out.
+            await give_way()
+        if self._is_current(entries):
             self._offer_saving()
 
     def _offer_saving(self) -> None:

@@ -1,7 +1,7 @@
 """What importing a job would come to: how it differs from its namesake, or how it would arrive."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from starwheel.model.actions import Action, Payout
@@ -124,9 +124,8 @@ def call_of(job: Definition) -> str:
     )
 
 
-def worth_trying(jobs: Iterable[Definition]) -> list[Definition]:
-    """One for each call. Each way of spelling a function and its arguments comes before any comes twice."""
-    calls = {call_of(job): job for job in jobs}
+def worth_trying(calls: Mapping[str, Definition]) -> list[Definition]:
+    """Of jobs by `call_of`. Each spelling of a function and its arguments comes before any comes twice."""
     spellings: dict[object, str] = {}
     for call, job in calls.items():
         contract, function, args = job.action.columns()
