@@ -8,6 +8,7 @@ from statistics import median
 from stellar_sdk import parse_transaction_envelope_from_xdr
 
 from bench.lab import percentile, settled, spread
+from bench.lateness import hidden_peers
 from starwheel.schedules import to_iso
 from support.app_tab import PASSPHRASE
 from support.relay import Relay
@@ -75,10 +76,8 @@ def wire(lab):
 
 
 def _bare_volleys(lab, page, relay):
-    tab, took = page.tab.browser.open(f"{lab.peers_url}peers.html"), []
-    tab.wait_for("Boolean(window.arm)")
+    tab, took = hidden_peers(lab, page.tab.browser), []
     tab.evaluate("void (window.sender = new Worker('sends.js'))")
-    tab.hide()
     for _ in range(5):
         time.sleep(3)
         volley = f"sender.postMessage({relay.url!r}); sender.onmessage = ({{ data }}) => resolve(data)"

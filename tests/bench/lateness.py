@@ -79,7 +79,7 @@ def within_limit(lab, label, page, handler, span):
     return late
 
 
-def _hidden_peers(lab, browser):
+def hidden_peers(lab, browser):
     tab = browser.open(f"{lab.peers_url}peers.html")
     tab.wait_for("Boolean(window.arm)")
     tab.hide()
@@ -104,7 +104,7 @@ def hidden(lab):
     """1,000 jobs over 20 s in a hidden tab"""
     with lab.chromium() as browser:
         lab.note(browser.call("Browser.getVersion")["product"])
-        lab.curves |= _spread_peers(lab, _hidden_peers(lab, browser), PEERS)
+        lab.curves |= _spread_peers(lab, hidden_peers(lab, browser), PEERS)
         with lab.server() as server:
             page = settled(browser.open(server.url))
             page.tab.hide()
@@ -128,7 +128,7 @@ def hidden(lab):
 def burst(lab):
     """1,000 jobs on one deadline in a hidden tab: the last handler's lateness in each of 5 bursts"""
     with lab.chromium() as browser, lab.server() as server:
-        tab, later = _hidden_peers(lab, browser), {}
+        tab, later = hidden_peers(lab, browser), {}
         for method in PEERS:
             worst = [max(peer(tab, method, 0)) for _ in range(5)]
             later[method] = median(worst[1:])
@@ -176,7 +176,7 @@ def firefox(lab):
     """Firefox, hidden"""
     with Firefox(lab.scratch()) as browser, lab.server() as server:
         lab.note(f"Firefox {browser.driver.session_capabilities['browserVersion']}")
-        theirs = _spread_peers(lab, _hidden_peers(lab, browser), PEERS)
+        theirs = _spread_peers(lab, hidden_peers(lab, browser), PEERS)
         page = settled(browser.open(server.url))
         page.tab.hide()
         within_limit(lab, "stored jobs on one deadline, first burst", page, "stored", 0)
