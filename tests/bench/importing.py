@@ -7,6 +7,7 @@ from functools import partial
 from bench.lab import settled, spread
 from bench.lateness import LIMIT_MS
 from starwheel.model.definition import MAX_JOBS
+from support.waiting import until
 
 TICKERS = 5
 NEW = MAX_JOBS - TICKERS
@@ -38,10 +39,17 @@ def _create(page, awaits):
     page.python(f"await create_many({NEW}, {awaits})")
 
 
+def _create_in_a_run(page, awaits):
+    parent = page.python(f"app.schedule(fan_out, time() * 1_000, 10**9, args=[{NEW - 1}, {awaits}]).id()")
+    until(lambda: page.python(f"bool(client.state.jobs[{parent}].succeeded_at)"))
+
+
 _WAYS = {
     "imported from a table": _import,
     "created by code that awaits": partial(_create, awaits=True),
     "created by code that never awaits": partial(_create, awaits=False),
+    "created by a stored job's handler that awaits": partial(_create_in_a_run, awaits=True),
+    "created by one that never awaits": partial(_create_in_a_run, awaits=False),
 }
 
 

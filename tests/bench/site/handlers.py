@@ -47,6 +47,11 @@ def ticks_passed_over():
     return sum(round((times[-1] - times[0]) * 10) + 1 - len(times) for times in tick_times.values())
 
 
+@app.handler
+async def fan_out(job, count, awaits):
+    await create_many(count, awaits)
+
+
 async def create_many(count, awaits):
     for number in range(count):
         app.schedule(nothing, 4 * 10**12 + number)
