@@ -88,6 +88,16 @@ async def test_jobs_near_and_far_off_each_run_once_at_their_time():
 
 
 @virtual
+async def test_jobs_for_one_time_start_in_their_order_though_it_comes_near_while_they_are_made():
+    world = await world_with_note()
+    for number in range(6):
+        world.app.schedule(world.note, START + 5_003, args=[number])
+        world.clock_error += 1
+    await world.run(MINUTE)
+    assert [number for number, _ in world.seen] == list(range(6))
+
+
+@virtual
 async def test_a_job_that_is_stopped_in_the_turn_that_made_it_never_runs():
     world = await world_with_note()
     jobs = [world.app.schedule(world.note, START + MINUTE, args=[number]) for number in range(3)]

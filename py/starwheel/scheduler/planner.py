@@ -69,6 +69,7 @@ class Planner:
         self._fall_due = timers.batching(self._take_batches)
         self._come_near = timers.batching(self._claim_early)
         self._unclaimed: list[LiveJob] = []
+        self._last_unplanned: dict[int, LiveJob] = {}  # By its first time.
         self.started = self._stopped = False
 
     def start(self) -> None:
@@ -80,8 +81,11 @@ class Planner:
 
     def review_in_time(self, job: LiveJob) -> None:
         """For a job that may be one of hundreds in a turn. If its time is far off, a slice plans it."""
-        if job.next_at is not None and job.next_at > self._timers.clock() + _FAR_OFF_MS:
-            self._slices.each(self.plan, [job])
+        at = job.next_at
+        # Jobs for one time are armed, and so start, in the order in which they were made.
+        if at is not None and (at in self._last_unplanned or at > self._timers.clock() + _FAR_OFF_MS):
+            self._last_unplanned[at] = job
+            self._slices.each(self._plan_in_turn, [(at, job)])
             self._writer.save(job)
         else:
             self.review(job)
@@ -139,6 +143,12 @@ class Planner:
         self._claimer.revoke_all()
         for job in jobs:
             self._arm(job, None)
+
+    def _plan_in_turn(self, waiting: tuple[int, LiveJob]) -> None:
+        at, job = waiting
+        if self._last_unplanned[at] is job:
+            del self._last_unplanned[at]
+        self.plan(job)
 
     def _begin_next(self, job: LiveJob) -> None:
         if job.listening:

@@ -4,7 +4,6 @@ import aiohttp
 
 from starwheel.apps.web import NOT_FOLLOWED, Request, Response, gathered
 from starwheel.errors import FetchFailed
-from starwheel.service.proxies import proxy_for
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -15,7 +14,7 @@ class ServiceWeb:
         try:
             async with (
                 aiohttp.ClientSession(
-                    timeout=aiohttp.ClientTimeout(), cookie_jar=aiohttp.DummyCookieJar()
+                    timeout=aiohttp.ClientTimeout(), cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
                 ) as session,
                 session.request(
                     request.method,
@@ -23,7 +22,6 @@ class ServiceWeb:
                     headers=request.headers,
                     data=request.body,
                     allow_redirects=request.follows_redirects,
-                    proxy=proxy_for(request.url),
                 ) as reply,
             ):
                 if reply.status in _REDIRECTS and not request.follows_redirects:

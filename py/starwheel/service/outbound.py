@@ -8,7 +8,6 @@ import aiohttp
 from yarl import URL
 
 from starwheel.errors import Refused
-from starwheel.service.proxies import proxy_for
 from starwheel.service.redaction import Redactor
 from starwheel.soroban.ports import NoUrl, RetryAfter
 from starwheel.soroban.rpc.replies import UNREADABLE
@@ -40,7 +39,7 @@ class Outbound:
         self._redacted = Redactor(urls.values())
         self.on_rpc_error: list[Callable[[str, RpcError], object]] = []  # Each is given the reference.
         self._session = aiohttp.ClientSession(
-            timeout=aiohttp.ClientTimeout(_TIMEOUT_S), cookie_jar=aiohttp.DummyCookieJar()
+            timeout=aiohttp.ClientTimeout(_TIMEOUT_S), cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
         )
 
     def resolve(self, reference: str) -> str:
@@ -77,10 +76,10 @@ class Outbound:
 
         A POST follows no redirect, which would make a GET of it, whose answer would pass for its own.
         """
-        url, headers = self.resolve(reference), {"Content-Type": content_type} if content_type else {}
+        headers = {"Content-Type": content_type} if content_type else {}
         try:
             async with self._session.request(
-                method, url, data=body, headers=headers, allow_redirects=method == "GET", proxy=proxy_for(url)
+                method, self.resolve(reference), data=body, headers=headers, allow_redirects=method == "GET"
             ) as reply:
                 received = bytearray()
                 async for piece in reply.content.iter_any():
