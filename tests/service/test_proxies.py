@@ -7,9 +7,10 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from starwheel.apps.web import Request
-from starwheel.service import proxies
 from starwheel.service.fetching import ServiceWeb
+from starwheel.service.messenger import ServiceMessenger
 from starwheel.service.outbound import Outbound
+from starwheel.service.proxies import proxy_for
 
 
 async def by_the_scheduler(url):
@@ -32,9 +33,9 @@ def environment(monkeypatch):
     for name in ("http_proxy", "https_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
-    proxies._proxy_for.cache_clear()
+    proxy_for.cache_clear()
     yield
-    proxies._proxy_for.cache_clear()
+    proxy_for.cache_clear()
 
 
 def heard(send):
@@ -74,8 +75,33 @@ def test_a_request_goes_through_the_proxy_with_its_login(send, monkeypatch):
 
 def test_this_machine_and_the_hosts_in_no_proxy_are_reached_directly(monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", "http://plain.test:3128")
-    monkeypatch.setenv("HTTPS_PROXY", "http://secure.test:3128")
+    monkeypatch.setenv("HTTPS_PROXY", "secure.test:3128")
     monkeypatch.setenv("NO_PROXY", "inside.test")
-    assert proxies.proxy_for("https://rpc.test/key") == "http://secure.test:3128"
-    for url in ("https://rpc.inside.test", "http://localhost:8000", "http://127.0.0.1", "http://[::1]:80"):
-        assert proxies.proxy_for(url) is None
+    assert str(proxy_for("https", "rpc.test")) == "http://secure.test:3128"
+    for host in ("rpc.inside.test", "localhost", "127.0.0.1", "::1"):
+        assert proxy_for("http", host) is None
+
+
+def test_the_proxy_is_chosen_again_after_a_redirect(monkeypatch):
+    async def redirect(request):
+        raise web.HTTPFound("http://127.0.0.2:9/moved")
+
+    async def through(proxy):
+        monkeypatch.setenv("http_proxy", proxy)
+        async with RawTestServer(redirect) as near:
+            await by_a_handler(str(near.make_url("/")))
+
+    assert str(heard(through).url) == "http://127.0.0.2:9/moved"
+
+
+def test_apprise_is_given_no_login_from_the_home_folder(monkeypatch, tmp_path):
+    (tmp_path / ".netrc").write_text("default login ada password for-another-server\n")
+    (tmp_path / ".netrc").chmod(0o600)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("NETRC", "")  # So that it is put back afterwards.
+    monkeypatch.delenv("NETRC")
+
+    async def alert(url):
+        assert await ServiceMessenger(None, {"chat": url.replace("http", "json")}).announce("chat", "A", "B")
+
+    assert "Authorization" not in heard(alert).headers

@@ -4,6 +4,7 @@ import aiohttp
 
 from starwheel.apps.web import NOT_FOLLOWED, Request, Response, gathered
 from starwheel.errors import FetchFailed
+from starwheel.service.proxies import through_proxy
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -14,7 +15,9 @@ class ServiceWeb:
         try:
             async with (
                 aiohttp.ClientSession(
-                    timeout=aiohttp.ClientTimeout(), cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
+                    timeout=aiohttp.ClientTimeout(),
+                    cookie_jar=aiohttp.DummyCookieJar(),
+                    middlewares=[through_proxy],
                 ) as session,
                 session.request(
                     request.method,

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import nullcontext
@@ -23,6 +24,8 @@ class ServiceMessenger:
     def __init__(self, outbound: Outbound, apprise_urls: Mapping[str, str]) -> None:
         self._outbound = outbound
         self._apprise_urls = apprise_urls
+        if apprise_urls:  # Apprise would send the default login in ~/.netrc along with an alert.
+            os.environ.setdefault("NETRC", os.devnull)
         # Not the loop's own, which look hosts up and which a stop waits for.
         self._threads: Pool[None, Callable[[None], None]] = Pool(nullcontext)
 

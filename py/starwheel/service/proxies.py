@@ -1,4 +1,4 @@
-"""The proxy that the environment names for a request.
+"""Sends a request through the proxy that the environment names for it.
 
 aiohttp's `trust_env` would also send the login in `~/.netrc` to any server, and takes two trips to a thread.
 """
@@ -6,16 +6,21 @@ aiohttp's `trust_env` would also send the login in `~/.netrc` to any server, and
 from functools import lru_cache
 from urllib.request import getproxies, proxy_bypass
 
+from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
 from yarl import URL
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
-def proxy_for(url: str) -> str | None:
-    parts = URL(url)
-    return _proxy_for(parts.scheme, parts.host or "")
+async def through_proxy(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
+    """As a middleware, it chooses again after each redirect."""
+    request.proxy = proxy_for(request.url.scheme, request.url.host or "")
+    return await send(request)
 
 
 @lru_cache(maxsize=256)
-def _proxy_for(scheme: str, host: str) -> str | None:
-    return None if host in _THIS_MACHINE or proxy_bypass(host) else getproxies().get(scheme)
+def proxy_for(scheme: str, host: str) -> URL | None:
+    proxy = getproxies().get(scheme)
+    if not proxy or host in _THIS_MACHINE or proxy_bypass(host):
+        return None
+    return URL(proxy if "://" in proxy else f"http://{proxy}")
