@@ -1,6 +1,7 @@
 """The import shows what it would change, changes only what was chosen, and says what it did."""
 
 import json
+import threading
 import time
 
 from playwright.sync_api import expect
@@ -13,13 +14,17 @@ from support.waiting import until
 CALL = {"contract": "meter", "function": "snapshot", "args": {"meter": "m1", "at": "{{at}}"}}
 
 
-def choose(operator, *jobs):
+def give_file(operator, *jobs):
     jobs = [{"schedule": "0 9 1 1 *", **CALL, **job} for job in jobs]
     text = json.dumps({"format": 1, "jobs": jobs}).encode()
     operator.open_dialog("Import")
     file = {"name": "jobs.json", "mimeType": "application/json", "buffer": text}
     operator.field("A job file, in JSON or CSV").set_input_files(file)
     expect(operator.dialog).to_contain_text("jobs.json has")
+
+
+def choose(operator, *jobs):
+    give_file(operator, *jobs)
     expect(operator.dialog).not_to_contain_text("Checking")
 
 
@@ -99,3 +104,26 @@ def test_the_preview_shows_whole_calls_and_finds_what_the_editor_would(operator)
         operator.audit()
         operator.submit("Import 7 jobs")
         expect(operator.toast).to_contain_text("Imported 1 job with no time left to run at.")
+
+
+def test_rows_and_ticks_stay_where_they_are_when_the_checks_come_in(operator):
+    answer, names = threading.Event(), ["Sound", "Misspelt"]
+    for name in names:
+        operator.create(name)
+    with detour(operator, "slow") as relay:
+        relay.before = lambda request: answer.wait(60)
+        give_file(
+            operator,
+            {"name": "Sound", "network": "slow"},
+            {"name": "Misspelt", "network": "slow", "function": "snapshoot"},
+        )
+        operator.field("Update Misspelt").check()
+        first = row(operator, "Sound").element_handle()
+        expect(operator.dialog).to_contain_text("Checking")
+        answer.set()
+        expect(row(operator, "Misspelt")).to_contain_text("no function")
+        expect(operator.dialog).not_to_contain_text("Checking")
+        assert first.evaluate("row => row.isConnected && !row.previousSibling")
+        expect(operator.field("Update Misspelt")).to_be_checked()
+        expect(operator.field("Update Misspelt")).to_be_focused()
+        operator.submit("Cancel")

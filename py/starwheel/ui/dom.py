@@ -107,7 +107,7 @@ class Part:
         self.set(textContent=text, hidden=not text)
 
     async def fill(self, content: object, build: Callable[[], Iterable[Element]]) -> None:
-        """Rebuild the children if `content` has changed. The focus stays on the button that had it.
+        """Rebuild the children if `content` has changed. The focus stays on the control that had it.
 
         A long child can yield None while it is built, to give way.
         """
@@ -124,8 +124,8 @@ class Part:
             self._focus_like(focused)
 
     def _focus_like(self, old: Element) -> None:
-        action = old.getAttribute("data-action")
-        alike = [*self.element.querySelectorAll(f'[data-action="{action}"]')]
+        known_by = "data-action" if old.hasAttribute("data-action") else "name"
+        alike = [*self.element.querySelectorAll(f'[{known_by}="{old.getAttribute(known_by)}"]')]
         same = [element for element in alike if element.value == old.value]
         [*same, *alike, self.element.closest("dialog, [tabindex]")][0].focus(js_object(preventScroll=True))
 

@@ -1,13 +1,10 @@
 """Imports a job file: a preview first, then its new jobs, and the updates that were chosen."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-
 from starwheel.api.commands import ImportJobs
 from starwheel.api.queries import CheckJobs
 from starwheel.errors import Refused, StorageFailed
 from starwheel.interop import background, now
-from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile, Problem
+from starwheel.jobfiles import MAX_FILE_BYTES, BadJobFile
 from starwheel.jobfiles.archive import START_BYTES, is_archive
 from starwheel.jobfiles.reader import each_job
 from starwheel.model.actions import Invoke, KeepAlive, Payout, Read
@@ -22,33 +19,20 @@ from starwheel.model.words import counted
 from starwheel.ui.actions import editor_on
 from starwheel.ui.batches import in_batches, tell_progress
 from starwheel.ui.dialogs.import_checks import MOST_TRIED, CallChecks
+from starwheel.ui.dialogs.import_preview import Entry, Preview, problems_in
 from starwheel.ui.dialogs.saving import SavingDialog
-from starwheel.ui.dom import Element, badge, el, network_chip
-from starwheel.ui.model import imports, keeping, words
-from starwheel.ui.model.imports import Difference
+from starwheel.ui.dom import Element, el
+from starwheel.ui.model import imports, words
 from starwheel.ui.model.sheet_kind import looks_like_payees
 from starwheel.ui.model.tokens import TokenLookup
 from starwheel.ui.pacing import FRAME_S, Latest, give_way, load, paced, spend
 from starwheel.ui.screen import Page
 
-_MOST_ROWS = 100
-
-
-@dataclass(slots=True, eq=False)
-class _Entry:
-    job: Definition  # As the file has it.
-    warnings: list[str] = field(default_factory=list)
-    can_be_tried: bool = False
-    namesake: tuple[JobId, Definition] | None = None  # As it was when the two were compared.
-    differences: list[Difference] = field(default_factory=list)
-    can_update: bool = False
-    chosen: bool = False  # To be updated.
-
 
 class ImportDialog(SavingDialog):
     def __init__(self, page: Page) -> None:
         super().__init__(page, "import-dialog")
-        self._entries: list[_Entry] = []
+        self._entries: list[Entry] = []
         self._tokens = TokenLookup(self.client)
         self._chooser = self.control("file")
         self._reading = Latest(self._read)  # One file at a time, so that the preview is of what is imported.
@@ -60,7 +44,7 @@ class ImportDialog(SavingDialog):
         return [entry.job for entry in self._entries if entry.namesake is None]
 
     @property
-    def _chosen(self) -> list[_Entry]:
+    def _chosen(self) -> list[Entry]:
         return [entry for entry in self._entries if entry.chosen]
 
     def edited(self, control: Element) -> None:
@@ -109,7 +93,7 @@ class ImportDialog(SavingDialog):
                 raise Refused(f"Imported {counted(len(added), 'job')}, paused. {rest} {error}") from None
         return added
 
-    async def _update(self, entry: _Entry) -> str:
+    async def _update(self, entry: Entry) -> str:
         """Returns why it was not updated."""
         assert entry.namesake
         filed, name = write_definition(entry.job.in_full), entry.job.name
@@ -147,14 +131,14 @@ class ImportDialog(SavingDialog):
                 background((await editor_on(self.page, kind=Payout.kind, file=file)).show())
                 return
             problems = bad.problems
-            await self.parts["preview"].fill(object(), lambda: _problems(file.name, problems))
+            await self.parts["preview"].fill(object(), lambda: problems_in(file.name, problems))
         except (Refused, StorageFailed) as error:
             await self.parts["preview"].fill(object(), list)
             self.complain(str(error))
         else:
             background(self._check_and_show(file.name, entries))
 
-    async def _compare(self, jobs: list[Definition]) -> list[_Entry]:
+    async def _compare(self, jobs: list[Definition]) -> list[Entry]:
         flaws: list[Reason | None] = []
         async for _, some in paced(in_batches(self.client, jobs)):
             flaws += await self.client.send(CheckJobs(some))
@@ -164,10 +148,13 @@ class ImportDialog(SavingDialog):
             async for job, flaw in paced(zip(jobs, flaws, strict=True))
         ]
 
-    async def _check_and_show(self, file_name: str, entries: list[_Entry]) -> None:
+    async def _check_and_show(self, file_name: str, entries: list[Entry]) -> None:
         """The preview does not wait for a network, and nor does the choice of another file."""
         checks, tried = CallChecks(self.client), [entry for entry in entries if entry.can_be_tried]
-        await self._show(file_name, entries, "Checking their calls on the network…" if tried else "")
+        preview = Preview(self.client, self._tokens, file_name, entries)
+        checking = "Checking their calls on the network…"
+        await preview.draw(checking if tried else "")
+        await self._show(preview, entries)
         if not tried:
             return
         if await self._tokens.learn(
@@ -175,70 +162,34 @@ class ImportDialog(SavingDialog):
             for each in tried
             for name in (token_named_by(each.job.action), *tokens_read_by(each.job))
         ):
-            await self._show(file_name, entries, "Checking their calls on the network…")
+            await preview.draw(checking)
         await checks.run([entry.job for entry in tried], lambda: self._is_current(entries))
         findings = [(entry, checks.finding(entry.job)) async for entry in paced(tried)]
         for entry, finding in findings:
             entry.warnings += [finding] if finding else []
         untried = sum(finding is None for _, finding in findings)
         rest = f"The calls of {counted(untried, 'job')} were not checked: only {MOST_TRIED} are tried."
-        await self._show(file_name, entries, rest if untried else "")
+        await preview.draw(rest if untried else "")
 
-    def _is_current(self, entries: list[_Entry]) -> bool:
-        return entries is self._entries and not self.closed.is_set()
-
-    async def _show(self, file_name: str, entries: list[_Entry], remark: str) -> None:
-        # What needs a look comes first, so that it is not cut off.
-        ranked = sorted(enumerate(entries), key=lambda pair: (not pair[1].differences, not pair[1].warnings))
-        troubled = sum(bool(entry.differences or entry.warnings) for entry in entries)
-        tone = "warn" if troubled or remark else "ok"
-        summary = f"{file_name} has {counted(len(entries), 'job')}."
-        fate = "New ones arrive paused. One that is here already changes only if you choose to update it."
-        rows = [self._row(*pair) async for pair in paced(ranked[:_MOST_ROWS])]
-        verdict = el(f"p.verdict.{tone}", badge(summary, tone), el("span", fate), el("span", remark))
-        table = _table(rows, len(entries), troubled)
+    async def _show(self, preview: Preview, entries: list[Entry]) -> None:
         if self._is_current(entries):
-            await self.parts["preview"].fill(object(), lambda: [verdict, *table])
-            for box in self.root.querySelectorAll("[name=update]"):
-                box.checked = entries[int(box.value)].chosen
+            await self.parts["preview"].fill(preview, lambda: preview.elements)
             spend(FRAME_S)  # The browser has yet to lay it out.
             await give_way()
         if self._is_current(entries):
             self._offer_saving()
+
+    def _is_current(self, entries: list[Entry]) -> bool:
+        return entries is self._entries and not self.closed.is_set()
 
     def _offer_saving(self) -> None:
         new, chosen = len(self._new), len(self._chosen)
         steps = [f"{verb} {counted(n, 'job')}" for verb, n in (("import", new), ("update", chosen)) if n]
         self.parts["save"].set(disabled=not steps, textContent=" and ".join(steps).capitalize() or "Import")
 
-    def _amount(self, job: Definition) -> str:
-        return imports.amount_of(job.action, self._tokens.of(job))
 
-    def _row(self, place: int, entry: _Entry) -> Element:
-        job, payer = entry.job, entry.job.payer
-        args = "" if isinstance(job.action, Payout) else words.as_json(job.action.columns().args)
-        amount, proviso = self._amount(job), keeping.proviso(job, self.state.settings)
-        was = self._amount(entry.namesake[1]) if entry.namesake else amount
-        sums = [Difference("amount", was or "none", amount or "none")] if was != amount else []
-        cells = (
-            [job.name],
-            [
-                el("code", job.action.summary()),
-                el("small.code", args),
-                el("p", amount and f"Amount: {amount}"),
-            ],
-            [keeping.occasion(job, self.state.settings), el("small", proviso and f"Only if {proviso}")],
-            [
-                network_chip(payer.network, self.state.settings.is_real(payer.network)),
-                el("small", f"Key: {payer.key}"),
-            ],
-            _fate(place, entry, sums),
-        )
-        return el("tr", *(el("td", *cell) for cell in cells))
-
-
-def _entry(job: Definition, namesake: JobRecord | None, flaw: Reason | None, settings: Settings) -> _Entry:
-    entry = _Entry(job)
+def _entry(job: Definition, namesake: JobRecord | None, flaw: Reason | None, settings: Settings) -> Entry:
+    entry = Entry(job)
     if namesake is None:
         warnings = [imports.arrival(job, now()), f"It cannot run yet. {flaw}" if flaw else ""]
     else:
@@ -252,39 +203,3 @@ def _entry(job: Definition, namesake: JobRecord | None, flaw: Reason | None, set
     asks = job.only_if or job.trigger.on or isinstance(job.action, Invoke | KeepAlive | Payout | Read)
     entry.can_be_tried = bool(asks) and not flaw
     return entry
-
-
-def _fate(place: int, entry: _Entry, sums: list[Difference]) -> Iterator[Element]:
-    if entry.differences:
-        yield el("p", badge("Here already, but different", "warn"))
-    else:
-        yield el("p", "Here already" if entry.namesake else "New")
-    for name, here, in_file in (*sums, *entry.differences):
-        yield el("p", el("code", name), el("small", f"Here: {here}"), el("small", f"In the file: {in_file}"))
-    for warning in entry.warnings:
-        yield el("p", badge(warning, "warn"))
-    if entry.can_update:
-        box = el("input", type="checkbox", name="update", value=str(place))
-        yield el("label.check", box, el("span", "Update", el("span.unseen", f" {entry.job.name}")))
-
-
-def _problems(name: str, problems: list[Problem]) -> Iterator[Element]:
-    title = f"{name} has {counted(len(problems), 'problem')}."
-    yield el(
-        "p.verdict.bad",
-        badge(title, "bad"),
-        el("span", "Nothing was imported. Mend it, and choose it again."),
-    )
-    for problem in problems[:_MOST_ROWS]:
-        yield el("p.problem", str(problem))
-    if len(problems) > _MOST_ROWS:
-        yield el("p.muted", f"And {len(problems) - _MOST_ROWS:,} more.")
-
-
-def _table(rows: list[Element], total: int, troubled: int) -> Iterator[Element]:
-    header = (el("th", name) for name in ("Name", "Call", "Schedule", "Network", "Import"))
-    if rows:
-        yield el("table.plain", el("thead", el("tr", *header)), el("tbody", *rows))
-    if total > len(rows):
-        hidden = f", {troubled - len(rows):,} of them with a difference or a warning" * (troubled > len(rows))
-        yield el("p.muted", f"And {total - len(rows):,} more{hidden}.")
