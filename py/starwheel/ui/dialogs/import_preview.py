@@ -40,30 +40,31 @@ class Preview:
         self._entries = entries
         self._summary = f"{file_name} has {counted(len(entries), 'job')}."
         self._rows: dict[int, Part] = {}  # By the entry's place.
-        self._verdict, self._body, self._more = el("p"), el("tbody"), Part(el("p.muted"))
+        self._verdict, self._body, self._more = el("p"), el("tbody"), Part(el("p.muted", hidden=True))
         table = el("table.plain", el("thead", el("tr", *(el("th", name) for name in _COLUMNS))), self._body)
         self.elements = [self._verdict, table, self._more.element] if entries else [self._verdict]
 
     async def draw(self, remark: str) -> None:
         entries = self._entries
         places = sorted(range(len(entries)), key=lambda place: _rank(entries[place]))[:_MOST_ROWS]
-        self._arrange([await self._row(place) async for place in paced(places)])
         troubled = sum(bool(entry.differences or entry.warnings) for entry in entries)
         tone = "warn" if troubled or remark else "ok"
         self._verdict.className = f"verdict {tone}"
         self._verdict.replaceChildren(badge(self._summary, tone), el("span", _FATE), el("span", remark))
+        await self._draw_rows(places)
         more, more_troubled = len(entries) - len(places), troubled - len(places)
         of_them = f", {more_troubled:,} of them with a difference or a warning" * (more_troubled > 0)
         self._more.say(f"And {more:,} more{of_them}." if more else "")
 
-    def _arrange(self, rows: list[Element]) -> None:
+    async def _draw_rows(self, places: list[int]) -> None:
+        """A few to a frame, since laying out all of them in one would make jobs late."""
         present = self._body.firstChild
-        for row in rows:
-            if row == present:
+        async for place in paced(places):
+            if (row := await self._row(place)) == present:
                 present = row.nextSibling
             else:
                 self._body.insertBefore(row, present)
-        while self._body.childElementCount > len(rows):
+        while self._body.childElementCount > len(places):
             self._body.lastChild.remove()
 
     async def _row(self, place: int) -> Element:

@@ -25,7 +25,7 @@ from starwheel.ui.dom import Element, el
 from starwheel.ui.model import imports, words
 from starwheel.ui.model.sheet_kind import looks_like_payees
 from starwheel.ui.model.tokens import TokenLookup
-from starwheel.ui.pacing import FRAME_S, Latest, give_way, load, paced, spend
+from starwheel.ui.pacing import Latest, load, paced
 from starwheel.ui.screen import Page
 
 
@@ -153,8 +153,12 @@ class ImportDialog(SavingDialog):
         checks, tried = CallChecks(self.client), [entry for entry in entries if entry.can_be_tried]
         preview = Preview(self.client, self._tokens, file_name, entries)
         checking = "Checking their calls on the network…"
+        if not self._is_current(entries):
+            return
+        await self.parts["preview"].fill(preview, lambda: preview.elements)
         await preview.draw(checking if tried else "")
-        await self._show(preview, entries)
+        if self._is_current(entries):
+            self._offer_saving()
         if not tried:
             return
         if await self._tokens.learn(
@@ -170,14 +174,6 @@ class ImportDialog(SavingDialog):
         untried = sum(finding is None for _, finding in findings)
         rest = f"The calls of {counted(untried, 'job')} were not checked: only {MOST_TRIED} are tried."
         await preview.draw(rest if untried else "")
-
-    async def _show(self, preview: Preview, entries: list[Entry]) -> None:
-        if self._is_current(entries):
-            await self.parts["preview"].fill(preview, lambda: preview.elements)
-            spend(FRAME_S)  # The browser has yet to lay it out.
-            await give_way()
-        if self._is_current(entries):
-            self._offer_saving()
 
     def _is_current(self, entries: list[Entry]) -> bool:
         return entries is self._entries and not self.closed.is_set()
