@@ -2,10 +2,11 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from bench.lab import settled, spread
-from bench.lateness import LIMIT_MS
+from bench.lateness import LIMIT_MS, slowest_sync
 from starwheel.model.definition import MAX_JOBS
 from support.waiting import until
 
@@ -56,11 +57,12 @@ _WAYS = {
 def importing(lab):
     """A visible tab takes in 995 jobs, while 5 stored ones start 50 runs a second"""
     for label, bring in _WAYS.items():
-        with lab.chromium() as browser, lab.server(sandbox=True) as server:
+        with lab.chromium() as browser, lab.server(sandbox=True) as server, ThreadPoolExecutor() as beside:
             page = settled(browser.open(server.url))
             page.python(f"tick({TICKERS})")
             time.sleep(3)
             page.python("ticks.clear()")
+            disk = beside.submit(slowest_sync, time.time() * 1_000, 7_000)
             began = time.monotonic()
             bring(page)
             took = time.monotonic() - began
@@ -68,4 +70,5 @@ def importing(lab):
             late, passed_over = page.python("ticks"), page.python("ticks_passed_over()")
             assert page.python("len(client.state.jobs)") == MAX_JOBS
         text = f"{label} in {took:.1f} s: {spread(late)}, {passed_over} skipped"
-        lab.target(max(late) <= LIMIT_MS and not passed_over, text)
+        met = max(late) <= LIMIT_MS and not passed_over
+        lab.target(met, f"{text}; an fsync beside it took up to {disk.result():.0f} ms")

@@ -39,7 +39,7 @@ def _wait_out(first, span):
     time.sleep(max(0, (first + span + 1_500) / 1_000 - time.time()))
 
 
-def _slowest_sync(first, span):
+def slowest_sync(first, span):
     """A stored job waits for the disk. This shows whether the disk stalled for a plain file too."""
     time.sleep(max(0, first / 1_000 - time.time() - 0.1))
     slowest = 0
@@ -63,7 +63,7 @@ def peer(tab, method, span):
 def starwheel(page, handler, span):
     first = page.first = round(time.time() * 1_000) + LEAD_MS
     page.python(f"arm({handler}, {first}, {span})")
-    page.slowest_sync = None if handler == "closure" else _slowest_sync(first, span)
+    page.slowest_sync = None if handler == "closure" else slowest_sync(first, span)
     _wait_out(first, span)
     until(lambda: page.python("len(started) == 1_000 and not client.state.jobs"), what="the jobs")
     return page.python("lateness()")

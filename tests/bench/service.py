@@ -73,7 +73,8 @@ def _database(home):
 
 
 def _service(lab, flags, jobs=None):
-    return Member(lab.scratch(), *flags, jobs=jobs, handlers=HANDLERS, sandbox=False)
+    env = {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has its bytecode.
+    return Member(lab.scratch(), *flags, jobs=jobs, handlers=HANDLERS, sandbox=False, env=env)
 
 
 def _ours(lab, home, function, count, spacing_ms, rounds=1):
