@@ -98,6 +98,19 @@ async def test_jobs_for_one_time_start_in_their_order_though_it_comes_near_while
 
 
 @virtual
+async def test_after_a_stall_no_job_overtakes_one_that_was_claimed_ahead():
+    world = await world_with_note()
+    for number, at in enumerate([100, 120]):
+        world.app.schedule(world.note, START + at, args=[number])
+    later = max(world.page.state.jobs.values(), key=lambda job: job.id)
+    await world.run(80)
+    world.clock_error += 50
+    world.page.timers.fire([later.timer])  # The worker's messages come one at a time.
+    await world.run(SECOND)
+    assert [number for number, _ in world.seen] == [0, 1]
+
+
+@virtual
 async def test_a_job_that_is_stopped_in_the_turn_that_made_it_never_runs():
     world = await world_with_note()
     jobs = [world.app.schedule(world.note, START + MINUTE, args=[number]) for number in range(3)]

@@ -7,6 +7,7 @@ Whatever changes a job calls `review`, which brings everything else in line with
 
 import asyncio
 from collections.abc import Callable
+from heapq import heappop, heappush
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -66,7 +67,8 @@ class Planner:
         self._performers = performers
         self._preparer = preparer
         self._runner = runner
-        self._fall_due = timers.batching(self._take_batches)
+        self._near: list[tuple[int, int, _Batch]] = []  # A heap, by due time and timer.
+        self._fall_due = timers.batching(self._take_due)
         self._come_near = timers.batching(self._claim_early)
         self._unclaimed: list[LiveJob] = []
         self._last_unplanned: dict[int, LiveJob] = {}  # By its first time.
@@ -190,13 +192,19 @@ class Planner:
         for at, group in groupby([armed for armed in near if armed[2] > now], key=itemgetter(2)):
             due = list(group)
             free = [job for job, run, _ in due if job.upcoming is run and not (job.run or job.backlog)]
-            self._timers.schedule(at, self._fall_due, _Batch(due, self._claimer.claim_early(free, at), free))
+            batch = _Batch(due, self._claimer.claim_early(free, at), free)
+            heappush(self._near, (at, self._timers.schedule(at, self._fall_due, at), batch))
         if late := [armed for armed in near if armed[2] <= now]:
+            # After a stall, the wheel's word of earlier ones may still be on its way.
+            self._take_until(late[-1][2])
             self._take_batch(_Batch(late))
 
-    def _take_batches(self, batches: list[_Batch]) -> None:
-        for batch in batches:
-            self._take_batch(batch)
+    def _take_due(self, times: list[int]) -> None:
+        self._take_until(max(times))
+
+    def _take_until(self, at: int) -> None:
+        while self._near and self._near[0][0] <= at:
+            self._take_batch(heappop(self._near)[2])
 
     def _take_batch(self, batch: _Batch) -> None:
         overdue = self._timers.clock() - PROMPT_MS
