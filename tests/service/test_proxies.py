@@ -8,9 +8,9 @@ from aiohttp.test_utils import RawTestServer
 
 from starwheel.apps.web import Request
 from starwheel.service.fetching import ServiceWeb
+from starwheel.service.http_sessions import proxy_for
 from starwheel.service.messenger import ServiceMessenger
 from starwheel.service.outbound import Outbound
-from starwheel.service.proxies import proxy_for
 
 
 async def by_the_scheduler(url):

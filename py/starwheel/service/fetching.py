@@ -4,7 +4,7 @@ import aiohttp
 
 from starwheel.apps.web import NOT_FOLLOWED, Request, Response, gathered
 from starwheel.errors import FetchFailed
-from starwheel.service.proxies import through_proxy
+from starwheel.service.http_sessions import new_session
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -14,11 +14,7 @@ class ServiceWeb:
         """Each has a session of its own, so that no handler can use up the connections that calls need."""
         try:
             async with (
-                aiohttp.ClientSession(
-                    timeout=aiohttp.ClientTimeout(),
-                    cookie_jar=aiohttp.DummyCookieJar(),
-                    middlewares=[through_proxy],
-                ) as session,
+                new_session() as session,
                 session.request(
                     request.method,
                     request.url,

@@ -8,7 +8,7 @@ import aiohttp
 from yarl import URL
 
 from starwheel.errors import Refused
-from starwheel.service.proxies import through_proxy
+from starwheel.service.http_sessions import new_session
 from starwheel.service.redaction import Redactor
 from starwheel.soroban.ports import NoUrl, RetryAfter
 from starwheel.soroban.rpc.replies import UNREADABLE
@@ -39,11 +39,7 @@ class Outbound:
         self._sandbox = sandbox
         self._redacted = Redactor(urls.values())
         self.on_rpc_error: list[Callable[[str, RpcError], object]] = []  # Each is given the reference.
-        self._session = aiohttp.ClientSession(
-            timeout=aiohttp.ClientTimeout(_TIMEOUT_S),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            middlewares=[through_proxy],
-        )
+        self._session = new_session(_TIMEOUT_S)
 
     def resolve(self, reference: str) -> str:
         return self._urls.get(reference, reference)

@@ -1,4 +1,4 @@
-"""Sends a request through the proxy that the environment names for it.
+"""Sessions for requests to other servers. They keep no cookie, and use the environment's proxy.
 
 aiohttp's `trust_env` would also send the login in `~/.netrc` to any server, and takes two trips to a thread.
 """
@@ -6,13 +6,26 @@ aiohttp's `trust_env` would also send the login in `~/.netrc` to any server, and
 from functools import lru_cache
 from urllib.request import getproxies, proxy_bypass
 
-from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
+from aiohttp import (
+    ClientHandlerType,
+    ClientRequest,
+    ClientResponse,
+    ClientSession,
+    ClientTimeout,
+    DummyCookieJar,
+)
 from yarl import URL
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
-async def through_proxy(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
+def new_session(timeout_s: float | None = None) -> ClientSession:
+    return ClientSession(
+        timeout=ClientTimeout(timeout_s), cookie_jar=DummyCookieJar(), middlewares=[_through_proxy]
+    )
+
+
+async def _through_proxy(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
     """As a middleware, it chooses again after each redirect."""
     request.proxy = proxy_for(request.url.scheme, request.url.host or "")
     return await send(request)
